@@ -1,0 +1,73 @@
+cmake_minimum_required(VERSION 3.25)
+project(nock VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Arrow record batches on the GPU, shared between runtimes")
+
+option(NOCK_CUDA "Build the CUDA backend, if a toolkit is found" ON)
+option(NOCK_PYTHON "Build the Python package" OFF)
+option(NOCK_TESTS "Build the tests and the examples" OFF)
+option(NOCK_BENCHMARKS "Build the benchmarks" OFF)
+option(NOCK_WERROR "Treat warnings as errors" OFF)
+set(NOCK_SANITIZE "" CACHE STRING "Sanitizers for everything built here, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+if(NOCK_SANITIZE)
+  set(flags -fsanitize=${NOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+  add_link_options(-fsanitize=${NOCK_SANITIZE})
+endif()
+
+function(nock_warnings target)
+  set(flags -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
+  if(NOCK_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+endfunction()
+
+# The library's code, which the tests link directly in order to reach its internals.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp backends/cpu/*.cpp backends/sim/*.cpp)
+add_library(nock_objects OBJECT ${sources})
+target_include_directories(nock_objects PUBLIC include src backends)
+target_compile_features(nock_objects PUBLIC cxx_std_20)
+target_link_libraries(nock_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(nock_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+nock_warnings(nock_objects)
+include(cmake/cuda.cmake)
+
+# Shared, so that a process has one set of pools and one quarantine however many parts use nock.
+# It is never unloaded, since its threads and its release callbacks may outlive any user.
+add_library(nock SHARED)
+add_library(nock::nock ALIAS nock)
+target_link_libraries(nock PRIVATE nock_objects)
+target_include_directories(nock PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(nock PUBLIC cxx_std_20)
+target_link_options(nock PRIVATE LINKER:-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/symbols.map)
+set_target_properties(nock PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/symbols.map)
+
+if(SKBUILD)
+  install(TARGETS nock LIBRARY DESTINATION nock)
+else()
+  include(cmake/install.cmake)
+endif()
+
+if(NOCK_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOCK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()
+if(NOCK_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

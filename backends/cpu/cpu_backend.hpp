@@ -1,0 +1,11 @@
+#pragma once
+
+#include "device/place.hpp"
+
+namespace nock::detail {
+
+Platform& cpu_platform();
+
+int64_t host_memory_bytes() noexcept;
+
+}  // namespace nock::detail

@@ -1,0 +1,253 @@
+#include "cuda/cuda_backend.hpp"
+
+#include "base/report.hpp"
+#include "base/text.hpp"
+#include "cpu/cpu_backend.hpp"
+
+// The kernels, for every supported architecture, as the build compiled them.
+asm(".pushsection .rodata\n"
+    ".balign 16\n"
+    "nock_fatbin: .incbin \"" NOCK_FATBIN_PATH
+    "\"\n"
+    ".popsection");
+extern "C" [[gnu::visibility("hidden")]] const char nock_fatbin;
+
+namespace nock::detail::cuda {
+namespace {
+
+constexpr unsigned threads_per_block = 256;
+
+CUdeviceptr as_device(const void* address) noexcept {
+  return reinterpret_cast<CUdeviceptr>(address);
+}
+std::byte* as_bytes(CUdeviceptr address) noexcept {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+CUstream as_stream(StreamHandle stream) noexcept { return static_cast<CUstream>(stream); }
+CUevent as_event(EventHandle event) noexcept { return static_cast<CUevent>(event); }
+
+}  // namespace
+
+/// Makes the context current, and relaxes the capture mode, without which a query or an allocation
+/// here would break another stream's graph capture. Restores both.
+class CudaBackend::Scope {
+ public:
+  explicit Scope(CudaBackend& backend) : backend_(backend) {
+    const Driver& driver = backend.driver_;
+    backend.probe();
+    CUcontext current = nullptr;
+    backend.check(driver.cuCtxGetCurrent(&current), "cuCtxGetCurrent");
+    backend.check(driver.cuThreadExchangeStreamCaptureMode(&mode_), "relaxing the capture mode");
+    if (current == backend.context_) return;
+    const CUresult result = driver.cuCtxPushCurrent(backend.context_);
+    pushed_ = result == CUDA_SUCCESS;
+    if (!pushed_) restore();
+    backend.check(result, "cuCtxPushCurrent");
+  }
+  ~Scope() { restore(); }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+ private:
+  void restore() noexcept {
+    const Driver& driver = backend_.driver_;
+    CUcontext popped = nullptr;
+    const CUresult pop = pushed_ ? driver.cuCtxPopCurrent(&popped) : CUDA_SUCCESS;
+    const CUresult exchange = driver.cuThreadExchangeStreamCaptureMode(&mode_);
+    if (backend_.is_gone()) return;
+    reporting_errors([&] {
+      backend_.check(pop, "cuCtxPopCurrent");
+      backend_.check(exchange, "restoring the capture mode");
+    });
+  }
+
+  CudaBackend& backend_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool pushed_ = false;
+};
+
+CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
+    : Backend({ARROW_DEVICE_CUDA, ordinal},
+              text("cuda:", ordinal, is_primary ? "" : " (context " + address_text(context) + ")")),
+      context_(context) {
+  const Scope scope{*this};
+  CUdevice device = 0;
+  std::size_t bytes = 0;
+  check(driver_.cuDeviceGet(&device, ordinal), "cuDeviceGet");
+  check(driver_.cuDeviceTotalMem(&bytes, device), "cuDeviceTotalMem");
+  device_bytes_ = static_cast<int64_t>(bytes);
+  // Loading code can wait for the whole device, so it is not left to the first launch.
+  CUmodule module = nullptr;
+  check(driver_.cuModuleLoadData(&module, &nock_fatbin), "loading nock's kernels");
+  check(driver_.cuModuleGetFunction(&run_pieces_, module, "nock_run_pieces"), "loading a kernel");
+  CUdeviceptr sentinel = 0;
+  check(driver_.cuMemAlloc(&sentinel, 1), "cuMemAlloc", 1);
+  sentinel_ = {sentinel, allocation_id(sentinel)};
+}
+
+void CudaBackend::check(CUresult result, const char* operation, int64_t bytes, SourceLine where) {
+  if (result == CUDA_SUCCESS) [[likely]]
+    return;
+  const std::string message = text(operation, bytes < 0 ? "" : " of " + size_text(bytes), " on ",
+                                   name(), " failed with ", driver_.describe(result));
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    throw OutOfMemory{message + "; retry after releasing memory", result, where};
+  }
+  if (!is_fatal(result)) throw DeviceError{message, result, where};
+  const DeviceLost loss{message + "; the cause may be any earlier work on the device, which is " +
+                            "unusable until the process restarts",
+                        result, where};
+  mark_lost(loss);
+  throw DeviceLost{loss};
+}
+
+unsigned long long CudaBackend::allocation_id(CUdeviceptr address) {
+  unsigned long long id = 0;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  void* out = &id;
+  check(driver_.cuPointerGetAttributes(1, &attribute, &out, address), "cuPointerGetAttributes");
+  return id;
+}
+
+void CudaBackend::probe() {
+  require_alive();
+  if (sentinel_.address == 0 || allocation_id(sentinel_.address) == sentinel_.id) return;
+  check(CUDA_ERROR_CONTEXT_IS_DESTROYED, "looking for the context");
+}
+
+int64_t CudaBackend::capacity(Space space) {
+  return is_host(space) ? host_memory_bytes() : device_bytes_;
+}
+
+std::byte* CudaBackend::allocate(Space space, int64_t bytes) {
+  const Scope scope{*this};
+  const auto size = static_cast<std::size_t>(bytes);
+  void* pinned = nullptr;
+  CUdeviceptr address = 0;
+  const CUresult result =
+      space == Space::device ? driver_.cuMemAlloc(&address, size)
+      : space == Space::managed
+          ? driver_.cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL)
+          : driver_.cuMemHostAlloc(&pinned, size,
+                                   CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+  check(result, "an allocation", bytes);
+  return pinned ? static_cast<std::byte*>(pinned) : as_bytes(address);
+}
+
+void CudaBackend::free(Space space, std::byte* memory, int64_t bytes) {
+  const Scope scope{*this};
+  if (is_host(space)) return check(driver_.cuMemFreeHost(memory), "cuMemFreeHost", bytes);
+  check(driver_.cuMemFree(as_device(memory)), "cuMemFree", bytes);
+}
+
+Location CudaBackend::locate(const void* address) {
+  unsigned type = 0;
+  unsigned managed = 0;
+  int ordinal = 0;
+  CUcontext context = nullptr;
+  CUdeviceptr begin = 0;
+  std::size_t size = 0;
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_CONTEXT,
+                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, attributes.size()> outs{
+      &type, &managed, &ordinal, static_cast<void*>(&context), &begin, &size};
+  require_alive();
+  check(driver_.cuPointerGetAttributes(attributes.size(), attributes.data(), outs.data(),
+                                       as_device(address)),
+        "cuPointerGetAttributes");
+  if (type == 0) return {};
+  Location found{Space::device, this, as_bytes(begin), as_bytes(begin + size)};
+  if (managed != 0) {
+    found.space = Space::managed;
+  } else if (type == CU_MEMORYTYPE_HOST) {
+    found.space = Space::pinned;
+  } else if (context ? context != context_ : ordinal != device().id()) {
+    // Memory of a pool, or mapped by hand, has no context, and every one on its device can use it.
+    found.owner = &backend_for(ordinal, context);
+  }
+  return found;
+}
+
+StreamHandle CudaBackend::create_stream() {
+  const Scope scope{*this};
+  CUstream stream = nullptr;
+  check(driver_.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+  return stream;
+}
+
+void CudaBackend::destroy_stream(StreamHandle stream) {
+  const Scope scope{*this};
+  check(driver_.cuStreamDestroy(as_stream(stream)), "cuStreamDestroy");
+}
+
+bool CudaBackend::is_capturing(StreamHandle stream) {
+  const Scope scope{*this};
+  CUstreamCaptureStatus status{};
+  const CUresult result = driver_.cuStreamIsCapturing(as_stream(stream), &status);
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
+  check(result, "cuStreamIsCapturing");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+EventHandle CudaBackend::create_event() {
+  const Scope scope{*this};
+  CUevent event = nullptr;
+  check(driver_.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+  return event;
+}
+
+void CudaBackend::destroy_event(EventHandle event) {
+  const Scope scope{*this};
+  check(driver_.cuEventDestroy(as_event(event)), "cuEventDestroy");
+}
+
+void CudaBackend::record(EventHandle event, StreamHandle stream) {
+  const Scope scope{*this};
+  check(driver_.cuEventRecord(as_event(event), as_stream(stream)), "cuEventRecord");
+}
+
+void CudaBackend::record_all(EventHandle event) {
+  const Scope scope{*this};
+  const CUresult result = driver_.cuCtxRecordEvent(context_, as_event(event));
+  check(result, result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+                    ? "collecting memory during a graph capture (hold collections around captures)"
+                    : "cuCtxRecordEvent");
+}
+
+bool CudaBackend::is_done(EventHandle event) {
+  const Scope scope{*this};
+  const CUresult result = driver_.cuEventQuery(as_event(event));
+  if (result == CUDA_ERROR_NOT_READY) return false;
+  check(result, "cuEventQuery");
+  return true;
+}
+
+void CudaBackend::wait(StreamHandle stream, EventHandle event) {
+  const Scope scope{*this};
+  check(driver_.cuStreamWaitEvent(as_stream(stream), as_event(event), 0), "cuStreamWaitEvent");
+}
+
+void CudaBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
+  const Scope scope{*this};
+  check(driver_.cuMemcpyAsync(as_device(to), as_device(from), static_cast<std::size_t>(bytes),
+                              as_stream(stream)),
+        "cuMemcpyAsync", bytes);
+}
+
+void CudaBackend::run_pieces(const Piece* table, int64_t count, std::byte* out,
+                             StreamHandle stream) {
+  launch(run_pieces_, table, count, out, stream);
+}
+
+void CudaBackend::launch(CUfunction kernel, const void* table, int64_t count, void* out,
+                         StreamHandle stream) {
+  const Scope scope{*this};
+  std::array<void*, 2> arguments{static_cast<void*>(&table), static_cast<void*>(&out)};
+  check(driver_.cuLaunchKernel(kernel, static_cast<unsigned>(count), 1, 1, threads_per_block, 1, 1,
+                               0, as_stream(stream), arguments.data(), nullptr),
+        "cuLaunchKernel");
+}
+
+}  // namespace nock::detail::cuda

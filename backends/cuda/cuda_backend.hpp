@@ -1,0 +1,60 @@
+#pragma once
+
+#include "cuda/driver.hpp"
+#include "device/backend.hpp"
+
+namespace nock::detail::cuda {
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int ordinal, CUcontext context, bool is_primary);
+
+  int64_t capacity(Space space) override;
+  std::byte* allocate(Space space, int64_t bytes) override;
+  void free(Space space, std::byte* memory, int64_t bytes) override;
+  Location locate(const void* address) override;
+
+  StreamHandle create_stream() override;
+  void destroy_stream(StreamHandle stream) override;
+  bool is_capturing(StreamHandle stream) override;
+  EventHandle create_event() override;
+  void destroy_event(EventHandle event) override;
+  void record(EventHandle event, StreamHandle stream) override;
+  void record_all(EventHandle event) override;
+  bool is_done(EventHandle event) override;
+  void wait(StreamHandle stream, EventHandle event) override;
+
+  void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
+  void run_pieces(const Piece* table, int64_t count, std::byte* out, StreamHandle stream) override;
+
+  void probe() override;
+
+  [[nodiscard]] CUcontext context() const noexcept { return context_; }
+
+ private:
+  class Scope;
+
+  struct Allocated {
+    CUdeviceptr address = 0;
+    unsigned long long id = 0;  // The driver's own type.
+  };
+
+  /// `bytes` is named in the message unless it is negative.
+  void check(CUresult result, const char* operation, int64_t bytes = -1,
+             SourceLine where = SourceLine::here());
+  unsigned long long allocation_id(CUdeviceptr address);
+  /// One block for each entry of the table.
+  void launch(CUfunction kernel, const void* table, int64_t count, void* out, StreamHandle stream);
+
+  const Driver& driver_ = Driver::get();
+  CUcontext context_;
+  int64_t device_bytes_ = 0;
+  /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
+  Allocated sentinel_;
+  CUfunction run_pieces_ = nullptr;
+};
+
+/// The backend for memory of that context on that device; a null context is the primary one.
+Backend& backend_for(int ordinal, CUcontext context);
+
+}  // namespace nock::detail::cuda

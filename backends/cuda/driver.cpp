@@ -1,0 +1,89 @@
+#include "cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "device/backend.hpp"
+
+namespace nock::detail::cuda {
+namespace {
+
+class Loader {
+ public:
+  Loader() : problem_(load()) {}
+
+  [[nodiscard]] const Driver& driver() const {
+    if (!problem_.empty()) throw DeviceUnavailable{"CUDA is unavailable: " + problem_, result_};
+    if (generation_ != fork_generation()) throw_forked("CUDA");
+    return driver_;
+  }
+
+ private:
+  /// What is wrong, or nothing.
+  std::string load() {
+    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread
+    if (!library) return text("no NVIDIA driver could be loaded (", dlerror(), ")");
+
+    const char* missing = nullptr;
+    const auto bind = [&]<class Function>(Function& function, const char* symbol) {
+      function = reinterpret_cast<Function>(dlsym(library, symbol));
+      if (!function) missing = symbol;
+    };
+    decltype(&cuDriverGetVersion) get_version = nullptr;
+    bind(get_version, "cuDriverGetVersion");
+    int version = 0;
+    // The embedded kernels need a driver of the toolkit's major version or later.
+    if (get_version && get_version(&version) == CUDA_SUCCESS &&
+        version / 1000 < CUDA_VERSION / 1000) {
+      return text("the driver supports CUDA ", version / 1000, ".", version % 1000 / 10,
+                  ", and this build of nock needs CUDA ", CUDA_VERSION / 1000);
+    }
+#define NOCK_QUOTE(symbol) #symbol
+#define NOCK_BIND(function) bind(driver_.function, NOCK_QUOTE(function));
+    NOCK_DRIVER_FUNCTIONS(NOCK_BIND)
+#undef NOCK_BIND
+#undef NOCK_QUOTE
+    if (missing) return text("the driver is too old to have ", missing);
+
+    result_ = driver_.cuInit(0);
+    if (result_ == CUDA_SUCCESS) result_ = driver_.cuDeviceGetCount(&driver_.device_count);
+    if (result_ == CUDA_ERROR_NOT_INITIALIZED) {
+      return text(driver_.describe(result_), "; this happens after a fork from a process that ",
+                  "used CUDA, so start processes with 'spawn' instead");
+    }
+    if (result_ != CUDA_SUCCESS) return "the driver did not start: " + driver_.describe(result_);
+    return driver_.device_count > 0 ? "" : "the driver sees no GPU";
+  }
+
+  Driver driver_;
+  CUresult result_ = CUDA_SUCCESS;
+  std::uint32_t generation_ = fork_generation();
+  std::string problem_;
+};
+
+}  // namespace
+
+const Driver& Driver::get() { return immortal<Loader>().driver(); }
+
+std::string Driver::describe(CUresult result) const {
+  const char* name = nullptr;
+  const char* words = nullptr;
+  if (cuGetErrorName(result, &name) != CUDA_SUCCESS ||
+      cuGetErrorString(result, &words) != CUDA_SUCCESS) {
+    return text("CUDA error ", static_cast<int>(result));
+  }
+  return text(name, " (", static_cast<int>(result), "): ", words);
+}
+
+bool is_fatal(CUresult result) noexcept {
+  // By number, since older toolkits lack some of the names. After the sticky errors come ECC and
+  // NVLink faults, the driver's shutdown, and a destroyed context.
+  constexpr std::array fatal{226, 700, 702, 710, 714, 715, 716, 717, 718,
+                             719, 721, 810, 911, 214, 220, 4,   709};
+  return std::ranges::find(fatal, static_cast<int>(result)) != fatal.end();
+}
+
+}  // namespace nock::detail::cuda

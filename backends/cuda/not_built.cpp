@@ -1,0 +1,10 @@
+#include "cuda/cuda_platform.hpp"
+
+namespace nock::detail {
+
+Platform& cuda_platform() {
+  throw DeviceUnavailable{
+      "CUDA is unavailable: this build of nock was made without a CUDA toolkit"};
+}
+
+}  // namespace nock::detail

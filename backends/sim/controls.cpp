@@ -1,0 +1,53 @@
+#include <cstring>
+
+#include "nock/sim.hpp"
+#include "sim/sim_backend.hpp"
+
+namespace nock::sim {
+namespace {
+
+detail::SimBackend& backend_of(Device device) {
+  if (device.type() == ARROW_DEVICE_EXT_DEV) {
+    auto* backend = dynamic_cast<detail::SimBackend*>(detail::Place::of(device).backend);
+    if (backend) return *backend;
+  }
+  throw InvalidArgument{device.name() + " is not a simulated device"};
+}
+
+detail::SimStreams& streams_of(const Stream& stream) {
+  detail::SimBackend& backend = backend_of(stream.device());
+  backend.require_alive();
+  return backend.streams();
+}
+
+}  // namespace
+
+void stall(const Stream& stream) { streams_of(stream).stall(stream.native()); }
+void resume(const Stream& stream) { streams_of(stream).resume(stream.native()); }
+
+void fail_call(Device device, std::int64_t after) { backend_of(device).fail_call(after); }
+void lose(Device device) { backend_of(device).lose(); }
+bool repair(Device device) { return backend_of(device).repair(); }
+
+void queue_read(const Stream& stream, const void* address, std::span<std::byte> out) {
+  if (out.empty()) return;
+  auto& backend = backend_of(stream.device());
+  backend.launch("queue_read", stream.native(), [=, &backend] {
+    std::memcpy(out.data(), backend.reach(address, std::ssize(out)), out.size());
+  });
+}
+
+void queue_write(const Stream& stream, void* address, std::span<const std::byte> in) {
+  if (in.empty()) return;
+  auto& backend = backend_of(stream.device());
+  backend.launch("queue_write", stream.native(), [=, &backend] {
+    std::memcpy(backend.reach(address, std::ssize(in)), in.data(), in.size());
+  });
+}
+
+void queue_wait(const Stream& stream, const void* sync_event) {
+  if (!sync_event) return;
+  backend_of(stream.device()).wait(stream.native(), *static_cast<void* const*>(sync_event));
+}
+
+}  // namespace nock::sim

@@ -1,0 +1,125 @@
+#include "sim/sim_backend.hpp"
+
+#include <cstring>
+
+#include "base/text.hpp"
+#include "nock/sim.hpp"
+#include "sim/sim_memory.hpp"
+
+namespace nock::detail {
+namespace {
+
+constexpr int64_t memory_bytes = 16 * gib;
+
+SimMemory& memory() { return immortal<SimMemory>(); }
+
+/// How much of its source a piece must be able to read.
+int64_t source_bytes(const Piece& piece) noexcept {
+  switch (piece.op) {
+    case Op::fill: return 0;
+    case Op::bits: return ceil_div(piece.delta + std::min(piece.limit, 8 * piece.size), 8);
+    case Op::gather: return 8 * piece.limit;
+    default: return piece.size / piece.to_width * piece.from_width;
+  }
+}
+
+class SimPlatform final : public Platform {
+ public:
+  int count() override { return static_cast<int>(backends_.size()); }
+  int current() override { return 0; }
+
+  Backend& backend(int index) override {
+    const Lock lock{mutex_};
+    Backend*& backend = backends_.at(static_cast<std::size_t>(index));
+    if (!backend) backend = &Backend::start(std::make_unique<SimBackend>(index));
+    return *backend;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<Backend*, 2> backends_{};
+};
+
+}  // namespace
+
+Platform& sim_platform() { return immortal<SimPlatform>(); }
+
+SimBackend::SimBackend(int index)
+    : Backend({ARROW_DEVICE_EXT_DEV, sim::first_device_id + index}, text("sim:", index)) {}
+
+SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
+  require_alive();
+  if (calls_until_failure_ >= 0 && calls_until_failure_-- == 0) {
+    throw DeviceError{text(operation, " on ", name(), " failed, as planned"), 1, where};
+  }
+  return streams_;
+}
+
+void SimBackend::lose() {
+  const DeviceLost loss{text(name(), " was lost on request"), 1};
+  streams_.between_work([&] { mark_lost(loss); });
+}
+
+bool SimBackend::repair() noexcept {
+  forget_loss();
+  return calls_until_failure_.exchange(-1) >= 0;
+}
+
+int64_t SimBackend::capacity(Space /*space*/) { return memory_bytes; }
+
+std::byte* SimBackend::allocate(Space space, int64_t bytes) {
+  enter("allocate");
+  return bytes > memory_bytes ? nullptr : memory().allocate(*this, space, bytes);
+}
+
+void SimBackend::free(Space /*space*/, std::byte* address, int64_t /*bytes*/) {
+  enter("free").between_work([&] {
+    if (!memory().free(address))
+      throw DeviceError{text(address_text(address), " is no allocation")};
+  });
+}
+
+Location SimBackend::locate(const void* address) {
+  enter("locate");
+  return memory().locate(address);
+}
+
+bool SimBackend::is_capturing(StreamHandle /*stream*/) {
+  enter("is_capturing");
+  return false;
+}
+
+std::byte* SimBackend::reach(const void* address, int64_t bytes) {
+  if (!address && bytes == 0) return nullptr;
+  if (std::byte* real = memory().translate(*this, address, bytes)) return real;
+  throw DeviceLost{
+      text("illegal access to ", size_text(bytes), " at ", address_text(address), " on ", name()),
+      700};
+}
+
+void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
+  launch("copy", stream, [=, this] {
+    std::memcpy(reach(to, bytes), reach(from, bytes), static_cast<std::size_t>(bytes));
+  });
+}
+
+void SimBackend::run_pieces(const Piece* table, int64_t count, std::byte* out,
+                            StreamHandle stream) {
+  launch("run_pieces", stream, [=, this] {
+    const std::byte* entries = reach(table, count * int64_t{sizeof(Piece)});
+    for (int64_t i = 0; i < count; ++i) {
+      auto piece = load<Piece>(entries, i);
+      piece.source = reach(piece.source, source_bytes(piece));
+      piece.table = reach(piece.table, 0);
+      piece.selector = reach(piece.selector, 0);
+      // Several lanes, as in a kernel, so that the strided loops are what is tested.
+      constexpr int64_t lanes = 3;
+      for (int64_t lane = 0; lane < (piece.op == Op::copy ? 1 : lanes); ++lane) {
+        run_piece(piece, reach(out + piece.at, piece.size), {lane, lanes},
+                  [this](const std::byte* address) { return reach(address, 1); });
+      }
+    }
+  });
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "device/backend.hpp"
+
+namespace nock::detail {
+
+/// The address space of the simulated devices. A device address is one that no process can map,
+/// and is never used twice, so the host crashes on it and a use after free is always seen.
+class SimMemory {
+ public:
+  std::byte* allocate(Backend& owner, Space space, int64_t bytes);
+  /// False if that is no allocation.
+  bool free(const std::byte* address);
+  [[nodiscard]] Location locate(const void* address);
+  /// The real memory behind an address; null unless `user` may touch all of those bytes.
+  [[nodiscard]] std::byte* translate(const Backend& user, const void* address, int64_t bytes);
+
+ private:
+  struct Region {
+    Location location;
+    std::byte* real;
+  };
+
+  const Region* find(const void* address) const noexcept;
+
+  ForkSafeMutex mutex_;
+  std::map<std::uintptr_t, Region> regions_;
+  std::uintptr_t next_address_ = std::uintptr_t{1} << 55U;
+};
+
+}  // namespace nock::detail

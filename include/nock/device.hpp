@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "nock/arrow_abi.h"
+#include "nock/visibility.h"
+
+namespace nock {
+
+/// A kind of memory on one device, as Arrow labels it.
+class NOCK_API Device {
+ public:
+  /// The CPU.
+  constexpr Device() noexcept = default;
+  constexpr Device(ArrowDeviceType type, std::int64_t id) noexcept
+      : type_(type), id_(type == ARROW_DEVICE_CPU ? -1 : id) {}
+
+  static constexpr Device cpu() noexcept { return {}; }
+  /// "cpu", "cuda", "cuda:1", "cuda_host", "cuda_managed", "sim", "sim_host" or "auto". Without an
+  /// index, the calling thread's current GPU. Throws `DeviceUnavailable`, saying why.
+  static Device named(std::string_view name);
+  /// The current GPU if there is one, else the CPU. Never a software device.
+  static Device best();
+  /// Every device that can be used now, software devices apart.
+  static std::vector<Device> available();
+
+  [[nodiscard]] constexpr ArrowDeviceType type() const noexcept { return type_; }
+  [[nodiscard]] constexpr std::int64_t id() const noexcept { return id_; }
+  [[nodiscard]] std::string name() const;
+  /// DLPack's device type and id. Host-visible memory has id 0 there.
+  [[nodiscard]] constexpr std::pair<std::int32_t, std::int32_t> dlpack() const noexcept {
+    const bool unnumbered = type_ == ARROW_DEVICE_CPU || type_ == ARROW_DEVICE_CUDA_HOST ||
+                            type_ == ARROW_DEVICE_CUDA_MANAGED || type_ == ARROW_DEVICE_ROCM_HOST;
+    return {type_, unnumbered ? 0 : static_cast<std::int32_t>(id_)};
+  }
+
+  friend constexpr bool operator==(Device, Device) noexcept = default;
+
+ private:
+  ArrowDeviceType type_ = ARROW_DEVICE_CPU;
+  std::int64_t id_ = -1;
+};
+
+/// Where data should go, and why that is not the first choice.
+class NOCK_API Destination {
+ public:
+  /// Wherever the data is.
+  Destination() = default;
+  Destination(Device device) : device_(device) {}  // NOLINT(*-explicit-constructor)
+
+  /// The first available device of `names`. The receipt says which were passed over, and why.
+  static Destination first_of(const std::vector<std::string>& names);
+
+  [[nodiscard]] const std::optional<Device>& device() const noexcept { return device_; }
+  [[nodiscard]] const std::string& passed_over() const noexcept { return passed_over_; }
+
+ private:
+  std::optional<Device> device_;
+  std::string passed_over_;
+};
+
+}  // namespace nock

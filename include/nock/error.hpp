@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+#include "nock/visibility.h"
+
+namespace nock {
+
+enum class NOCK_API ErrorCode {
+  invalid_argument = 1,
+  invalid_array,
+  copy_required,
+  unsupported,
+  out_of_memory,
+  timeout,
+  device_unavailable,
+  device_lost,
+  device_error,    ///< A vendor call failed, and the device still works.
+  producer_error,  ///< A foreign stream failed; `vendor_code` is its errno value.
+};
+
+/// Where an error was raised. As a default argument, it is the caller's line.
+struct SourceLine {
+  const char* file;
+  int line;
+
+  static constexpr SourceLine here(const char* file = __builtin_FILE(),
+                                   int line = __builtin_LINE()) noexcept {
+    return {file, line};
+  }
+};
+
+/// The base of everything that nock throws, apart from `std::bad_alloc`.
+class NOCK_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message, int vendor_code = 0,
+        SourceLine where = SourceLine::here());
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  /// The driver's or the producer's own status, or 0.
+  [[nodiscard]] int vendor_code() const noexcept { return vendor_code_; }
+  [[nodiscard]] SourceLine where() const noexcept { return where_; }
+  /// Whether the same call can succeed later.
+  [[nodiscard]] bool retryable() const noexcept {
+    return code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout;
+  }
+
+ private:
+  ErrorCode code_;
+  int vendor_code_;
+  SourceLine where_;
+};
+
+template <ErrorCode Code>
+class NOCK_API ErrorOf : public Error {
+ public:
+  explicit ErrorOf(const std::string& message, int vendor_code = 0,
+                   SourceLine where = SourceLine::here())
+      : Error(Code, message, vendor_code, where) {}
+};
+
+using InvalidArgument = ErrorOf<ErrorCode::invalid_argument>;
+using InvalidArray = ErrorOf<ErrorCode::invalid_array>;
+using CopyRequired = ErrorOf<ErrorCode::copy_required>;
+using Unsupported = ErrorOf<ErrorCode::unsupported>;
+using OutOfMemory = ErrorOf<ErrorCode::out_of_memory>;
+using Timeout = ErrorOf<ErrorCode::timeout>;
+using DeviceUnavailable = ErrorOf<ErrorCode::device_unavailable>;
+using DeviceLost = ErrorOf<ErrorCode::device_lost>;
+using DeviceError = ErrorOf<ErrorCode::device_error>;
+using ProducerError = ErrorOf<ErrorCode::producer_error>;
+
+/// Receives the errors that cannot be thrown: those in destructors and release callbacks. It may
+/// run on any thread. An empty handler restores the default, which writes to stderr.
+NOCK_API void set_error_handler(std::function<void(const std::exception&)> handler);
+
+}  // namespace nock

@@ -1,0 +1,11 @@
+/// The whole C++ API, apart from the simulator's controls in "nock/sim.hpp".
+#pragma once
+
+#include "nock/batch.hpp"
+#include "nock/column.hpp"
+#include "nock/device.hpp"
+#include "nock/error.hpp"
+#include "nock/memory.hpp"
+#include "nock/reader.hpp"
+#include "nock/stats.hpp"
+#include "nock/stream.hpp"

@@ -1,0 +1,36 @@
+/// Controls for the simulated devices "sim:0" and "sim:1", on which code that exchanges device
+/// memory can be tested without a GPU. Their pointers cannot be read by the host, their streams
+/// are real threads, and "sim_host" is their pinned memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "nock/stream.hpp"
+
+namespace nock::sim {
+
+/// "sim:N" is `ARROW_DEVICE_EXT_DEV` with this id plus N. Its `sync_event` points to a `void*`.
+inline constexpr std::int64_t first_device_id = 0x73696d00;
+/// The same for "sim_host:N".
+inline constexpr std::int64_t first_host_id = 0x73696d80;
+
+/// Work queued on `stream` from now on does not start until `resume`.
+NOCK_API void stall(const Stream& stream);
+NOCK_API void resume(const Stream& stream);
+
+/// Lets `after` more calls to `device` succeed, and fails the next one, once.
+NOCK_API void fail_call(Device device, std::int64_t after);
+/// A fatal error, as after an illegal access.
+NOCK_API void lose(Device device);
+/// Undoes `lose` and `fail_call`. Returns whether a planned failure had not yet happened.
+NOCK_API bool repair(Device device);
+
+/// A consumer's or a producer's kernels. Host spans must stay valid until the work has run.
+NOCK_API void queue_read(const Stream& stream, const void* address, std::span<std::byte> out);
+NOCK_API void queue_write(const Stream& stream, void* address, std::span<const std::byte> in);
+/// Holds `stream` back until the `sync_event` of an exported array.
+NOCK_API void queue_wait(const Stream& stream, const void* sync_event);
+
+}  // namespace nock::sim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "nock/visibility.h"
+
+namespace nock {
+
+/// Process-wide counters.
+struct NOCK_API Stats {
+  std::int64_t bytes_to_device = 0;
+  std::int64_t bytes_to_host = 0;
+  std::int64_t bytes_on_device = 0;
+  std::int64_t bytes_on_host = 0;
+  std::int64_t host_waits = 0;
+  std::int64_t host_wait_ns = 0;
+  std::int64_t timeouts = 0;
+  std::int64_t device_losses = 0;
+  std::int64_t release_errors = 0;  ///< Errors that went to the error handler.
+
+  std::int64_t live_bytes = 0;         ///< Pool memory that a batch or an export holds.
+  std::int64_t quarantined_bytes = 0;  ///< Released, but queued work may still use it.
+  std::int64_t reserved_bytes = 0;     ///< Live, quarantined and idle.
+  std::int64_t staging_bytes = 0;      ///< The pinned rings.
+  std::int64_t pool_hits = 0;
+  std::int64_t pool_misses = 0;
+  std::int64_t collections = 0;
+
+  std::int64_t live_imports = 0;
+  std::int64_t live_exports = 0;
+  std::int64_t double_releases = 0;
+
+  /// Every counter above, by name.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::int64_t>> items() const;
+};
+
+/// Makes no vendor call.
+NOCK_API Stats stats() noexcept;
+
+struct ExportReport {
+  /// What consumers have not yet released. When all of them are done, these are leaks.
+  std::vector<std::string> live;
+  /// The first hundred that a consumer released twice.
+  std::vector<std::string> released_twice;
+};
+
+NOCK_API ExportReport exports();
+
+}  // namespace nock

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "nock/device.hpp"
+#include "nock/wait.hpp"
+
+namespace nock {
+
+namespace detail {
+class Backend;
+class Fence;
+struct Access;
+}  // namespace detail
+
+/// A point in a stream's work. Copies share one vendor event, and any thread may use them.
+class NOCK_API Event {
+ public:
+  /// An event that has already happened.
+  Event() = default;
+
+  [[nodiscard]] bool done() const;
+  /// Blocks the host. After `Timeout` the event is still valid.
+  void synchronize(Patience patience = {}) const;
+
+ private:
+  friend detail::Access;
+  std::shared_ptr<const detail::Fence> fence_;
+};
+
+/// The stream that a call should use.
+class NOCK_API StreamRef {
+ public:
+  /// nock's own stream.
+  StreamRef() = default;
+  /// A vendor's handle, such as a `cudaStream_t`; null is the legacy default stream. nock uses it
+  /// only during the call, except under `Release::stream`, where it holds on to `owner`.
+  explicit StreamRef(void* native, std::shared_ptr<const void> owner = {}) noexcept
+      : native_(native), named_(true), owner_(std::move(owner)) {}
+
+  [[nodiscard]] bool named() const noexcept { return named_; }
+  [[nodiscard]] void* native() const noexcept { return native_; }
+
+ private:
+  friend class Stream;
+  friend detail::Access;
+  void* native_ = nullptr;
+  bool named_ = false;
+  std::shared_ptr<const void> owner_;
+  detail::Backend* backend_ = nullptr;  // null when the handle is foreign
+};
+
+/// Owns a stream that does not order against the legacy default stream. Copies share it.
+class NOCK_API Stream : public StreamRef {
+ public:
+  explicit Stream(Device device);
+
+  [[nodiscard]] Device device() const noexcept { return device_; }
+  [[nodiscard]] Event record() const;
+  /// Holds later work back until `event`. The host does not block.
+  void wait(const Event& event) const;
+  /// Blocks the host until the work queued so far has finished.
+  void synchronize(Patience patience = {}) const;
+
+ private:
+  Device device_;
+};
+
+}  // namespace nock

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "api/chunk.hpp"
+#include "base/text.hpp"
+
+namespace nock {
+namespace {
+
+using detail::Field;
+using detail::quote;
+using detail::Stored;
+using detail::text;
+
+std::size_t index_of(const Field& root, std::string_view name) {
+  const auto& columns = root.children;
+  const auto found = std::ranges::find(columns, name, &Field::name);
+  if (found == columns.end())
+    throw InvalidArgument{text("there is no column called ", quote(name))};
+  if (std::ranges::find(found + 1, columns.end(), name, &Field::name) != columns.end()) {
+    throw InvalidArgument{text("several columns are called ", quote(name), "; choose by position")};
+  }
+  return static_cast<std::size_t>(found - columns.begin());
+}
+
+void add(Receipt& total, const Receipt& part) {
+  total.zero_copy = total.zero_copy && part.zero_copy;
+  total.bytes_to_device += part.bytes_to_device;
+  total.bytes_to_host += part.bytes_to_host;
+  total.bytes_on_device += part.bytes_on_device;
+  total.bytes_on_host += part.bytes_on_host;
+  total.host_waits += part.host_waits;
+  if (total.reason != Reason::none) return;
+  total.reason = part.reason;
+  total.detail = part.detail;
+}
+
+/// One fence behind all of them.
+detail::FencePtr merge(const std::vector<detail::FencePtr>& fences, const StreamRef& stream) {
+  if (fences.empty()) return nullptr;
+  if (fences.size() == 1) return fences.front();
+  const auto queue = detail::Queue::after(fences.front(), fences.front()->backend(), stream);
+  for (const detail::FencePtr& fence : fences) queue.wait(fence);
+  return queue.record();
+}
+
+}  // namespace
+
+Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& columns,
+                          const StreamRef& stream) {
+  auto field = std::make_shared<Field>();
+  field->set_format("+s");
+  Stored batch{field, {}, detail::Place::cpu(), nullptr};
+  Receipt receipt;
+  std::vector<detail::FencePtr> fences;
+  for (const auto& [name, column] : columns) {
+    const Stored& part = *detail::Access::stored(column);
+    if (field->children.empty()) {
+      batch.place = part.place;
+      batch.array.length = part.array.length;
+    }
+    const std::string& first = columns.front().first;
+    if (part.array.length != batch.array.length) {
+      throw InvalidArgument{text("column ", quote(name), " has ", part.array.length, " rows, but ",
+                                 quote(first), " has ", batch.array.length)};
+    }
+    if (part.place != batch.place) {
+      throw InvalidArgument{text("column ", quote(name), " is on ", part.place.device.name(),
+                                 ", and ", quote(first),
+                                 " is elsewhere; name one device for both")};
+    }
+    field->children.emplace_back(*part.field).name = name;
+    batch.array.children.push_back(part.array);
+    if (part.ready && (fences.empty() || fences.back() != part.ready)) fences.push_back(part.ready);
+    add(receipt, column.receipt());
+  }
+  batch.ready = merge(fences, stream);
+  return detail::make<Batch>(
+      {std::make_shared<const Stored>(std::move(batch)), std::move(receipt)});
+}
+
+std::int64_t Batch::num_rows() const noexcept { return stored().array.length; }
+std::int64_t Batch::num_columns() const noexcept { return std::ssize(stored().array.children); }
+
+std::vector<std::string> Batch::column_names() const {
+  std::vector<std::string> names(stored().field->children.size());
+  std::ranges::transform(stored().field->children, names.begin(), &Field::name);
+  return names;
+}
+
+Column Batch::column(std::int64_t index) const {
+  if (index < 0 || index >= num_columns()) {
+    throw InvalidArgument{text("there is no column ", index, " in a batch of ", num_columns())};
+  }
+  const auto at = static_cast<std::size_t>(index);
+  const Stored& batch = stored();
+  return detail::make_part<Column>(batch, {batch.field, &batch.field->children[at]},
+                                   batch.array.children[at]);
+}
+
+Column Batch::column(std::string_view name) const {
+  return column(static_cast<std::int64_t>(index_of(*stored().field, name)));
+}
+
+Batch Batch::select(const std::vector<std::string>& names) const {
+  const Field& all = *stored().field;
+  auto field =
+      std::make_shared<Field>(Field{all.format, all.name, all.metadata, all.flags, all.layout});
+  detail::Array array{.length = num_rows()};
+  for (const std::string& name : names) {
+    const std::size_t index = index_of(all, name);
+    field->children.push_back(all.children[index]);
+    array.children.push_back(stored().array.children[index]);
+  }
+  return detail::make_part<Batch>(stored(), std::move(field), std::move(array));
+}
+
+}  // namespace nock

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <type_traits>
+
+#include "device/access.hpp"
+#include "exchange/chunk_source.hpp"
+#include "nock/batch.hpp"
+
+namespace nock::detail {
+
+template <class Chunk>
+inline constexpr Root root_of = std::is_same_v<Chunk, Batch> ? Root::batch : Root::any;
+
+template <class Chunk>
+Chunk make(Delivery delivery) noexcept {
+  return Access::make<Chunk>(std::move(delivery.stored), std::move(delivery.receipt));
+}
+
+/// Other rows or columns of the same memory.
+template <class Chunk>
+Chunk make_part(const Stored& whole, FieldPtr field, Array array) {
+  return Access::make<Chunk>(std::make_shared<const Stored>(
+      Stored{std::move(field), std::move(array), whole.place, whole.ready}));
+}
+
+template <class Pointer>
+void require_output(const Pointer* out) {
+  if (!out) throw InvalidArgument{"the struct to export into is null"};
+}
+
+}  // namespace nock::detail

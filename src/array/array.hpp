@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "layout/field.hpp"
+#include "memory/allocation.hpp"
+
+namespace nock::detail {
+
+struct Buffer {
+  const std::byte* data = nullptr;
+  /// No byte past this may be read. For a foreign buffer it is only as tight as the host can know.
+  int64_t size = 0;
+  AllocationPtr owner = {};
+};
+
+/// A count that may be learned late, by any of the threads that share an array.
+class NullCount {
+ public:
+  static constexpr int64_t unknown = -1;
+
+  NullCount(int64_t count = 0) noexcept : count_(count) {}  // NOLINT(*-explicit-constructor)
+  NullCount(const NullCount& other) noexcept : count_(other.get()) {}
+  NullCount& operator=(const NullCount& other) noexcept {  // NOLINT(*-self-assignment)
+    learn(other.get());
+    return *this;
+  }
+
+  [[nodiscard]] int64_t get() const noexcept { return count_.load(std::memory_order_relaxed); }
+  void learn(int64_t count) const noexcept { count_.store(count, std::memory_order_relaxed); }
+
+ private:
+  mutable std::atomic<int64_t> count_;
+};
+
+/// One node of an array, in the shape of its `Field`. Copies share the buffers.
+struct Array {
+  /// Where `buffers` keeps a view's sizes if only the device can read them.
+  static constexpr std::size_t view_sizes = 2;
+
+  int64_t length = 0;
+  int64_t offset = 0;
+  NullCount null_count = {};
+  /// nock wrote this node and all of it is in view: its buffers' sizes are exact and are followed
+  /// by zero padding, and it uses the whole of each child.
+  bool packed = false;
+  /// In the C interface's order. Without nulls there need be no validity bitmap.
+  std::array<Buffer, max_fixed_buffers> buffers = {};
+  /// The bytes of views.
+  std::vector<Buffer> data_buffers = {};
+  std::vector<Array> children = {};
+  std::shared_ptr<const Array> dictionary = {};
+};
+
+/// Rows `first` to `first + length`, which must exist.
+Array slice(const Field& field, const Array& array, int64_t first, int64_t length);
+
+/// The same for a record batch, whose root has no offset.
+Array slice_columns(const Field& field, const Array& root, int64_t first, int64_t length);
+
+/// Whether two arrays are the same rows of the same buffers.
+bool identical(const Array& left, const Array& right) noexcept;
+
+template <class Visit>
+void for_each_buffer(const Array& array, const Visit& visit) {
+  for (const Buffer& buffer : array.buffers) {
+    if (buffer.data) visit(buffer);
+  }
+  for (const Buffer& buffer : array.data_buffers) visit(buffer);
+  for (const Array& child : array.children) for_each_buffer(child, visit);
+  if (array.dictionary) for_each_buffer(*array.dictionary, visit);
+}
+
+}  // namespace nock::detail

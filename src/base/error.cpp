@@ -1,0 +1,56 @@
+#include "nock/error.hpp"
+
+#include <cstdio>
+#include <string_view>
+
+#include "base/counters.hpp"
+#include "base/process.hpp"
+#include "base/report.hpp"
+#include "base/text.hpp"
+
+namespace nock {
+namespace {
+
+struct ErrorHandler : detail::Hook<void(const std::exception&)> {};
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+void print(const char* message) noexcept {
+  static_cast<void>(std::fprintf(stderr, "nock: %s\n", message));
+}
+
+void deliver(const std::exception& error) noexcept {
+  const auto handler = detail::immortal<ErrorHandler>().get();
+  if (!handler) return print(error.what());
+  try {
+    (*handler)(error);
+  } catch (...) {
+    print("the error handler threw while handling the following error");
+    print(error.what());
+  }
+}
+
+}  // namespace
+
+Error::Error(ErrorCode code, const std::string& message, int vendor_code, SourceLine where)
+    : std::runtime_error(detail::text(message, " [", file_name(where.file), ":", where.line, "]")),
+      code_(code),
+      vendor_code_(vendor_code),
+      where_(where) {}
+
+void set_error_handler(std::function<void(const std::exception&)> handler) {
+  detail::immortal<ErrorHandler>().set(std::move(handler));
+}
+
+void detail::report_current_exception() noexcept {
+  count(&Stats::release_errors);
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    deliver(error);
+  } catch (...) {
+    deliver(std::bad_exception{});
+  }
+}
+
+}  // namespace nock

@@ -1,0 +1,71 @@
+#include "base/host_wait.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/counters.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "nock/error.hpp"
+
+namespace nock {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct InterruptCheck : detail::Hook<void()> {};
+
+std::chrono::duration<double> default_patience() {
+  static const double seconds = detail::positive_setting("NOCK_TIMEOUT").value_or(300);
+  return std::chrono::duration<double>{seconds};
+}
+
+}  // namespace
+
+void set_interrupt_check(std::function<void()> check) {
+  detail::immortal<InterruptCheck>().set(std::move(check));
+}
+
+namespace detail {
+
+HostWait::~HostWait() { progress(); }
+
+void HostWait::progress() noexcept {
+  if (!stalled_) return;
+  stalled_ = false;
+  count(&Stats::host_wait_ns, std::chrono::nanoseconds{Clock::now() - stalled_since_}.count());
+}
+
+void HostWait::pause() {
+  const auto now = Clock::now();
+  if (!counted_) {
+    counted_ = true;
+    last_check_ = now;
+    count(&Stats::host_waits);
+  }
+  if (!stalled_) {
+    stalled_ = true;
+    stalled_since_ = now;
+  }
+  const auto waited = now - stalled_since_;
+  if (waited >= (patience_ ? *patience_ : default_patience())) {
+    count(&Stats::timeouts);
+    throw Timeout{text("gave up after ", waited / 1ms, " ms of waiting for ", what_,
+                       "; nothing was lost, and the call can be repeated")};
+  }
+  if (now - last_check_ > 20ms) {
+    last_check_ = now;
+    if (const auto check = immortal<InterruptCheck>().get()) (*check)();
+  }
+  // A sleep overshoots by tens of microseconds, which only a long wait can afford.
+  if (waited < 50us) {
+    cpu_relax();
+  } else if (waited < 2ms) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(std::min<Clock::duration>(waited / 64, 1ms));
+  }
+}
+
+}  // namespace detail
+}  // namespace nock

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+
+#include "nock/wait.hpp"
+
+namespace nock::detail {
+
+using Clock = std::chrono::steady_clock;
+
+inline void cpu_relax() noexcept {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
+/// The pauses of a polling loop: vendors offer no wait with a timeout. It counts as one host wait
+/// if it ever pauses.
+class HostWait {
+ public:
+  /// `what` is a static string that completes "waiting for".
+  explicit HostWait(const char* what, Patience patience = {}) noexcept
+      : what_(what), patience_(patience) {}
+  ~HostWait();
+  HostWait(const HostWait&) = delete;
+  HostWait& operator=(const HostWait&) = delete;
+
+  /// Spins at first and sleeps later. Throws `Timeout`, or whatever the interrupt check throws.
+  void pause();
+  /// The awaited work has advanced, so the timeout starts afresh.
+  void progress() noexcept;
+
+ private:
+  const char* what_;
+  Patience patience_;
+  bool counted_ = false;
+  bool stalled_ = false;
+  Clock::time_point stalled_since_;
+  Clock::time_point last_check_;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "base/limits.hpp"
+
+namespace nock::detail {
+
+struct JobSlot;
+
+/// Numbered tasks that the worker threads and the job's owner share. The owner opens tasks as
+/// they become possible, which lets it run a pipeline around them.
+class Job {
+ public:
+  /// Must not throw, block or call a vendor API.
+  using Task = std::function<void(int64_t)>;
+
+  /// A job of a few tasks stays on the owner's thread.
+  Job(int64_t tasks, Task task);
+  /// Abandons the tasks that have not started, and waits for those that have.
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  /// Lets the first `count` tasks start.
+  void open(int64_t count) noexcept;
+  /// Runs one open task, if there is one. Any thread may call this.
+  bool help() noexcept;
+  /// How many tasks, counted from the first, have all finished.
+  int64_t finished() noexcept;
+
+ private:
+  Task task_;
+  std::vector<std::atomic<bool>> done_;
+  int64_t finished_ = 0;
+  JobSlot* slot_ = nullptr;
+  alignas(64) std::atomic<int64_t> open_ = 0;
+  alignas(64) std::atomic<int64_t> next_ = 0;
+};
+
+void parallel_for(int64_t tasks, Job::Task task);
+
+}  // namespace nock::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nock::detail {
+
+using std::int64_t;
+
+inline constexpr int64_t kib = 1024;
+inline constexpr int64_t mib = 1024 * kib;
+inline constexpr int64_t gib = 1024 * mib;
+
+inline constexpr int max_depth = 64;
+inline constexpr int64_t max_nodes = 1'000'000;
+/// No machine has this much, and sums of a few such sizes cannot overflow.
+inline constexpr int64_t max_bytes = int64_t{1} << 60;
+/// Buffers start on a multiple of this, and are padded to one with zeros.
+inline constexpr int64_t buffer_alignment = 64;
+
+constexpr int64_t ceil_div(int64_t value, int64_t unit) noexcept {
+  return (value / unit) + (value % unit != 0 ? 1 : 0);
+}
+constexpr int64_t round_up(int64_t value, int64_t unit) noexcept {
+  return ceil_div(value, unit) * unit;
+}
+
+/// `count * width`, or a value above `max_bytes` if that is too large. Neither may be negative.
+constexpr int64_t saturating_product(int64_t count, int64_t width) noexcept {
+  int64_t product = 0;
+  const bool overflows = __builtin_mul_overflow(count, width, &product);
+  return overflows || product > max_bytes ? max_bytes + 1 : product;
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace nock::detail {
+
+inline void append(std::string& out, std::string_view part) { out += part; }
+template <std::integral Integer>
+void append(std::string& out, Integer part) {
+  out += std::to_string(part);
+}
+
+/// Strings and integers, one after another.
+template <class... Parts>
+[[gnu::cold, gnu::noinline]] std::string text(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+/// "1536 bytes (1.5 KiB)"
+std::string size_text(std::int64_t bytes);
+std::string address_text(const void* address);
+/// Foreign text in quotes, cut to a readable length, with control bytes escaped.
+std::string quote(std::string_view foreign);
+
+}  // namespace nock::detail

@@ -1,0 +1,16 @@
+/// The threads that run jobs. They start with the first job, and sleep when there is none.
+#pragma once
+
+namespace nock::detail {
+
+class Job;
+struct JobSlot;
+
+/// Null if no worker can take the job, which its owner then runs alone.
+JobSlot* publish(Job& job);
+/// Call after opening tasks.
+void wake_workers(JobSlot& slot) noexcept;
+/// Returns once no worker refers to the job.
+void withdraw(JobSlot& slot) noexcept;
+
+}  // namespace nock::detail

@@ -1,0 +1,61 @@
+#include "device/backend.hpp"
+
+#include "base/counters.hpp"
+#include "base/text.hpp"
+
+namespace nock::detail {
+namespace {
+
+constinit std::atomic<Backend*> newest_backend = nullptr;
+
+}  // namespace
+
+Backend::Backend(Device device, std::string name) : device_(device), name_(std::move(name)) {}
+
+Backend* Backend::first() noexcept { return newest_backend; }
+
+Backend& Backend::start(std::unique_ptr<Backend> backend) noexcept {
+  Backend* started = backend.release();
+  while (!newest_backend.compare_exchange_weak(started->next_, started)) {
+  }
+  return *started;
+}
+
+std::size_t Backend::next_attachment() noexcept {
+  static std::atomic<std::size_t> next = 0;
+  return next++;
+}
+
+bool Backend::is_gone() const noexcept {
+  return lost_ || (is_asynchronous() && generation_ != fork_generation());
+}
+
+void Backend::require_alive() const {
+  if (!is_gone()) return;
+  if (generation_ != fork_generation()) throw_forked(name_);
+  const Lock lock{loss_mutex_};
+  if (!first_loss_) return;
+  throw DeviceLost{text(name_, " is lost; the first error was: ", first_loss_->what()),
+                   first_loss_->vendor_code()};
+}
+
+void Backend::mark_lost(const DeviceLost& cause) noexcept {
+  const Lock lock{loss_mutex_};
+  if (first_loss_) return;
+  first_loss_ = cause;
+  lost_ = true;
+  count(&Stats::device_losses);
+}
+
+void Backend::forget_loss() noexcept {
+  const Lock lock{loss_mutex_};
+  first_loss_.reset();
+  lost_ = false;
+}
+
+void throw_forked(const std::string& what) {
+  throw DeviceUnavailable{text(what, " was in use before this process was forked, and does not ",
+                               "survive a fork; start processes with 'spawn' instead")};
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "base/limits.hpp"
+#include "base/process.hpp"
+#include "layout/piece.hpp"
+#include "nock/device.hpp"
+#include "nock/error.hpp"
+
+namespace nock::detail {
+
+enum class Space : std::uint8_t { pageable, pinned, device, managed };
+
+inline constexpr std::array all_spaces{Space::pageable, Space::pinned, Space::device,
+                                       Space::managed};
+
+constexpr const char* space_name(Space space) noexcept {
+  return std::array{"pageable", "pinned", "device", "managed"}[static_cast<std::size_t>(space)];
+}
+
+/// Whether nock reads and writes it from the host. Managed memory would migrate, so it is not.
+constexpr bool is_host(Space space) noexcept {
+  return space == Space::pageable || space == Space::pinned;
+}
+
+using StreamHandle = void*;
+using EventHandle = void*;
+
+class Backend;
+
+/// What a backend knows about an address. Anything it does not know is pageable.
+struct Location {
+  Space space = Space::pageable;
+  /// The context that owns the memory. Any context can use pinned and managed memory.
+  Backend* owner = nullptr;
+  /// The allocation around the address.
+  const std::byte* begin = nullptr;
+  const std::byte* end = nullptr;
+};
+
+/// One context on one device: all that nock asks of a vendor. Every call is thread-safe, leaves
+/// the caller's vendor state as it was, and throws on failure. Backends are never destroyed.
+class Backend {
+ public:
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual int64_t capacity(Space space) = 0;
+  /// Aligned to at least 64 bytes. Null when out of memory.
+  virtual std::byte* allocate(Space space, int64_t bytes) = 0;
+  /// May wait for the whole device.
+  virtual void free(Space space, std::byte* memory, int64_t bytes) = 0;
+  virtual Location locate(const void* address) = 0;
+
+  virtual StreamHandle create_stream() = 0;
+  virtual void destroy_stream(StreamHandle stream) = 0;
+  virtual bool is_capturing(StreamHandle stream) = 0;
+  virtual EventHandle create_event() = 0;
+  virtual void destroy_event(EventHandle event) = 0;
+  virtual void record(EventHandle event, StreamHandle stream) = 0;
+  /// Puts the event behind the work of every stream, whoever made it.
+  virtual void record_all(EventHandle event) = 0;
+  virtual bool is_done(EventHandle event) = 0;
+  virtual void wait(StreamHandle stream, EventHandle event) = 0;
+
+  /// Neither side is pageable.
+  virtual void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) = 0;
+  /// Writes each piece at `out + at`. The table is pinned, and outlives the work.
+  virtual void run_pieces(const Piece* table, int64_t count, std::byte* out,
+                          StreamHandle stream) = 0;
+
+  /// Throws `DeviceLost` if the device is lost, looking for what can be seen without queuing work.
+  virtual void probe() { require_alive(); }
+
+  [[nodiscard]] Device device() const noexcept { return device_; }
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  /// False for the CPU, whose work has finished whenever a call returns.
+  [[nodiscard]] bool is_asynchronous() const noexcept { return device_ != Device::cpu(); }
+  /// After a fatal error or a fork, no queued work will run and no call will succeed.
+  [[nodiscard]] bool is_gone() const noexcept;
+  void require_alive() const;
+
+  /// The one `T` of this backend, made from it on first use, for the layers above.
+  template <class T>
+  T& attached() {
+    static const std::size_t index = next_attachment();
+    std::atomic<void*>& slot = attachments_.at(index);
+    void* existing = slot.load(std::memory_order_acquire);
+    if (!existing) {
+      auto made = std::make_unique<T>(*this);
+      if (slot.compare_exchange_strong(existing, made.get())) return *made.release();
+    }
+    return *static_cast<T*>(existing);
+  }
+
+  /// The backends that have been started, newest first.
+  static Backend* first() noexcept;
+  [[nodiscard]] Backend* next() const noexcept { return next_; }
+  /// Adds a fully constructed backend to that list, which keeps it for good.
+  static Backend& start(std::unique_ptr<Backend> backend) noexcept;
+
+ protected:
+  Backend(Device device, std::string name);
+  /// Keeps the first fatal error, for later calls to cite.
+  void mark_lost(const DeviceLost& cause) noexcept;
+  void forget_loss() noexcept;
+
+ private:
+  static std::size_t next_attachment() noexcept;
+
+  Device device_;
+  std::string name_;
+  std::uint32_t generation_ = fork_generation();
+  Backend* next_ = nullptr;
+  std::array<std::atomic<void*>, 8> attachments_{};
+  std::atomic<bool> lost_ = false;
+  mutable ForkSafeMutex loss_mutex_;
+  std::optional<DeviceLost> first_loss_;
+};
+
+/// The error for using `what` in a child that was forked after it had started.
+[[noreturn]] void throw_forked(const std::string& what);
+
+}  // namespace nock::detail

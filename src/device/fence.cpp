@@ -1,0 +1,112 @@
+#include "device/fence.hpp"
+
+#include <cstring>
+#include <vector>
+
+namespace nock::detail {
+namespace {
+
+/// Vendor events that no fence uses.
+class SpareEvents {
+ public:
+  explicit SpareEvents(Backend& backend) : backend_(backend) {}
+
+  EventHandle take() {
+    if (EventHandle spare = pop()) return spare;
+    {
+      // Room for every event there is, so that `give_back` cannot fail.
+      const Lock lock{mutex_};
+      if (spare_.capacity() <= existing_) spare_.reserve((2 * existing_) + 16);
+      ++existing_;
+    }
+    return backend_.create_event();
+  }
+
+  void give_back(EventHandle event) noexcept {
+    const Lock lock{mutex_};
+    spare_.push_back(event);
+  }
+
+  void trim() {
+    while (EventHandle spare = pop()) {
+      backend_.destroy_event(spare);
+      const Lock lock{mutex_};
+      --existing_;
+    }
+  }
+
+ private:
+  EventHandle pop() noexcept {
+    const Lock lock{mutex_};
+    if (spare_.empty()) return nullptr;
+    EventHandle spare = spare_.back();
+    spare_.pop_back();
+    return spare;
+  }
+
+  Backend& backend_;
+  ForkSafeMutex mutex_;
+  std::vector<EventHandle> spare_;
+  std::size_t existing_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Fence> Fence::unrecorded(Backend& backend) {
+  auto fence = std::make_shared<Fence>(&backend);
+  fence->handle_ = backend.attached<SpareEvents>().take();
+  fence->sync_event_ = static_cast<void*>(&fence->handle_);
+  return fence;
+}
+
+FencePtr Fence::record(Backend& backend, StreamHandle stream) {
+  auto fence = unrecorded(backend);
+  backend.record(fence->handle_, stream);
+  fence->stream_ = stream;
+  return fence;
+}
+
+FencePtr Fence::record_all(Backend& backend) {
+  auto fence = unrecorded(backend);
+  backend.record_all(fence->handle_);
+  return fence;
+}
+
+FencePtr Fence::foreign(Backend* backend, void* sync_event, std::shared_ptr<const void> owner) {
+  auto fence = std::make_shared<Fence>(backend);
+  fence->foreign_owner_ = std::move(owner);
+  fence->sync_event_ = sync_event;
+  if (backend) std::memcpy(static_cast<void*>(&fence->handle_), sync_event, sizeof(EventHandle));
+  return fence;
+}
+
+void Fence::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a handle of ours means that the attachment exists
+Fence::~Fence() {
+  if (handle_ && !foreign_owner_) backend_->attached<SpareEvents>().give_back(handle_);
+}
+
+Backend& Fence::backend() const {
+  if (backend_) return *backend_;
+  throw Unsupported{"nock has no backend for this event's device, so it cannot wait for it"};
+}
+
+bool Fence::done() const {
+  if (known_done()) return true;
+  if (!backend().is_done(handle_)) return false;
+  done_.store(true, std::memory_order_release);
+  return true;
+}
+
+void Fence::synchronize(HostWait& wait) const {
+  while (!done()) wait.pause();
+}
+
+void synchronize(const FencePtr& fence, const char* what, Patience patience) {
+  if (!fence) return;
+  HostWait wait{what, patience};
+  fence->synchronize(wait);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "exchange/export.hpp"
+#include "exchange/exported_tree.hpp"
+#include "memory/pool.hpp"
+#include "memory/zeros.hpp"
+#include "transfer/stored_source.hpp"
+
+namespace nock::detail {
+namespace {
+
+class ExportedArray final : public ExportedTree<ArrowArray> {
+ public:
+  ExportedArray(const Stored& stored, std::size_t nodes)
+      : ExportedTree(nodes),
+        holdings_(nodes),
+        ready_(stored.ready),
+        device_(stored.place.device),
+        rows_(stored.array.length) {
+    owners_.reserve(nodes);
+    write(stored, *stored.field, stored.array, root());
+  }
+
+  /// Only once nothing can fail any more, so that a failed export delays no release.
+  void expose() const noexcept {
+    for (const AllocationPtr& owner : owners_) owner->expose();
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return text("array of ", rows_, " rows on ", device_.name());
+  }
+
+ private:
+  struct Holding {
+    std::array<const void*, max_fixed_buffers> buffers{};
+    /// Its part of `owners_`.
+    std::uint32_t first_owner = 0;
+    std::uint32_t owners = 0;
+  };
+
+  void write(const Stored& stored, const Field& field, const Array& array, ArrowArray& node) {
+    Holding& holding = holdings_[index_of(node)];
+    holding.first_owner = static_cast<std::uint32_t>(owners_.size());
+    const Anatomy& parts = anatomy(field.layout.kind);
+    const bool is_opaque = !stored.place.backend;
+    node.length = array.length;
+    node.offset = array.offset;
+    node.null_count = is_opaque ? array.null_count.get() : null_count(array, stored);
+    node.n_buffers = parts.buffers;
+    node.buffers = holding.buffers.data();
+    for (std::size_t i = 0; i < holding.buffers.size(); ++i) {
+      holding.buffers[i] = hold(array.buffers[i], holding);
+    }
+    if (parts.roles[1] == Role::offsets && !holding.buffers[1] && !is_opaque) {
+      holding.buffers[1] = zeros_in(stored.place);
+    }
+    if (field.layout.kind == Kind::binary_view)
+      write_data_buffers(stored.place, array, node, holding);
+
+    branch(node, field);
+    for (std::size_t i = 0; i < field.children.size(); ++i) {
+      write(stored, field.children[i], array.children[i], *node.children[i]);
+    }
+    if (field.dictionary) write(stored, *field.dictionary, *array.dictionary, *node.dictionary);
+  }
+
+  void write_data_buffers(const Place& place, const Array& array, ArrowArray& node,
+                          Holding& holding) {
+    auto& pointers = view_pointers_.emplace_back(node.buffers, node.buffers + 2);
+    for (const Buffer& data : array.data_buffers) pointers.push_back(hold(data, holding));
+    pointers.push_back(holding.buffers[Array::view_sizes]);
+    if (!pointers.back() && !array.data_buffers.empty()) {
+      // Some consumers read the sizes on the host and others on the device. Pinned suits both.
+      const BlockPtr sizes = Pool::of(*place.backend, place.is_cpu() ? place.space : Space::pinned)
+                                 .allocate(8 * std::ssize(array.data_buffers));
+      std::ranges::transform(array.data_buffers, reinterpret_cast<int64_t*>(sizes->data()),
+                             &Buffer::size);
+      pointers.back() = hold({sizes->data(), 0, sizes}, holding);
+    }
+    node.buffers = pointers.data();
+    node.n_buffers = std::ssize(pointers);
+  }
+
+  const void* hold(const Buffer& buffer, Holding& holding) {
+    if (buffer.owner && (holding.owners == 0 || owners_.back() != buffer.owner)) {
+      owners_.push_back(buffer.owner);
+      ++holding.owners;
+    }
+    return buffer.data;
+  }
+
+  void drop(std::size_t index) noexcept override {
+    const Holding& holding = holdings_[index];
+    std::fill_n(owners_.begin() + holding.first_owner, holding.owners, nullptr);
+  }
+
+  std::vector<Holding> holdings_;
+  std::vector<AllocationPtr> owners_;
+  std::vector<std::vector<const void*>> view_pointers_;
+  FencePtr ready_;
+  Device device_;
+  int64_t rows_;
+};
+
+}  // namespace
+
+Owned<ArrowDeviceArray> export_array(const Stored& stored, const ExportOptions& options) {
+  options.consumer_waits ? stored.probe() : stored.synchronize();
+  const auto tree = std::make_shared<ExportedArray>(stored, count_nodes(*stored.field));
+  Owned<ArrowDeviceArray> out;
+  ExportedArray::open(tree).move_to(&out->array);
+  tree->expose();
+  out->device_type = stored.place.device.type();
+  out->device_id = stored.place.device.id();
+  if (stored.ready && options.consumer_waits) out->sync_event = stored.ready->sync_event();
+  return out;
+}
+
+void require_cpu(ArrowDeviceType type) {
+  if (type == ARROW_DEVICE_CPU) return;
+  throw CopyRequired{
+      "the data is not on the CPU, and this interface knows no other device; use the device "
+      "interface, or copy the data with .to(\"cpu\")"};
+}
+
+}  // namespace nock::detail

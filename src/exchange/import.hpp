@@ -1,0 +1,20 @@
+/// Import trusts nothing that it can check without reading a buffer.
+#pragma once
+
+#include "array/stored.hpp"
+#include "exchange/owned.hpp"
+
+namespace nock::detail {
+
+/// What the root of an import must be.
+enum class Root {
+  any,
+  batch,  ///< A struct without null rows. Its offset moves to its children.
+};
+
+/// Copies the schema, which stays the caller's.
+FieldPtr import_schema(const ArrowSchema& schema, Root root);
+
+std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root);
+
+}  // namespace nock::detail

@@ -1,0 +1,29 @@
+/// Every live export, by number. Consumers get the number instead of a pointer, so that a second
+/// release finds nothing rather than freed memory.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace nock::detail {
+
+class Export {
+ public:
+  virtual ~Export() = default;
+  [[nodiscard]] virtual std::string describe() const = 0;
+};
+
+using ExportId = std::uint64_t;
+
+/// An id that has never been used. Ids above 2^63 are left for addresses.
+ExportId new_export_id() noexcept;
+void open_export(ExportId id, std::shared_ptr<Export> held);
+/// Null if it is not open.
+std::shared_ptr<Export> find_export(ExportId id) noexcept;
+/// False if it was not open.
+bool close_export(ExportId id) noexcept;
+/// Counts, lists and reports a consumer's fault. `kind` is a static string.
+void note_double_release(const char* kind, ExportId id) noexcept;
+
+}  // namespace nock::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "layout/layout.hpp"
+
+namespace nock::detail {
+
+/// One node of a schema.
+struct Field {
+  std::string format;
+  std::string name;
+  /// In the C interface's binary encoding; empty when absent.
+  std::string metadata;
+  int64_t flags = 0;
+  Layout layout;
+  std::vector<Field> children = {};
+  /// The type of the values. `format` is then that of the codes.
+  std::shared_ptr<const Field> dictionary = {};
+
+  /// `new_format` must be valid.
+  void set_format(std::string_view new_format);
+};
+
+using FieldPtr = std::shared_ptr<const Field>;
+
+/// Whether formats agree throughout. Names, flags and metadata may differ.
+bool same_formats(const Field& left, const Field& right) noexcept;
+/// Whether formats, and the names below the root, agree throughout.
+bool same_type(const Field& left, const Field& right) noexcept;
+
+/// The way from the root to a node, kept on the stack and spelled out only for an error.
+struct Path {
+  static constexpr int64_t in_dictionary = -1;
+
+  const Path* parent = nullptr;
+  std::string_view name = {};
+  int64_t index = 0;
+
+  [[nodiscard]] Path child(const Field& parent_field, std::size_t position) const noexcept {
+    return {this, parent_field.children[position].name, static_cast<int64_t>(position)};
+  }
+  [[nodiscard]] Path dictionary() const noexcept { return {this, "<dictionary>", in_dictionary}; }
+  /// "column 'trips.item.fare'". A node without a name is shown by its position.
+  [[nodiscard]] std::string describe() const;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/limits.hpp"
+
+namespace nock::detail {
+
+/// How values are laid out. Maps are lists; dictionaries and extensions are their storage.
+enum class Kind : std::uint8_t {
+  null,
+  boolean,
+  fixed,
+  binary,
+  binary_view,
+  list,
+  list_view,
+  fixed_list,
+  structure,
+  sparse_union,
+  dense_union,
+  run_end,
+};
+
+/// What a buffer holds, which settles its size.
+enum class Role : std::uint8_t {
+  none,
+  validity,
+  bits,
+  values,    ///< `width` bytes a row
+  offsets,   ///< `width` bytes a row, and one more offset
+  bytes,     ///< As many as the offsets say
+  type_ids,  ///< One byte a row
+};
+
+inline constexpr int any_number = -1;
+inline constexpr std::size_t max_fixed_buffers = 3;
+
+struct Anatomy {
+  /// A view's data buffers and their sizes come after these.
+  std::array<Role, max_fixed_buffers> roles;
+  int buffers;
+  int children;
+};
+
+inline constexpr auto anatomies = [] {
+  using enum Role;
+  return std::to_array<Anatomy>({
+      /* null         */ {{}, 0, 0},
+      /* boolean      */ {{validity, bits}, 2, 0},
+      /* fixed        */ {{validity, values}, 2, 0},
+      /* binary       */ {{validity, offsets, bytes}, 3, 0},
+      /* binary_view  */ {{validity, values}, 2, 0},
+      /* list         */ {{validity, offsets}, 2, 1},
+      /* list_view    */ {{validity, values, values}, 3, 1},
+      /* fixed_list   */ {{validity}, 1, 1},
+      /* structure    */ {{validity}, 1, any_number},
+      /* sparse_union */ {{type_ids}, 1, any_number},
+      /* dense_union  */ {{type_ids, values}, 2, any_number},
+      /* run_end      */ {{}, 0, 2},
+  });
+}();
+
+constexpr const Anatomy& anatomy(Kind kind) noexcept {
+  return anatomies[static_cast<std::size_t>(kind)];
+}
+
+enum class Number : std::uint8_t { none, signed_integer, unsigned_integer, floating };
+
+struct Layout {
+  Kind kind = Kind::null;
+  Number number = Number::none;
+  bool is_text = false;
+  bool is_map = false;
+  /// Bytes per value, offset or view; for a fixed-size list, its elements per row.
+  std::int32_t width = 0;
+  /// A union's id for each child.
+  std::vector<std::int8_t> type_ids = {};
+
+  [[nodiscard]] bool has_validity() const noexcept {
+    return anatomy(kind).roles[0] == Role::validity;
+  }
+  [[nodiscard]] bool is_integer() const noexcept {
+    return number == Number::signed_integer || number == Number::unsigned_integer;
+  }
+  [[nodiscard]] bool is_union() const noexcept {
+    return kind == Kind::sparse_union || kind == Kind::dense_union;
+  }
+  /// The least size of a buffer that holds `rows` rows; above `max_bytes` if that overflows.
+  [[nodiscard]] int64_t buffer_bytes(Role role, int64_t rows) const noexcept;
+  /// The largest value of this integer or offset type, within int64.
+  [[nodiscard]] int64_t max_integer() const noexcept;
+
+  friend bool operator==(const Layout&, const Layout&) = default;
+};
+
+/// False if `format` is no Arrow C format string.
+[[nodiscard]] bool parse_format(std::string_view format, Layout& out);
+
+}  // namespace nock::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "device/queue.hpp"
+
+namespace nock::detail {
+
+class Quarantine;
+
+/// Keeps memory alive: a block of a pool, or a producer's array. When its last holder lets go, it
+/// passes through the quarantine unless no work on it can be pending.
+class Allocation {
+ public:
+  /// `backend` is the one whose work may use the memory, if any.
+  explicit Allocation(Backend* backend) { used_by(backend); }
+  /// Gives the memory back. Never runs under a lock of nock's.
+  virtual ~Allocation() = default;
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  /// Names the backend, where that was not known at first. Call before sharing it.
+  void used_by(Backend* backend);
+  /// A foreign consumer has the address, and may queue work that nock cannot see.
+  void expose() noexcept { exposed_.store(true, std::memory_order_relaxed); }
+  /// nock queued work on it, and failed before it could record a fence.
+  void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
+  /// nock queued work on it, which ends with `fence`.
+  void use_until(const FencePtr& fence);
+  /// Consumers use no other stream, so no other need be waited for. Call before sharing it.
+  void confine_to(const StreamRef& stream) noexcept { scope_ = stream; }
+
+  /// What it counts for in the statistics.
+  [[nodiscard]] virtual int64_t pool_bytes() const noexcept { return 0; }
+
+ private:
+  friend Quarantine;
+  template <class T>
+  friend std::shared_ptr<T> share(std::unique_ptr<T> allocation);
+
+  static void release(Allocation* allocation) noexcept;
+
+  Quarantine* quarantine_ = nullptr;
+  std::atomic<bool> exposed_ = false;
+  std::atomic<bool> abandoned_ = false;
+  StreamRef scope_;
+  std::vector<FencePtr> uses_;
+  /// The next in the quarantine, so that a release needs no memory.
+  Allocation* next_ = nullptr;
+};
+
+using AllocationPtr = std::shared_ptr<Allocation>;
+
+/// The only way to make an `AllocationPtr`. On failure the allocation is released.
+template <class T>
+std::shared_ptr<T> share(std::unique_ptr<T> allocation) {
+  return {allocation.release(), Allocation::release};
+}
+
+/// The allocations that work being queued will use. If the work is cut short by an error, they
+/// are abandoned, which keeps them until the whole device has passed that point.
+class InFlight {
+ public:
+  InFlight() = default;
+  ~InFlight();
+  InFlight(const InFlight&) = delete;
+  InFlight& operator=(const InFlight&) = delete;
+
+  void add(const AllocationPtr& allocation);
+  /// All of the work ends with `fence`; null if it has ended already.
+  void ends_with(const FencePtr& fence);
+
+ private:
+  std::vector<AllocationPtr> allocations_;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,206 @@
+#include "memory/pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/counters.hpp"
+#include "base/report.hpp"
+#include "base/text.hpp"
+#include "device/place.hpp"
+#include "memory/quarantine.hpp"
+
+namespace nock {
+namespace detail {
+namespace {
+
+constexpr int64_t smallest_block = 512;
+/// Bounds the search for a block.
+constexpr std::size_t most_idle_blocks = 1024;
+/// How long a failing allocation waits for the quarantine.
+constexpr std::chrono::seconds pressure_patience{5};
+
+struct Pools {
+  explicit Pools(Backend& backend)
+      : by_space{{{backend, all_spaces[0]},
+                  {backend, all_spaces[1]},
+                  {backend, all_spaces[2]},
+                  {backend, all_spaces[3]}}} {}
+  std::array<Pool, all_spaces.size()> by_space;
+};
+
+struct OutOfMemoryHook : Hook<void(Device, std::int64_t)> {};
+
+}  // namespace
+
+Block::~Block() {
+  if (!slab_.empty()) pool_.give_back(slab_);
+}
+
+Pool& Pool::of(Backend& backend, Space space) {
+  return backend.attached<Pools>().by_space.at(static_cast<std::size_t>(space));
+}
+
+int64_t Pool::size_class(int64_t bytes) noexcept {
+  if (bytes <= smallest_block) return smallest_block;
+  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+  return round_up(bytes, power / 8);
+}
+
+BlockPtr Pool::allocate(int64_t bytes, const Queue* queue) {
+  auto& quarantine = backend_.attached<Quarantine>();
+  quarantine.collect();
+  backend_.require_alive();
+  if (bytes > max_bytes) throw OutOfMemory{shortage(bytes)};
+  const int64_t size = size_class(bytes);
+
+  auto block = std::make_unique<Block>(*this, backend_);
+  bool reused = take_idle(size, *block);
+  if (!reused && queue) {
+    auto pending = quarantine.reuse_on(*queue, [&](const Allocation& allocation) {
+      const auto* other = dynamic_cast<const Block*>(&allocation);
+      return other && &other->pool_ == this && other->pool_bytes() == size;
+    });
+    reused = pending != nullptr;
+    if (reused) block.reset(static_cast<Block*>(pending.release()));
+  }
+  count(reused ? &Stats::pool_hits : &Stats::pool_misses);
+  if (!reused && !take_new(size, *block)) {
+    take_under_pressure(size, *block);
+    if (block->slab_.empty()) throw OutOfMemory{shortage(bytes)};
+  }
+  BlockPtr shared = share(std::move(block));
+  shed_excess();
+  return shared;
+}
+
+bool Pool::take_idle(int64_t size, Block& block) noexcept {
+  const Lock lock{mutex_};
+  const auto found = std::ranges::find(idle_, size, &Slab::size);
+  if (found == idle_.end()) return false;
+  block.slab_.splice(block.slab_.end(), idle_, found);
+  idle_bytes_ -= size;
+  count(&Stats::live_bytes, size);
+  return true;
+}
+
+bool Pool::take_new(int64_t size, Block& block) {
+  std::list<Slab> slab{{nullptr, size}};
+  const auto reserve = [&](int64_t bytes) {
+    const Lock lock{mutex_};
+    if (bytes > 0 && reserved_bytes_ + bytes > cap_) return false;
+    reserved_bytes_ += bytes;
+    return true;
+  };
+  // Asking a driver for more managed memory than the card has can hang it.
+  if (size > backend_.capacity(space_) || !reserve(size)) return false;
+  try {
+    slab.front().data = backend_.allocate(space_, size);
+  } catch (...) {
+    reserve(-size);
+    throw;
+  }
+  if (!slab.front().data) {
+    reserve(-size);
+    return false;
+  }
+  block.slab_ = std::move(slab);
+  count(&Stats::reserved_bytes, size);
+  count(&Stats::live_bytes, size);
+  return true;
+}
+
+void Pool::take_under_pressure(int64_t size, Block& block) {
+  if (size > std::min<int64_t>(cap_, backend_.capacity(space_))) return;
+  const auto retry = [&] {
+    if (take_idle(size, block)) return true;
+    shrink_to(0);
+    return take_new(size, block);
+  };
+  const auto retry_after_draining = [&] {
+    try {
+      if (CollectionPermit{}) backend_.attached<Quarantine>().drain(pressure_patience);
+    } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): `OutOfMemory` names what is left
+    }
+    return retry();
+  };
+  if (retry() || retry_after_draining()) return;
+  if (const auto hook = immortal<OutOfMemoryHook>().get()) {
+    (*hook)(backend_.device(), size);
+    retry_after_draining();
+  }
+}
+
+std::string Pool::shortage(int64_t bytes) {
+  const int64_t capacity = backend_.capacity(space_);
+  const Lock lock{mutex_};
+  return text("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
+              backend_.name(), ": nock holds ", size_text(reserved_bytes_), " there, of ",
+              cap_ < capacity ? "a cap of " : "a total of ",
+              size_text(std::min<int64_t>(cap_, capacity)), "; retry after releasing memory");
+}
+
+void Pool::give_back(std::list<Slab>& slab) noexcept {
+  count(&Stats::live_bytes, -slab.front().size);
+  {
+    const Lock lock{mutex_};
+    idle_bytes_ += slab.front().size;
+    idle_.splice(idle_.begin(), slab);
+  }
+  // A release makes no vendor call, so a device's excess waits for the next allocation.
+  if (!backend_.is_asynchronous()) reporting_errors([&] { shed_excess(); });
+}
+
+void Pool::shed_excess() {
+  if (retain_ < 0) retain_ = backend_.capacity(space_) / 32;
+  shrink_to(retain_);
+}
+
+void Pool::shrink_to(int64_t keep) {
+  for (;;) {
+    const CollectionPermit permit;
+    if (!permit && backend_.is_asynchronous()) return;
+    std::list<Slab> oldest;
+    {
+      const Lock lock{mutex_};
+      if (idle_bytes_ <= keep && idle_.size() <= most_idle_blocks) return;
+      oldest.splice(oldest.end(), idle_, std::prev(idle_.end()));
+      idle_bytes_ -= oldest.front().size;
+    }
+    const Slab slab = oldest.front();
+    try {
+      if (!backend_.is_gone()) backend_.free(space_, slab.data, slab.size);
+    } catch (...) {
+      const Lock lock{mutex_};
+      idle_bytes_ += slab.size;
+      idle_.splice(idle_.end(), oldest);
+      throw;
+    }
+    count(&Stats::reserved_bytes, -slab.size);
+    const Lock lock{mutex_};
+    reserved_bytes_ -= slab.size;
+  }
+}
+
+void Pool::set_limits(const PoolLimits& limits) {
+  if (limits.cap.value_or(0) < 0 || limits.retain.value_or(0) < 0) {
+    throw InvalidArgument{"a pool's limits cannot be negative"};
+  }
+  cap_ = std::min(limits.cap.value_or(max_bytes), max_bytes);
+  retain_ = limits.retain.value_or(-1);
+  // Idle blocks would otherwise be handed out above the new cap.
+  if (limits.cap) shrink_to(0);
+  shed_excess();
+}
+
+}  // namespace detail
+
+void set_pool_limits(Device device, PoolLimits limits) {
+  const auto place = detail::Place::of(device);
+  detail::Pool::of(place.require_backend(), place.space).set_limits(limits);
+}
+
+void set_out_of_memory_hook(std::function<void(Device, std::int64_t)> hook) {
+  detail::immortal<detail::OutOfMemoryHook>().set(std::move(hook));
+}
+
+}  // namespace nock

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <list>
+
+#include "memory/allocation.hpp"
+#include "nock/memory.hpp"
+
+namespace nock::detail {
+
+class Pool;
+
+/// Memory as the backend handed it out.
+struct Slab {
+  std::byte* data = nullptr;
+  int64_t size = 0;
+};
+
+class Block final : public Allocation {
+ public:
+  Block(Pool& pool, Backend& backend) : Allocation(&backend), pool_(pool) {}
+  ~Block() override;
+
+  [[nodiscard]] std::byte* data() const noexcept { return slab_.front().data; }
+  [[nodiscard]] int64_t pool_bytes() const noexcept override { return slab_.front().size; }
+
+ private:
+  friend Pool;
+  Pool& pool_;
+  /// One node, which returns to the pool's list without allocating.
+  std::list<Slab> slab_;
+};
+
+using BlockPtr = std::shared_ptr<Block>;
+
+/// Caches whole allocations of one space, by size class. A block is never split, so each can go
+/// back to the backend whatever happens to its neighbours.
+class Pool {
+ public:
+  static Pool& of(Backend& backend, Space space);
+  Pool(Backend& backend, Space space) : backend_(backend), space_(space) {}
+
+  /// Collects the quarantine first. With `queue`, only work on that queue may use the block at
+  /// once, since earlier work there may still be using it.
+  BlockPtr allocate(int64_t bytes, const Queue* queue = nullptr);
+
+  void set_limits(const PoolLimits& limits);
+  /// Returns idle memory to the backend until at most `keep` bytes are left.
+  void shrink_to(int64_t keep);
+
+  /// At most an eighth above `bytes`, but for the smallest.
+  static int64_t size_class(int64_t bytes) noexcept;
+
+ private:
+  friend Block;
+
+  bool take_idle(int64_t size, Block& block) noexcept;
+  bool take_new(int64_t size, Block& block);
+  void take_under_pressure(int64_t size, Block& block);
+  void give_back(std::list<Slab>& slab) noexcept;
+  void shed_excess();
+  [[nodiscard]] std::string shortage(int64_t bytes);
+
+  Backend& backend_;
+  Space space_;
+  ForkSafeMutex mutex_;
+  /// Most recently used first.
+  std::list<Slab> idle_;
+  int64_t idle_bytes_ = 0;
+  int64_t reserved_bytes_ = 0;
+  std::atomic<int64_t> cap_ = max_bytes;
+  std::atomic<int64_t> retain_ = -1;
+};
+
+}  // namespace nock::detail

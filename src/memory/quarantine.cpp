@@ -1,0 +1,172 @@
+#include "memory/quarantine.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/counters.hpp"
+#include "nock/memory.hpp"
+
+namespace nock {
+namespace {
+
+constinit std::atomic<int> holds = 0;
+constinit std::atomic<int> permits = 0;
+
+}  // namespace
+
+HoldCollections::HoldCollections() noexcept {
+  ++holds;
+  while (permits > 0) std::this_thread::yield();
+}
+
+HoldCollections::~HoldCollections() { --holds; }
+
+namespace detail {
+
+CollectionPermit::CollectionPermit() noexcept : granted_((++permits, holds == 0)) {}
+CollectionPermit::~CollectionPermit() { --permits; }
+
+/// Takes the whole list, oldest first, so that vendor calls and releases happen outside the lock.
+/// Puts back what is left.
+class Quarantine::List {
+ public:
+  explicit List(Quarantine& owner) noexcept : owner_(owner) {
+    const Lock lock{owner_.mutex_};
+    while (owner_.first_) move_front(owner_.first_, first_);
+  }
+  ~List() {
+    if (!first_) return;
+    const Lock lock{owner_.mutex_};
+    Allocation** end = &owner_.first_;
+    while (*end) end = &(*end)->next_;
+    while (first_) move_front(first_, *end);
+  }
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+
+  Allocation*& first() noexcept { return first_; }
+
+  std::unique_ptr<Allocation> remove(Allocation*& link) noexcept {
+    std::unique_ptr<Allocation> removed{std::exchange(link, link->next_)};
+    owner_.account(*removed, -1);
+    return removed;
+  }
+
+ private:
+  static void move_front(Allocation*& from, Allocation*& to) noexcept {
+    Allocation* moved = std::exchange(from, from->next_);
+    moved->next_ = std::exchange(to, moved);
+  }
+
+  Quarantine& owner_;
+  Allocation* first_ = nullptr;
+};
+
+bool Quarantine::needs_fence(const Allocation& allocation) noexcept {
+  return allocation.exposed_ || allocation.abandoned_;
+}
+
+void Quarantine::account(const Allocation& allocation, int sign) noexcept {
+  const int64_t bytes = allocation.pool_bytes();
+  count(&Stats::quarantined_bytes, sign * bytes);
+  count(&Stats::live_bytes, -sign * bytes);
+  if (bytes == 0) imports_ += sign;
+  size_ += sign;
+}
+
+void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
+  const bool idle =
+      !needs_fence(*allocation) && std::ranges::all_of(allocation->uses_, &Fence::known_done);
+  if (idle || backend_.is_gone()) return;
+  account(*allocation, +1);
+  const Lock lock{mutex_};
+  allocation->next_ = first_;
+  first_ = allocation.release();
+}
+
+void Quarantine::add_use(Allocation& allocation, const FencePtr& fence) {
+  FencePtr replaced;  // Destroyed after the lock is gone.
+  const Lock lock{mutex_};
+  auto& uses = allocation.uses_;
+  const auto stale = std::ranges::find_if(
+      uses, [&](const FencePtr& use) { return use == fence || use->known_done(); });
+  if (stale == uses.end()) return uses.push_back(fence);
+  replaced = std::exchange(*stale, fence);
+}
+
+void Quarantine::fence(List& list) {
+  const CollectionPermit permit;
+  if (!permit) return;
+  FencePtr behind_all;
+  for (Allocation* each = list.first(); each; each = each->next_) {
+    if (!needs_fence(*each)) continue;
+    if (each->scope_.named() && !each->abandoned_) {
+      if (backend_.is_capturing(each->scope_.native())) continue;
+      each->uses_.push_back(Fence::record(backend_, each->scope_.native()));
+    } else {
+      if (!behind_all) {
+        behind_all = Fence::record_all(backend_);
+        count(&Stats::collections);
+      }
+      each->uses_.push_back(behind_all);
+    }
+    each->exposed_ = false;
+    each->abandoned_ = false;
+  }
+}
+
+void Quarantine::release_finished(List& list) {
+  // Behind a stalled stream the list grows long, and each question costs half a microsecond.
+  int refusals_left = 64;
+  for (Allocation** link = &list.first(); *link;) {
+    const Allocation& each = **link;
+    const auto ask = [&](const FencePtr& use) {
+      return refusals_left > 0 ? use->done() : use->known_done();
+    };
+    if (backend_.is_gone() || (!needs_fence(each) && std::ranges::all_of(each.uses_, ask))) {
+      list.remove(*link).reset();
+    } else {
+      if (!needs_fence(each)) --refusals_left;
+      link = &(*link)->next_;
+    }
+  }
+}
+
+void Quarantine::collect() {
+  if (size_ == 0) return;
+  List list{*this};
+  try {
+    if (!backend_.is_gone()) fence(list);
+    release_finished(list);
+  } catch (const DeviceLost&) {
+    release_finished(list);
+    throw;
+  }
+}
+
+void Quarantine::drain(Patience patience) {
+  HostWait wait{"queued work that may still use released memory", patience};
+  for (collect(); size_ > 0; collect()) wait.pause();
+}
+
+std::unique_ptr<Allocation> Quarantine::reuse_on(
+    const Queue& queue, const std::function<bool(const Allocation&)>& suits) {
+  if (size_ == 0) return nullptr;
+  const auto ordered = [&](const FencePtr& use) {
+    return use->known_done() || use->was_recorded_on(queue.handle);
+  };
+  List list{*this};
+  for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
+    Allocation& each = **link;
+    if (needs_fence(each) || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
+    // A handle can name another stream by now. On the same stream, the wait costs nothing.
+    for (const FencePtr& use : each.uses_) queue.wait(use);
+    each.scope_ = {};
+    return list.remove(*link);
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+}  // namespace nock

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+
+#include "memory/allocation.hpp"
+
+namespace nock::detail {
+
+/// Holds released allocations until no queued work can touch them.
+///
+/// Neither Arrow nor DLPack lets a consumer say that its kernels have finished. So memory that a
+/// consumer has seen waits for a fence behind *all* work on the device, recorded after its release.
+/// That fence destroys a graph capture in progress, so only `collect` and `drain` record it, and
+/// they are called only on a user's thread, from a call that takes in memory or from `trim`.
+class Quarantine {
+ public:
+  explicit Quarantine(Backend& backend) : backend_(backend) {}
+
+  /// Makes no vendor call. Releases the allocation at once if nothing can be pending.
+  void admit(std::unique_ptr<Allocation> allocation) noexcept;
+  void add_use(Allocation& allocation, const FencePtr& fence);
+
+  /// Fences the new arrivals, and releases whatever has finished. Never blocks.
+  void collect();
+  /// Collects until nothing is left.
+  void drain(Patience patience);
+  /// Removes an allocation that `suits`, and whose pending work is all nock's own, on `queue`.
+  /// Later work on that queue may use it at once.
+  std::unique_ptr<Allocation> reuse_on(const Queue& queue,
+                                       const std::function<bool(const Allocation&)>& suits);
+
+  /// Whether a producer is waiting to have its array back.
+  [[nodiscard]] bool holds_imports() const noexcept { return imports_ > 0; }
+
+ private:
+  class List;
+
+  static bool needs_fence(const Allocation& allocation) noexcept;
+  void fence(List& list);
+  void release_finished(List& list);
+  void account(const Allocation& allocation, int sign) noexcept;
+
+  Backend& backend_;
+  ForkSafeMutex mutex_;
+  Allocation* first_ = nullptr;
+  /// These two include what a collecting thread has taken off the list.
+  std::atomic<int64_t> size_ = 0;
+  std::atomic<int64_t> imports_ = 0;
+};
+
+/// Leave to make calls that would destroy a graph capture. False under `HoldCollections`.
+class CollectionPermit {
+ public:
+  CollectionPermit() noexcept;
+  ~CollectionPermit();
+  CollectionPermit(const CollectionPermit&) = delete;
+  CollectionPermit& operator=(const CollectionPermit&) = delete;
+
+  explicit operator bool() const noexcept { return granted_; }
+
+ private:
+  bool granted_;
+};
+
+}  // namespace nock::detail

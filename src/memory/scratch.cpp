@@ -1,0 +1,28 @@
+#include "memory/scratch.hpp"
+
+#include <algorithm>
+
+namespace nock::detail {
+
+std::byte* Scratch::take_bytes(int64_t bytes) {
+  bytes = round_up(bytes, buffer_alignment);
+  const int64_t last_size = blocks_.empty() ? 0 : blocks_.back()->pool_bytes();
+  if (blocks_.empty() || bytes > last_size - used_) {
+    const int64_t next_size = std::clamp(2 * last_size, 16 * kib, 4 * mib);
+    blocks_.push_back(pool_.allocate(std::max(bytes, next_size)));
+    used_ = 0;
+    if (in_flight_) in_flight_->add(blocks_.back());
+  }
+  used_ += bytes;
+  return blocks_.back()->data() + (used_ - bytes);
+}
+
+InFlight& Scratch::in_flight() {
+  if (!in_flight_) {
+    in_flight_.emplace();
+    for (const BlockPtr& block : blocks_) in_flight_->add(block);
+  }
+  return *in_flight_;
+}
+
+}  // namespace nock::detail

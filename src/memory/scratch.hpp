@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "memory/pool.hpp"
+
+namespace nock::detail {
+
+/// Short-lived host memory for tables, carved from a pool's blocks.
+class Scratch {
+ public:
+  explicit Scratch(Pool& pool) : pool_(pool) {}
+
+  /// Uninitialised, and aligned to 64 bytes.
+  template <class T>
+  std::span<T> take(int64_t count) {
+    std::byte* bytes = take_bytes(saturating_product(count, sizeof(T)));
+    return {reinterpret_cast<T*>(bytes), static_cast<std::size_t>(count)};
+  }
+
+  /// Queued work is about to read the scratch: what exists now, and what is taken later.
+  InFlight& in_flight();
+
+ private:
+  std::byte* take_bytes(int64_t bytes);
+
+  Pool& pool_;
+  std::vector<BlockPtr> blocks_;
+  int64_t used_ = 0;
+  std::optional<InFlight> in_flight_;
+};
+
+}  // namespace nock::detail

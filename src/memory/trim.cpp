@@ -1,0 +1,34 @@
+#include "memory/pool.hpp"
+#include "memory/quarantine.hpp"
+#include "memory/ring.hpp"
+#include "nock/memory.hpp"
+
+namespace nock {
+namespace {
+
+using detail::Backend;
+
+void return_idle_memory(Backend& backend) {
+  for (const auto space : detail::all_spaces) detail::Pool::of(backend, space).shrink_to(0);
+  detail::trim_rings(backend);
+  if (!backend.is_gone()) detail::Fence::trim(backend);
+}
+
+}  // namespace
+
+void trim(Patience patience) {
+  if (!detail::CollectionPermit{}) {
+    throw InvalidArgument{"cannot trim while collections are being held back"};
+  }
+  // What one quarantine lets go can be an export, whose memory then enters another.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
+      backend->attached<detail::Quarantine>().drain(patience);
+    }
+  }
+  for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
+    return_idle_memory(*backend);
+  }
+}
+
+}  // namespace nock

@@ -1,0 +1,54 @@
+#include "memory/zeros.hpp"
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "device/queue.hpp"
+
+namespace nock::detail {
+namespace {
+
+class Zeros {
+ public:
+  explicit Zeros(Backend& backend) : backend_(backend) {}
+
+  const std::byte* in(Space space) {
+    Slot& slot = slots_.at(static_cast<std::size_t>(space));
+    const Lock lock{mutex_};
+    if (!slot.memory) slot.memory = backend_.allocate(space, buffer_alignment);
+    if (!slot.memory) throw OutOfMemory{text("cannot allocate 64 bytes on ", backend_.name())};
+    if (!slot.cleared) clear(slot.memory);
+    slot.cleared = true;
+    return slot.memory;
+  }
+
+ private:
+  struct Slot {
+    std::byte* memory = nullptr;
+    bool cleared = false;
+  };
+
+  void clear(std::byte* memory) {
+    // The table is as immortal as the zeros, so a failure here leaves nothing dangling.
+    if (!table_) table_ = backend_.allocate(Space::pinned, sizeof(Piece));
+    if (!table_) throw OutOfMemory{text("cannot pin 64 bytes for ", backend_.name())};
+    const auto* fill = new (table_) Piece{.op = Op::fill, .size = buffer_alignment};
+    const Queue queue = Queue::after(nullptr, backend_, {});
+    backend_.run_pieces(fill, 1, memory, queue.handle);
+    synchronize(queue.record(), "64 bytes to be cleared");
+  }
+
+  Backend& backend_;
+  std::mutex mutex_;
+  std::array<Slot, all_spaces.size()> slots_;
+  std::byte* table_ = nullptr;
+};
+
+}  // namespace
+
+const std::byte* zeros_in(const Place& place) {
+  alignas(buffer_alignment) static constexpr std::array<std::byte, buffer_alignment> on_host{};
+  return place.is_cpu() ? on_host.data() : place.backend->attached<Zeros>().in(place.space);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,17 @@
+/// Copies between pageable memory and a device, through a pinned ring. The side that has the
+/// source packs the pieces into the ring, while the other side drains it in large runs.
+#pragma once
+
+#include "memory/ring.hpp"
+#include "transfer/pack.hpp"
+
+namespace nock::detail {
+
+/// Returns once the source has been read. The output is complete after the fence.
+FencePtr staged_upload(std::span<const Piece> pieces, const Output& output, Ring& ring);
+
+/// Returns once the output is complete. The source must be ready.
+void staged_download(std::span<const Piece> pieces, const Output& output, Ring& ring,
+                     Scratch& scratch, HostWait& wait);
+
+}  // namespace nock::detail

@@ -1,0 +1,156 @@
+#include "transfer/transfer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/counters.hpp"
+#include "base/job.hpp"
+#include "transfer/staged.hpp"
+#include "transfer/stored_source.hpp"
+
+namespace nock::detail {
+namespace {
+
+/// A transfer whose source and destination one backend can serve.
+class DirectTransfer {
+ public:
+  DirectTransfer(std::span<const Stored* const> chunks, const Place& from, const Transfer& request)
+      : chunks_(chunks),
+        from_(from),
+        to_(request.to),
+        request_(request),
+        packs_on_host_(is_host(from.space) && (is_host(to_.space) || from.backend != to_.backend)),
+        source_(chunks, from, !packs_on_host_) {}
+
+  Transferred run(const FieldPtr& field) {
+    auto out = std::make_shared<Stored>();
+    std::vector<const Array*> arrays(chunks_.size());
+    std::ranges::transform(chunks_, arrays.begin(),
+                           [](const Stored* chunk) { return &chunk->array; });
+    plan_ = plan_copy(field, arrays, source_, request_.plan, out->array);
+
+    if (!packs_on_host_) {
+      out->ready = to_.is_cpu() ? download() : copy_on_device();
+    } else {
+      out->ready = is_host(to_.space) ? copy_on_host() : upload();
+    }
+    count(is_host(from_.space)
+              ? (is_host(to_.space) ? &Stats::bytes_on_host : &Stats::bytes_to_device)
+              : (is_host(to_.space) ? &Stats::bytes_to_host : &Stats::bytes_on_device),
+          plan_.bytes());
+    plan_.bind(blocks_);
+    out->field = std::move(plan_.field);
+    out->place = to_;
+    return {std::move(out), std::move(plan_.widened)};
+  }
+
+ private:
+  Output allocate(const Queue* queue = nullptr) {
+    Pool& pool = Pool::of(*to_.backend, to_.space);
+    blocks_.reserve(plan_.block_ends.size());
+    int64_t begin = 0;
+    for (const int64_t end : plan_.block_ends) {
+      blocks_.push_back(pool.allocate(end - std::exchange(begin, end), queue));
+      if (request_.release == Release::stream) blocks_.back()->confine_to(request_.stream);
+    }
+    return {plan_.block_ends, blocks_};
+  }
+
+  /// Before the host reads the source, it waits for the source and for a stream on its device.
+  void await_source(HostWait& wait) {
+    if (to_.is_cpu() && !from_.is_cpu() && request_.stream.named()) {
+      Queue::after(nullptr, *from_.backend, request_.stream).record()->synchronize(wait);
+    }
+    source_.synchronize(wait);
+  }
+
+  FencePtr copy_on_host() {
+    HostWait wait{"the source of a copy to be ready"};
+    await_source(wait);
+    const Output output = allocate();
+    constexpr int64_t task_bytes = 128 * kib;
+    parallel_for(ceil_div(output.bytes(), task_bytes), [&](int64_t task) {
+      output.for_each_part(task * task_bytes, std::min(output.bytes(), (task + 1) * task_bytes),
+                           [&](int64_t begin, int64_t end, std::byte* to) {
+                             pack_on_host(plan_.pieces, begin, end, to, Stores::cached);
+                           });
+    });
+    return nullptr;
+  }
+
+  FencePtr upload() {
+    HostWait wait{"the source of an upload to be ready"};
+    await_source(wait);
+    Backend& backend = *to_.backend;
+    // Allocating can run foreign release callbacks and hooks, so no ring is held meanwhile.
+    const Output output = allocate();
+    InFlight writing;
+    for (const BlockPtr& block : blocks_) writing.add(block);
+    FencePtr fence =
+        output.bytes() == 0 ? nullptr : staged_upload(plan_.pieces, output, *RingLease{backend});
+    writing.ends_with(fence);
+    if (request_.stream.named()) fence = Queue::after(fence, backend, request_.stream).record();
+    return fence;
+  }
+
+  FencePtr download() {
+    HostWait wait{"a download to finish"};
+    const Output output = allocate();
+    await_source(wait);
+    if (output.bytes() == 0) return nullptr;
+    const RingLease ring{*from_.backend};
+    InFlight& reading = source_.in_flight();
+    staged_download(plan_.pieces, output, *ring, source_.scratch(), wait);
+    reading.ends_with(nullptr);
+    return nullptr;
+  }
+
+  FencePtr copy_on_device() {
+    Queue queue = Queue::after(chunks_.front()->ready, *to_.backend, request_.stream);
+    for (const Stored* chunk : chunks_.subspan(1)) queue.wait(chunk->ready);
+    const Output output = allocate(&queue);
+    InFlight& work = source_.in_flight();
+    for (const BlockPtr& block : blocks_) work.add(block);
+    output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
+      pack_on_device(plan_.pieces, begin, end, to, queue, source_.scratch());
+    });
+    FencePtr fence = queue.record();
+    work.ends_with(fence);
+    return fence;
+  }
+
+  std::span<const Stored* const> chunks_;
+  const Place& from_;
+  const Place& to_;
+  const Transfer& request_;
+  bool packs_on_host_;
+  StoredSource source_;
+  Plan plan_;
+  std::vector<BlockPtr> blocks_;
+};
+
+}  // namespace
+
+Transferred transfer(const FieldPtr& field, std::span<const Stored* const> chunks,
+                     const Transfer& request) {
+  request.to.require_backend().require_alive();
+  const Place from = chunks.empty() ? Place::cpu() : chunks.front()->place;
+  const bool one_place =
+      std::ranges::all_of(chunks, [&](const Stored* chunk) { return chunk->place == from; });
+  const bool reachable =
+      is_host(from.space) || request.to.is_cpu() || &from.require_backend() == request.to.backend;
+  if (one_place && reachable) return DirectTransfer{chunks, from, request}.run(field);
+
+  std::vector<StoredPtr> downloads;
+  std::vector<const Stored*> on_host;
+  for (const Stored* chunk : chunks) {
+    if (!chunk->place.is_cpu()) {
+      downloads.push_back(transfer(field, std::array{chunk}, {Place::cpu()}).stored);
+      chunk = downloads.back().get();
+    }
+    on_host.push_back(chunk);
+  }
+  return transfer(field, on_host, request);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,84 @@
+#include "transfer/view_scan.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/job.hpp"
+
+namespace nock::detail {
+namespace {
+
+constexpr int64_t rows_per_task = 8 * kib;
+constexpr Range unused{max_bytes, 0};
+
+template <class Better>
+void improve(int64_t& shared, int64_t value, Better better) noexcept {
+  const std::atomic_ref best{shared};
+  int64_t seen = best.load(std::memory_order_relaxed);
+  while (better(value, seen) &&
+         !best.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+}
+
+/// Returns the first row whose view is malformed, or `max_bytes`.
+int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
+  // Neighbouring rows mostly share a buffer, so the shared ranges are touched only on a change.
+  std::int32_t current = 0;
+  Range range = unused;
+  const auto publish = [&] {
+    if (range.end == 0) return;
+    Range& shared = scan.used[static_cast<std::size_t>(current)];
+    improve(shared.begin, range.begin, std::less{});
+    improve(shared.end, range.end, std::greater{});
+    range = unused;
+  };
+  int64_t own = 0;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const View view = scan[row];
+    if (view.length >= 0 && view.length <= View::max_inline) continue;
+    if (view.length < 0 || view.offset < 0 || view.buffer < 0 ||
+        view.buffer >= std::ssize(scan.used)) {
+      return row;
+    }
+    if (view.buffer != current) publish();
+    current = view.buffer;
+    range.begin = std::min<int64_t>(range.begin, view.offset);
+    range.end = std::max(range.end, int64_t{view.offset} + view.length);
+    own += view.length;
+  }
+  publish();
+  std::atomic_ref{scan.own_bytes}.fetch_add(own, std::memory_order_relaxed);
+  return max_bytes;
+}
+
+}  // namespace
+
+ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
+    : views(planner.read_rows(segment, 1, sizeof(View))),
+      valid(planner.read_validity(segment)),
+      used(segment.array->data_buffers.size(), unused) {
+  int64_t first_bad = max_bytes;
+  parallel_for(ceil_div(segment.length, rows_per_task), [&](int64_t task) {
+    const Range rows{task * rows_per_task, std::min(segment.length, (task + 1) * rows_per_task)};
+    improve(first_bad, scan_rows(*this, rows), std::less{});
+  });
+  if (first_bad != max_bytes) {
+    invalid(path, "the view of row ", segment.first - segment.array->offset + first_bad,
+            " has a negative length or offset, or names no data buffer");
+  }
+
+  const Buffer& sizes = segment.buffer(Array::view_sizes);
+  const std::byte* declared =
+      sizes.data && own_bytes > 0 ? planner.source().read(sizes, 0, 8 * std::ssize(used)) : nullptr;
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    if (used[i].end == 0) used[i] = {};
+    int64_t size = segment.array->data_buffers[i].size;
+    if (declared) size = std::min(size, load<int64_t>(declared, static_cast<int64_t>(i)));
+    if (used[i].end > 0 && used[i].end > size) {
+      invalid(path, "views reach byte ", used[i].end, " of data buffer ", i, ", whose size is ",
+              size);
+    }
+  }
+}
+
+}  // namespace nock::detail
