@@ -1,0 +1,24 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN nock ${bindings})
+target_link_libraries(_core PRIVATE nock::nock)
+nock_warnings(_core)
+
+if(SKBUILD)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS _core LIBRARY DESTINATION nock)
+  return()
+endif()
+
+# With this build folder on PYTHONPATH, `import nock` works without an install.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/nock)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nock nock/*.py nock/*.pyi)
+file(MAKE_DIRECTORY ${package})
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nock/${module} ${package}/${module} SYMBOLIC)
+endforeach()

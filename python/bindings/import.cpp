@@ -1,0 +1,102 @@
+/// `nock.batch` and `nock.column`.
+#include <algorithm>
+#include <array>
+
+#include "bindings.hpp"
+#include "capsules.hpp"
+
+namespace nock::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class Chunk, class Array>
+std::vector<Chunk> import_array(const nb::object& capsules) {
+  if (!nb::isinstance<nb::tuple>(capsules) || nb::len(capsules) != 2) {
+    throw InvalidArray{"the producer must return a tuple of a schema and an array capsule"};
+  }
+  auto* schema = take<ArrowSchema>(capsules[0]);
+  auto* array = take<Array>(capsules[1]);
+  return {Chunk::import(schema, array)};
+}
+
+template <class Chunk, class Stream>
+std::vector<Chunk> import_stream(const nb::object& capsule) {
+  auto* stream = take<Stream>(capsule);
+  return without_gil([&] { return Reader<Chunk>::import(stream).read_all(); });
+}
+
+/// Whatever `source` holds, where it is.
+template <class Chunk>
+std::vector<Chunk> chunks_of(nb::handle source) {
+  if (nb::isinstance<Chunk>(source)) return {nb::cast<Chunk>(source).to({})};
+  // The device methods come first, since the others may copy to the host or refuse.
+  constexpr std::array<std::pair<const char*, std::vector<Chunk> (*)(const nb::object&)>, 4>
+      methods{{
+          {"__arrow_c_device_array__", import_array<Chunk, ArrowDeviceArray>},
+          {"__arrow_c_device_stream__", import_stream<Chunk, ArrowDeviceArrayStream>},
+          {"__arrow_c_array__", import_array<Chunk, ArrowArray>},
+          {"__arrow_c_stream__", import_stream<Chunk, ArrowArrayStream>},
+      }};
+  for (const auto& [method, import] : methods) {
+    if (nb::hasattr(source, method)) return import(source.attr(method)());
+  }
+  wrong_type(
+      "the data must have an Arrow capsule method such as __arrow_c_array__ or "
+      "__arrow_c_stream__ (for a PyArrow dataset or scanner, pass its .to_reader())",
+      source);
+}
+
+template <class Chunk>
+Chunk join(const std::vector<Chunk>& chunks, const Request& request) {
+  return without_gil(
+      [&] { return Chunk::join(chunks, request.destination, request.stream, request.options); });
+}
+
+Batch batch_of_dict(const nb::dict& source, const Request& request) {
+  std::vector<std::pair<std::string, std::vector<Column>>> parts;
+  for (const auto [name, value] : source) {
+    if (!nb::isinstance<nb::str>(name)) wrong_type("a column's name must be a str", name);
+    parts.emplace_back(nb::cast<std::string>(name), chunks_of<Column>(value));
+  }
+  // Columns that can travel together make one transfer rather than one each.
+  const bool together = std::ranges::all_of(parts, [&](const auto& part) {
+    return part.second.size() == 1 && part.second[0].device() == parts[0].second[0].device();
+  });
+  std::vector<std::pair<std::string, Column>> columns;
+  columns.reserve(parts.size());
+  for (const auto& [name, chunks] : parts) {
+    columns.emplace_back(name, together ? chunks[0] : join(chunks, request));
+  }
+  const Batch batch = Batch::from_columns(columns, request.stream);
+  return together ? join<Batch>({batch}, request) : batch;
+}
+
+template <class Chunk>
+Chunk bring(nb::handle source, nb::handle device, nb::handle stream, std::optional<bool> copy,
+            const std::string& release) {
+  const Request request{device, stream, copy, release};
+  if constexpr (std::is_same_v<Chunk, Batch>) {
+    if (nb::isinstance<nb::dict>(source))
+      return batch_of_dict(nb::borrow<nb::dict>(source), request);
+  }
+  return join(chunks_of<Chunk>(source), request);
+}
+
+template <class Chunk>
+void define(nb::module_& module, const char* name, const char* doc) {
+  module.def(name, bring<Chunk>, "obj"_a.none(), "device"_a = nb::none(), nb::kw_only(),
+             "stream"_a = nb::none(), "copy"_a = nb::none(), "release"_a = "context", doc);
+}
+
+}  // namespace
+
+void bind_import(nb::module_& module) {
+  define<Batch>(
+      module, "batch",
+      "Put an Arrow table, batch or stream, or a dict of arrays, on a device as one batch.");
+  define<Column>(module, "column",
+                 "Put an Arrow array, chunked or not, on a device as one column.");
+}
+
+}  // namespace nock::python

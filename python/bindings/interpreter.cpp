@@ -1,0 +1,83 @@
+#include "interpreter.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <utility>
+
+#include "nock/wait.hpp"
+
+namespace nock::python {
+namespace {
+
+constinit std::atomic<bool> exiting = false;
+constinit std::atomic<PythonOwned*> pending = nullptr;
+
+/// Before 3.14, Python ends a daemon thread that asks for the GIL during exit by unwinding it,
+/// which aborts in any `noexcept` function. This parks the thread instead, as 3.14 does.
+template <class Acquire>
+void acquire_or_park(const Acquire& acquire) noexcept {
+  try {
+    acquire();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+struct Reference final : PythonOwned {
+  explicit Reference(nb::handle held) : object(nb::borrow(held)) {}
+  nb::object object;
+};
+
+}  // namespace
+
+WithoutGil::~WithoutGil() {
+  acquire_or_park([&] { PyEval_RestoreThread(state_); });
+}
+
+GilIfPossible::GilIfPossible() noexcept {
+  if (!Py_IsInitialized() || !PyGILState_GetThisThreadState()) return;
+  acquire_or_park([&] { state_ = PyGILState_Ensure(); });
+  held_ = true;
+}
+
+GilIfPossible::~GilIfPossible() {
+  if (held_) PyGILState_Release(state_);
+}
+
+void PythonOwned::dispose(PythonOwned* owned) noexcept {
+  if (const GilIfPossible gil; gil) {
+    const nb::error_scope exception_in_flight;
+    delete owned;
+    return;
+  }
+  owned->next_ = pending;
+  while (!pending.compare_exchange_weak(owned->next_, owned)) {
+  }
+  if (exiting) return;
+  // If Python's queue is full, the next call that gets through, or `trim`, does the work.
+  static_cast<void>(Py_AddPendingCall([](void*) { return dispose_pending(), 0; }, nullptr));
+}
+
+void PythonOwned::dispose_pending() noexcept {
+  for (PythonOwned* owned = pending.exchange(nullptr); owned;) {
+    delete std::exchange(owned, owned->next_);
+  }
+}
+
+std::shared_ptr<const nb::object> keep(nb::handle object) {
+  const std::shared_ptr<Reference> reference{new Reference{object}, PythonOwned::dispose};
+  return {reference, &reference->object};
+}
+
+void attach_to_interpreter() {
+  set_interrupt_check([] {
+    if (const GilIfPossible gil; gil && PyErr_CheckSignals() != 0) throw nb::python_error{};
+  });
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
+    exiting = true;
+    PythonOwned::dispose_pending();
+  }));
+}
+
+}  // namespace nock::python

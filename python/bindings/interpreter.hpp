@@ -1,0 +1,65 @@
+/// The GIL and the interpreter's end, for code that any thread may run at any time.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+namespace nock::python {
+
+namespace nb = nanobind;
+
+class WithoutGil {
+ public:
+  WithoutGil() noexcept : state_(PyEval_SaveThread()) {}
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+template <class Action>
+auto without_gil(const Action& action) {
+  const WithoutGil released;
+  return action();
+}
+
+/// Holds the GIL, unless this is no Python thread or the interpreter is ending.
+class GilIfPossible {
+ public:
+  GilIfPossible() noexcept;
+  ~GilIfPossible();
+  GilIfPossible(const GilIfPossible&) = delete;
+  GilIfPossible& operator=(const GilIfPossible&) = delete;
+
+  explicit operator bool() const noexcept { return held_; }
+
+ private:
+  bool held_ = false;
+  PyGILState_STATE state_{};
+};
+
+/// Something whose destructor needs the GIL.
+class PythonOwned {
+ public:
+  virtual ~PythonOwned() = default;
+
+  /// Destroys it on a Python thread: this one if it is one, or else soon the main thread. Once the
+  /// interpreter has ended, it is leaked.
+  static void dispose(PythonOwned* owned) noexcept;
+  /// Destroys what other threads have left. Needs the GIL.
+  static void dispose_pending() noexcept;
+
+ private:
+  PythonOwned* next_ = nullptr;
+};
+
+/// A reference that any thread may drop.
+std::shared_ptr<const nb::object> keep(nb::handle object);
+
+/// Lets Ctrl-C end host waits, and notes the interpreter's exit.
+void attach_to_interpreter();
+
+}  // namespace nock::python

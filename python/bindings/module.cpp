@@ -1,0 +1,14 @@
+#include "bindings.hpp"
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+NB_MODULE(_core, module) {
+  using namespace nock::python;
+  // Consumers may rightly hold batches until the process ends.
+  nb::set_leak_warnings(false);
+  attach_to_interpreter();
+  bind_errors();
+  bind_runtime(module);
+  bind_sim(module);
+  bind_data(module);
+  bind_import(module);
+}

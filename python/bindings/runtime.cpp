@@ -1,0 +1,116 @@
+/// Devices, receipts, counters and memory.
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+
+namespace nock::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::object reason_of(const Receipt& receipt) {
+  if (receipt.reason == Reason::none) return nb::none();
+  return nb::str(name(receipt.reason));
+}
+
+void bind_device(nb::module_& module) {
+  nb::class_<Device>(module, "Device", "A kind of memory on one device. It equals its name.")
+      .def(
+          "__init__", [](Device* self, nb::handle name) { new (self) Device{as_device(name)}; },
+          "name"_a)
+      .def_prop_ro("type", &Device::type, "The Arrow device type.")
+      .def_prop_ro("id", &Device::id, "The Arrow device id.")
+      .def("__str__", &Device::name)
+      .def("__repr__", [](Device self) { return "nock.Device('" + self.name() + "')"; })
+      .def("__hash__", [](Device self) { return nb::hash(nb::str(self.name().c_str())); })
+      .def(
+          "__eq__", [](Device self, Device other) { return self == other; }, nb::is_operator())
+      .def(
+          "__eq__", [](Device self, const std::string& name) { return self.name() == name; },
+          nb::is_operator());
+  module.def(
+      "devices", [] { return without_gil(Device::available); },
+      "The devices that can be used now, software devices apart.");
+}
+
+void bind_receipt(nb::module_& module) {
+  nb::class_<Receipt>(module, "Receipt", "What one call did.")
+      .def_ro("zero_copy", &Receipt::zero_copy)
+      .def_ro("bytes_to_device", &Receipt::bytes_to_device)
+      .def_ro("bytes_to_host", &Receipt::bytes_to_host)
+      .def_ro("bytes_on_device", &Receipt::bytes_on_device)
+      .def_ro("bytes_on_host", &Receipt::bytes_on_host)
+      .def_ro("host_waits", &Receipt::host_waits)
+      .def_prop_ro("reason", reason_of,
+                   "A fixed word for programs; None if nothing was copied or fell back.")
+      .def_prop_ro(
+          "detail", [](const Receipt& self) { return as_text(self.detail); },
+          "The reason, for people.")
+      .def("__repr__", [](nb::handle self) {
+        nb::list parts;
+        for (const char* field :
+             {"zero_copy", "bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host",
+              "host_waits", "reason", "detail"}) {
+          parts.append(nb::str("{}={!r}").format(field, self.attr(field)));
+        }
+        return nb::str("Receipt({})").format(nb::str(", ").attr("join")(parts));
+      });
+}
+
+/// `HoldCollections` as a context manager.
+struct Hold {
+  std::optional<HoldCollections> held;
+};
+
+void bind_memory(nb::module_& module) {
+  module.def(
+      "trim",
+      [](std::optional<double> timeout) {
+        const Patience patience = as_patience(timeout);
+        PythonOwned::dispose_pending();
+        without_gil([&] { trim(patience); });
+      },
+      "timeout"_a = nb::none(), "Wait for the quarantine to drain, then return all idle memory.");
+  module.def(
+      "set_pool_limits",
+      [](nb::handle device, std::optional<std::int64_t> cap, std::optional<std::int64_t> retain) {
+        const Device where = as_device(device);
+        without_gil([&] { set_pool_limits(where, {cap, retain}); });
+      },
+      "device"_a, nb::kw_only(), "cap"_a = nb::none(), "retain"_a = nb::none(),
+      "Bound the bytes that a device's pool holds in all (cap) and keeps idle (retain).");
+  module.def(
+      "set_out_of_memory_hook",
+      [](const std::optional<nb::callable>& hook) {
+        if (!hook) return set_out_of_memory_hook({});
+        set_out_of_memory_hook([kept = keep(*hook)](Device device, std::int64_t bytes) {
+          if (const GilIfPossible gil; gil) (*kept)(device, bytes);
+        });
+      },
+      "hook"_a.none(), "Have hook(device, nbytes) called once before an allocation fails.");
+  module.def("set_copy_threads", set_copy_threads, "threads"_a,
+             "Set how many threads one copy may use. 0 restores the default.");
+  nb::class_<Hold>(module, "hold_collections",
+                   "A `with` block in which nock cannot break a CUDA graph capture.")
+      .def(nb::init<>())
+      .def("__enter__", [](Hold& self) { without_gil([&] { self.held.emplace(); }); })
+      .def("__exit__", [](Hold& self, const nb::args& /*exception*/) { self.held.reset(); });
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  bind_device(module);
+  bind_receipt(module);
+  bind_memory(module);
+  module.def(
+      "stats",
+      [] {
+        nb::dict counters;
+        for (const auto& [name, value] : stats().items()) counters[as_text(name)] = value;
+        return counters;
+      },
+      "Process-wide counters, by name.");
+}
+
+}  // namespace nock::python

@@ -1,0 +1,65 @@
+"""nock's exceptions. Each also derives from the built-in that fits it."""
+
+
+class Error(Exception):
+    """The base of all of nock's errors."""
+
+    vendor_code: int = 0
+    """The driver's or the producer's own status, or 0."""
+
+    retryable: bool = False
+    """Whether the same call can succeed later."""
+
+
+class InvalidArgument(Error, ValueError):
+    """A call cannot be made with these arguments."""
+
+
+class NoSuchColumn(InvalidArgument, KeyError):
+    """No column, or more than one, has this name."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes.
+
+
+class InvalidArray(Error, ValueError):
+    """The data breaks a rule of the Arrow format."""
+
+
+class CopyRequired(Error, ValueError, BufferError):
+    """The call needs a copy, and was not allowed one."""
+
+
+class Unsupported(Error, NotImplementedError):
+    """The data is valid, but nock cannot do this with it."""
+
+
+class NotATensor(Unsupported, BufferError):
+    """DLPack cannot express this column."""
+
+
+class OutOfMemory(Error, MemoryError):
+    """An allocation failed. Nothing else was harmed."""
+
+    retryable = True
+
+
+class Timeout(Error, TimeoutError):
+    """A wait on the host ran out of time. The data is still valid."""
+
+    retryable = True
+
+
+class DeviceUnavailable(Error, RuntimeError):
+    """The device is missing, or cannot be used in this process."""
+
+
+class DeviceLost(Error, RuntimeError):
+    """The device had a fatal error, which the message cites."""
+
+
+class DeviceError(Error, RuntimeError):
+    """A driver call failed, and the device still works."""
+
+
+class ProducerError(Error, RuntimeError):
+    """A foreign stream failed. `vendor_code` is its errno value."""
