@@ -1,0 +1,90 @@
+#include "memory/pool.hpp"
+
+#include "device/place.hpp"
+#include "support/fixture.hpp"
+
+namespace nock::test {
+namespace {
+
+using namespace detail;
+
+class MemoryPool : public OnDevice {
+ protected:
+  void TearDown() override {
+    set_pool_limits(device, {});
+    set_out_of_memory_hook({});
+    OnDevice::TearDown();
+  }
+  Pool& pool() { return Pool::of(*Place::of(device).backend, Place::of(device).space); }
+};
+
+TEST(MemorySizeClasses, WasteAtMostAnEighth) {
+  for (int64_t bytes = 512; bytes < gib; bytes += bytes / 7) {
+    EXPECT_GE(Pool::size_class(bytes), bytes);
+    EXPECT_LE(Pool::size_class(bytes), bytes + (bytes / 8));
+  }
+}
+
+TEST_P(MemoryPool, ReusesAnIdleBlock) {
+  const std::byte* first = pool().allocate(100'000)->data();
+  EXPECT_EQ(pool().allocate(99'999)->data(), first);
+  EXPECT_EQ(stats().pool_hits, before.pool_hits + 1);
+}
+
+TEST_P(MemoryPool, HoldsItsCapAndRecovers) {
+  set_pool_limits(device, {.cap = 4 * mib});
+  BlockPtr held = pool().allocate(3 * mib);
+  EXPECT_THAT([&] { pool().allocate(2 * mib); },
+              throws<OutOfMemory>("cannot allocate 2097152 bytes (2.0 MiB)"));
+  held.reset();
+  held = pool().allocate(2 * mib);
+  EXPECT_EQ(stats().reserved_bytes, 2 * mib);
+}
+
+TEST_P(MemoryPool, AsksTheHookBeforeItGivesUp) {
+  set_pool_limits(device, {.cap = 4 * mib});
+  BlockPtr cache = pool().allocate(3 * mib);
+  int64_t asked = 0;
+  set_out_of_memory_hook([&](Device /*device*/, int64_t bytes) {
+    asked = bytes;
+    cache.reset();
+  });
+  EXPECT_NE(pool().allocate(2 * mib), nullptr);
+  EXPECT_EQ(asked, 2 * mib);
+}
+
+TEST_P(MemoryPool, RetainsABoundedAmount) {
+  set_pool_limits(device, {.retain = 2 * mib});
+  for (int64_t i = 1; i <= 8; ++i) pool().allocate(i * mib / 4);
+  const BlockPtr small = pool().allocate(1);
+  EXPECT_LE(stats().reserved_bytes, (2 * mib) + small->pool_bytes());
+}
+
+NOCK_TEST_ON(MemoryPool, "cpu", "sim", "cuda", "cuda_host");
+
+class MemoryStreamOrder : public MemoryPool {};
+
+TEST_P(MemoryStreamOrder, ABusyBlockIsReusedOnlyOnItsOwnStream) {
+  const Stream stream{device};
+  const Stream other{device};
+  const Queue queue{Place::of(device).backend, stream.native()};
+  const Queue other_queue{queue.backend, other.native()};
+  BlockPtr block = pool().allocate(mib);
+  const std::byte* address = block->data();
+  runtime->stall(stream);
+  block->use_until(queue.record());
+  block.reset();
+  EXPECT_EQ(stats().quarantined_bytes, mib);
+  const std::array elsewhere{pool().allocate(mib), pool().allocate(mib, &other_queue)};
+  EXPECT_NE(elsewhere[0]->data(), address);
+  EXPECT_NE(elsewhere[1]->data(), address);
+  EXPECT_EQ(pool().allocate(mib, &queue)->data(), address);
+  // Its first work is still pending, so it is no more idle than before.
+  EXPECT_NE(pool().allocate(mib)->data(), address);
+  runtime->resume(stream);
+}
+
+NOCK_TEST_ON(MemoryStreamOrder, "sim", "cuda");
+
+}  // namespace
+}  // namespace nock::test

@@ -1,0 +1,85 @@
+#include "support/fixture.hpp"
+
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+
+#include "nock/sim.hpp"
+
+namespace nock::test {
+namespace {
+
+std::mutex reported_mutex;
+
+}  // namespace
+
+void LeakChecked::SetUp() {
+  before = stats();
+  set_error_handler([this](const std::exception& error) {
+    const std::lock_guard lock{reported_mutex};
+    reported_.emplace_back(error.what());
+  });
+}
+
+void LeakChecked::TearDown() {
+  EXPECT_NO_THROW(trim(10s));
+  for (const char* name : {"sim:0", "sim:1"}) sim::repair(Device::named(name));
+  set_error_handler({});
+  const Stats after = stats();
+  EXPECT_THAT(take_reported_errors(), testing::IsEmpty());
+  EXPECT_THAT(exports().live, testing::IsEmpty());
+  EXPECT_EQ(after.live_imports, before.live_imports);
+  EXPECT_EQ(after.live_bytes, 0);
+  EXPECT_EQ(after.quarantined_bytes, 0);
+  EXPECT_EQ(after.reserved_bytes, 0);
+  EXPECT_EQ(after.staging_bytes, 0);
+}
+
+std::vector<std::string> LeakChecked::take_reported_errors() {
+  const std::lock_guard lock{reported_mutex};
+  return std::exchange(reported_, {});
+}
+
+void LeakChecked::require(const std::string& device_name) {
+  try {
+    Device::named(device_name);
+  } catch (const DeviceUnavailable& error) {
+    ASSERT_FALSE(std::getenv("NOCK_REQUIRE_GPU")) << error.what();  // NOLINT(*-mt-unsafe)
+    GTEST_SKIP() << error.what();
+  }
+}
+
+void OnDevice::SetUp() {
+  LeakChecked::SetUp();
+  require(GetParam());
+  if (IsSkipped() || HasFatalFailure()) return;
+  device = Device::named(GetParam());
+  if (GetParam().starts_with("sim")) runtime = sim_runtime();
+#ifdef NOCK_TEST_CUDA
+  if (GetParam().starts_with("cuda")) runtime = cuda_runtime();
+#endif
+}
+
+void OnDevice::TearDown() {
+  if (GetParam().starts_with("cuda")) runtime.reset();
+  LeakChecked::TearDown();
+}
+
+Device OnDevice::pinned() const {
+  return Device::named(GetParam().starts_with("sim") ? "sim_host" : "cuda_host");
+}
+
+Rows OnDevice::consume(const Exported& exported) {
+  if (exported.array.device_type == ARROW_DEVICE_CPU)
+    return read_rows(exported.schema, exported.array.array);
+  const Stream stream{Device{exported.array.device_type, exported.array.device_id}};
+  runtime->queue_wait(stream, exported.array.sync_event);
+  return read_rows(exported.schema, exported.array.array,
+                   [&](const void* address, std::size_t bytes) {
+                     const auto copy = runtime->queue_read(stream, address, bytes);
+                     stream.synchronize();
+                     return copy.data();
+                   });
+}
+
+}  // namespace nock::test

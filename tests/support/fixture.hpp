@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "nock/nock.hpp"
+#include "support/consumer.hpp"
+#include "support/host_array.hpp"
+#include "support/runtime.hpp"
+
+namespace nock::test {
+
+using namespace std::chrono_literals;
+
+/// Fails a test that leaves memory, imports or exports behind, or reports an error.
+class LeakChecked : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+  /// The errors that went to the handler, which the test thereby expects.
+  std::vector<std::string> take_reported_errors();
+  /// Skips the test without a GPU, or fails it if NOCK_REQUIRE_GPU is set.
+  static void require(const std::string& device_name);
+
+  Stats before;
+
+ private:
+  std::vector<std::string> reported_;
+};
+
+/// A test that runs once for each of some devices.
+class OnDevice : public LeakChecked, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  [[nodiscard]] Device pinned() const;
+  /// What an independent consumer reads from an export of the data, wherever it is.
+  template <class Chunk>
+  Rows consume(const Chunk& chunk) {
+    Exported exported;
+    chunk.export_to(&exported.schema, &exported.array);
+    return consume(exported);
+  }
+  Rows consume(const Exported& exported);
+
+  Device device;
+  /// Null for the CPU.
+  std::unique_ptr<Runtime> runtime;
+};
+
+template <class Error>
+auto throws(const std::string& part) {
+  return testing::ThrowsMessage<Error>(testing::HasSubstr(part));
+}
+
+}  // namespace nock::test
+
+#define NOCK_TEST_ON(Suite, ...)                                    \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), \
+                           [](const auto& each) { return each.param; })

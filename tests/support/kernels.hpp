@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+namespace nock::test {
+
+/// Spins until the flag in pinned memory is set, or for five seconds at most.
+cudaError_t launch_stall(cudaStream_t stream, const volatile int* released);
+cudaError_t launch_write(cudaStream_t stream, int* address);
+
+}  // namespace nock::test

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "nock/stream.hpp"
+
+namespace nock::test {
+
+/// Another runtime on the same device, as far as the tests need one.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  /// Holds the stream until `resume`, so that a race shows on every run.
+  virtual void stall(const Stream& stream) = 0;
+  virtual void resume(const Stream& stream) = 0;
+  virtual void queue_wait(const Stream& stream, const void* sync_event) = 0;
+  /// The result is filled once the stream gets there, and lives as long as this object.
+  virtual std::span<const std::byte> queue_read(const Stream& stream, const void* address,
+                                                std::size_t bytes) = 0;
+  virtual void queue_write(const Stream& stream, const void* address,
+                           std::span<const std::byte> bytes) = 0;
+};
+
+std::unique_ptr<Runtime> sim_runtime();
+std::unique_ptr<Runtime> cuda_runtime();
+
+}  // namespace nock::test
