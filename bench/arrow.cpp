@@ -1,0 +1,49 @@
+/// The same work by Arrow C++.
+#include <arrow/api.h>
+#include <arrow/c/bridge.h>
+#include <arrow/gpu/cuda_api.h>
+
+#include "tables.hpp"
+#include "timing.hpp"
+
+namespace nock::bench {
+namespace {
+
+std::shared_ptr<arrow::cuda::CudaDevice> gpu() {
+  static const auto device = arrow::cuda::CudaDevice::Make(0).ValueOrDie();
+  return device;
+}
+
+Operation copy(const Shape& shape, bool up, bool sliced = false) {
+  arrow::RecordBatchVector sources;
+  for (const Table& table : rotation(shape)) {
+    ArrowSchema schema;
+    ArrowArray array;
+    table.export_to(&schema, &array);
+    sources.push_back(arrow::ImportRecordBatch(&array, &schema).ValueOrDie());
+  }
+  const auto context = gpu()->GetContext().ValueOrDie();
+  const auto device_memory = gpu()->default_memory_manager();
+  if (!up) sources = {sources.front()->CopyTo(device_memory).ValueOrDie()};
+  return [=](std::size_t turn) {
+    auto source = sources[turn % sources.size()];
+    if (sliced) source = source->Slice(slice_offset(turn), slice_rows);
+    const auto copied =
+        source->CopyTo(up ? device_memory : arrow::default_cpu_memory_manager()).ValueOrDie();
+    if (const auto status = context->Synchronize(); !status.ok()) status.Abort();
+  };
+}
+
+}  // namespace
+}  // namespace nock::bench
+
+int main(int argc, char** argv) {
+  using namespace nock::bench;
+  for (const Shape& shape : {small, medium, wide, large}) {
+    measure("upload " + shape.name, "Arrow C++", [=] { return copy(shape, true); });
+    if (shape.name == small.name) continue;
+    measure("download " + shape.name, "Arrow C++", [=] { return copy(shape, false); });
+  }
+  measure(slice_name, "Arrow C++", [] { return copy(large, true, true); });
+  return run_all(argc, argv);
+}

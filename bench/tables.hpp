@@ -1,0 +1,66 @@
+/// The tables that the benchmarks move, in ordinary pageable memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nock/arrow_abi.h"
+
+namespace nock::bench {
+
+using std::int64_t;
+
+enum class Type { int32, int64, nullable_int64, string, string_view, list };
+
+struct Shape {
+  std::string name;
+  Type type;
+  int64_t columns;
+  int64_t rows;
+};
+
+inline const Shape small{"16 x 1,024 int64", Type::int64, 16, 1024};
+inline const Shape medium{"40 x 65,536 int32", Type::int32, 40, 65'536};
+inline const Shape wide{"1,000 x 4,096 int32", Type::int32, 1000, 4096};
+inline const Shape large{"16 x 8 Mi int64", Type::int64, 16, 8 << 20};
+inline constexpr int64_t slice_rows = 1024;
+inline const std::string slice_name = "upload 1,024 rows of 16 x 8 Mi int64";
+
+/// 32 MiB in 16 columns, of each type.
+std::vector<Shape> layouts();
+
+class Table {
+ public:
+  using Buffer = std::vector<std::byte>;
+
+  Table(const Shape& shape, std::uint64_t seed);
+
+  /// The table must outlive the structs.
+  void export_to(ArrowSchema* schema, ArrowArray* array) const;
+  [[nodiscard]] std::vector<std::span<const std::byte>> buffers() const;
+
+  struct Node {
+    const char* format;
+    int64_t length;
+    int64_t null_count = 0;
+    std::vector<Buffer> buffers = {{}};
+    std::vector<Node> children = {};
+  };
+
+ private:
+  Node root_;
+};
+
+/// Enough tables of that shape, 1.5 GiB or more, that none is in cache when its turn comes again.
+/// They last until another shape is asked for.
+const std::vector<Table>& rotation(const Shape& shape);
+
+/// The first row of the nth slice of the large shape. Neighbours lie far apart.
+inline int64_t slice_offset(std::size_t turn) {
+  return static_cast<int64_t>(turn * 2731 % (large.rows / slice_rows)) * slice_rows;
+}
+
+}  // namespace nock::bench
