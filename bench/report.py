@@ -26,7 +26,7 @@ TARGETS = {
 LAYOUT_BASELINE = "upload 32 MiB int64"
 LAYOUT_TARGET = 1.3
 PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy"]
-CONDITIONS = ["4 threads", "1 thread", "after 5 ms idle", "fresh pages", "plain"]
+CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
 
 
 def measure(build: Path) -> Results:

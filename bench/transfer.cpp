@@ -108,17 +108,17 @@ Operation by_nock(const Shape& shape, bool up, bool sliced, int threads,
 }
 
 void add(const std::string& work, const Shape& shape, bool up, bool sliced = false) {
+  constexpr std::chrono::milliseconds idle{5};
   measure(work, "link",
           [=] { return link(sliced ? 8 * slice_rows * shape.columns : bytes_of(shape), up); });
   measure(work, "nock", [=] { return by_nock(shape, up, sliced, 0); });
   measure(work, "4 threads", [=] { return by_nock(shape, up, sliced, 4); });
   measure(work, "1 thread", [=] { return by_nock(shape, up, sliced, 1); });
-  measure(
-      work, "after 5 ms idle", [=] { return by_nock(shape, up, sliced, 0); },
-      std::chrono::milliseconds{5});
+  measure(work, "after idle", [=] { return by_nock(shape, up, sliced, 0); }, idle);
   if (!up)
     measure(work, "fresh pages", [=] { return by_nock(shape, up, sliced, 0, {.retain = 0}); });
   measure(work, "plain", [=] { return plain(shape, up, sliced); });
+  measure(work, "plain, after idle", [=] { return plain(shape, up, sliced); }, idle);
 }
 
 }  // namespace

@@ -56,6 +56,8 @@ class Crew {
     }
   }
 
+  [[nodiscard]] int workers() const noexcept { return wanted_; }
+
   JobSlot* publish(Job& job) noexcept {
     for (JobSlot& slot : slots_) {
       if (slot.taken.exchange(true)) continue;
@@ -161,6 +163,11 @@ class Staffing {
 };
 
 }  // namespace
+
+int job_threads() {
+  const Crew* crew = immortal<Staffing>().crew();
+  return crew ? crew->workers() + 1 : 1;
+}
 
 JobSlot* publish(Job& job) {
   Crew* crew = immortal<Staffing>().crew();

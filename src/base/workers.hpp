@@ -6,6 +6,9 @@ namespace nock::detail {
 class Job;
 struct JobSlot;
 
+/// How many threads a job can have, its owner's included.
+int job_threads();
+
 /// Null if no worker can take the job, which its owner then runs alone.
 JobSlot* publish(Job& job);
 /// Call after opening tasks.

@@ -139,17 +139,24 @@ NOCK_HOST_DEVICE void union_offsets(const Piece& piece, std::byte* out, Stride s
 }
 
 NOCK_HOST_DEVICE void move_views(const Piece& piece, std::byte* out, Stride stride) {
+  // As two words a view stays in registers, which is several times faster than as four fields.
+  struct alignas(16) Words {
+    std::uint64_t length_and_prefix;
+    std::uint64_t buffer_and_offset;
+  };
   for (int64_t i = stride.first; i < piece.size / 16; i += stride.step) {
-    auto view = load<View>(piece.source, i);
-    if (view.length > View::max_inline) {
-      const bool known = view.buffer >= 0 && view.buffer < piece.limit;
-      const auto move = known ? load<ViewMove>(piece.table, view.buffer) : ViewMove{-1, 0};
-      view.buffer = move.buffer;
-      view.offset = static_cast<std::int32_t>(int64_t{view.offset} + move.delta);
+    auto head = load<std::uint64_t>(piece.source, 2 * i);
+    auto place = load<std::uint64_t>(piece.source, (2 * i) + 1);
+    if (static_cast<std::int32_t>(head) > View::max_inline) {
+      const int64_t buffer = static_cast<std::uint32_t>(place);
+      const auto move =
+          buffer < piece.limit ? load<ViewMove>(piece.table, buffer) : ViewMove{-1, 0};
+      const int64_t offset = int64_t{static_cast<std::int32_t>(place >> 32U)} + move.delta;
+      place = static_cast<std::uint32_t>(move.buffer) | (static_cast<std::uint64_t>(offset) << 32U);
       // Only the view of a null can point to bytes that did not travel.
-      if (view.buffer < 0 || view.offset < 0) view = {};
+      if (move.buffer < 0 || offset < 0) head = place = 0;
     }
-    store(out, i, view);
+    store(out, i, Words{head, place});
   }
 }
 

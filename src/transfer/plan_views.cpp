@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "transfer/view_scan.hpp"
 
@@ -83,17 +84,20 @@ class Gather {
 };
 
 /// Copies the used part of each data buffer, and redirects the views on the way.
-void move_views(Planner& planner, const Segment& segment, const ViewScan& scan, DataBuffers& data) {
-  const auto moves = planner.source().scratch().take<ViewMove>(std::ssize(scan.used));
+void move_views(Planner& planner, const Segment& segment, std::span<const Range> used,
+                DataBuffers& data) {
+  const auto moves = planner.source().scratch().take<ViewMove>(std::ssize(used));
+  bool unchanged = true;
   for (std::size_t i = 0; i < moves.size(); ++i) {
-    const Range used = scan.used[i];
     moves[i] = {-1, 0};
-    if (used.size() == 0) continue;
-    moves[i] =
-        data.add({.source = segment.array->data_buffers[i].data + used.begin, .size = used.size()});
-    moves[i].delta -= static_cast<std::int32_t>(used.begin);
+    if (used[i].size() > 0) {
+      const std::byte* first = segment.array->data_buffers[i].data + used[i].begin;
+      moves[i] = data.add({.source = first, .size = used[i].size()});
+      moves[i].delta -= static_cast<std::int32_t>(used[i].begin);
+    }
+    unchanged = unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0;
   }
-  planner.emit({.op = Op::move_views,
+  planner.emit({.op = unchanged ? Op::copy : Op::move_views,
                 .from_width = sizeof(View),
                 .to_width = sizeof(View),
                 .source = segment.buffer(1).data + (segment.first * 16),
@@ -132,10 +136,16 @@ void compact_views(Planner& planner, const Segment& segment, const ViewScan& sca
 
 void views_from_views(Planner& planner, const Node& node, const Segment& segment,
                       DataBuffers& data) {
+  if (seems_to_use_all_data(planner, segment)) {
+    std::vector<Range> all;
+    for (const Buffer& buffer : segment.array->data_buffers) all.push_back({0, buffer.size});
+    return move_views(planner, segment, all, data);
+  }
   const ViewScan scan{planner, segment, node.path};
   int64_t spanned = 0;
   for (const Range& used : scan.used) spanned += used.size();
-  (is_dense(spanned, scan.own_bytes) ? move_views : compact_views)(planner, segment, scan, data);
+  if (is_dense(spanned, scan.own_bytes)) return move_views(planner, segment, scan.used, data);
+  compact_views(planner, segment, scan, data);
 }
 
 void views_from_offsets(Planner& planner, const Node& node, const Segment& segment,

@@ -1,11 +1,11 @@
 #include "transfer/staged.hpp"
 
 #include <bit>
-#include <cstring>
 #include <deque>
 #include <thread>
 
 #include "base/job.hpp"
+#include "base/workers.hpp"
 
 namespace nock::detail {
 namespace {
@@ -15,9 +15,12 @@ constexpr int64_t task_bytes = Ring::granule;
 constexpr int64_t least_run = 256 * kib;
 constexpr int64_t most_upload_run = Ring::capacity / 4;
 constexpr int64_t most_download_run = 2 * mib;
-/// Streaming stores are limited by memory bandwidth. In a long upload the workers run a whole
-/// ring ahead of the copy engine, which then finds cached stores in the shared cache.
-constexpr int64_t most_streamed = 2 * Ring::capacity;
+
+constexpr int64_t long_copy = 2 * Ring::capacity;
+
+/// Streaming stores are the faster for each thread, but together reach only 40 GB/s. On a long
+/// copy, this many threads do better through the cache.
+bool has_many_threads() { return job_threads() >= 8; }
 
 void send(const Output& output, int64_t begin, int64_t end, const std::byte* from, Ring& ring) {
   output.for_each_part(begin, end, [&](int64_t first, int64_t last, std::byte* to) {
@@ -30,7 +33,8 @@ void send(const Output& output, int64_t begin, int64_t end, const std::byte* fro
 FencePtr staged_upload(std::span<const Piece> pieces, const Output& output, Ring& ring) {
   const int64_t total = output.bytes();
   const int64_t base = ring.head();
-  const Stores stores = total <= most_streamed ? Stores::streaming : Stores::cached;
+  const Stores stores =
+      total > long_copy && has_many_threads() ? Stores::cached : Stores::streaming;
   Job job{ceil_div(total, task_bytes), [&](int64_t task) {
             const int64_t begin = task * task_bytes;
             pack_on_host(pieces, begin, std::min(total, begin + task_bytes), ring.at(base + begin),
@@ -64,23 +68,28 @@ void staged_download(std::span<const Piece> pieces, const Output& output, Ring& 
   const int64_t total = output.bytes();
   const auto sixteenth =
       static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(total / 16)));
-  const int64_t run = std::clamp(sixteenth, least_run, most_download_run);
+  const bool is_long = total > long_copy;
+  // A lone thread falls behind the link, and reads faster from a part of the ring that stays
+  // cached.
+  const int64_t window = is_long && job_threads() == 1 ? 4 * mib : Ring::capacity;
+  const int64_t run = std::clamp(sixteenth, least_run, std::min(most_download_run, window / 4));
+  const Stores stores = is_long && !has_many_threads() ? Stores::streaming : Stores::cached;
   Job job{ceil_div(total, task_bytes), [&](int64_t task) {
-            const int64_t begin = task * task_bytes;
-            output.for_each_part(begin, std::min(total, begin + task_bytes),
-                                 [&](int64_t first, int64_t last, std::byte* to) {
-                                   std::memcpy(to, ring.at(first),
-                                               static_cast<std::size_t>(last - first));
-                                 });
+            const auto drain = [&](int64_t begin, int64_t end, std::byte* to) {
+              const Piece piece{.source = ring.at(begin % window), .size = end - begin};
+              pack_on_host({&piece, 1}, 0, piece.size, to, stores);
+            };
+            output.for_each_part(task * task_bytes, std::min(total, (task + 1) * task_bytes),
+                                 drain);
           }};
   std::deque<FencePtr> on_the_way;
   int64_t requested = 0;
   int64_t arrived = 0;
   for (int64_t drained = 0; drained < total; drained = job.finished() * task_bytes) {
     const int64_t end = std::min(total, requested + run);
-    const bool may_request = requested < total && end <= drained + Ring::capacity;
+    const bool may_request = requested < total && end <= drained + window;
     if (may_request) {
-      pack_on_device(pieces, requested, end, ring.at(requested), ring.queue(), scratch);
+      pack_on_device(pieces, requested, end, ring.at(requested % window), ring.queue(), scratch);
       on_the_way.push_back(ring.queue().record());
       requested = end;
     }

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 
 #include "base/job.hpp"
 
 namespace nock::detail {
 namespace {
 
-constexpr int64_t rows_per_task = 8 * kib;
+constexpr int64_t rows_per_task = 4 * kib;
 constexpr Range unused{max_bytes, 0};
 
 template <class Better>
@@ -52,6 +53,40 @@ int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
 }
 
 }  // namespace
+
+bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
+  constexpr int64_t near_end = 256;
+  constexpr int64_t samples = 16;
+  const auto& data = segment.array->data_buffers;
+  if (data.empty() || !planner.source().is_pageable() || segment.length < 2 * near_end)
+    return false;
+  const std::byte* views = planner.read_rows(segment, 1, sizeof(View));
+  const Validity valid = planner.read_validity(segment);
+  const auto long_view = [&](int64_t row) {
+    const View view = valid[row] ? load<View>(views, row) : View{};
+    return view.length > View::max_inline ? view : View{};
+  };
+
+  // A slice lacks the first bytes or the last.
+  View first{};
+  View last{};
+  for (int64_t i = 0; i < near_end && first.length == 0; ++i) first = long_view(i);
+  for (int64_t i = 1; i <= near_end && last.length == 0; ++i) last = long_view(segment.length - i);
+  if (first.length == 0 || first.buffer != 0 || first.offset != 0 ||
+      last.buffer != std::ssize(data) - 1 ||
+      int64_t{last.offset} + last.length != data.back().size) {
+    return false;
+  }
+  // What a filter leaves has too few bytes a row.
+  int64_t sampled = 0;
+  for (int64_t i = 0; i < samples; ++i) sampled += long_view(segment.length / samples * i).length;
+  int64_t total = 0;
+  for (const Buffer& buffer : data) {
+    if (buffer.size > std::numeric_limits<std::int32_t>::max()) return false;
+    total += buffer.size;
+  }
+  return saturating_product(sampled, segment.length / samples) >= total / 3 * 2;
+}
 
 ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
     : views(planner.read_rows(segment, 1, sizeof(View))),

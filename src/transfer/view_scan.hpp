@@ -4,6 +4,10 @@
 
 namespace nock::detail {
 
+/// Whether a few of a segment's views show that it uses all of its data buffers. This spares the
+/// common case a pass over every view, and a wrong yes costs only extra bytes.
+bool seems_to_use_all_data(Planner& planner, const Segment& segment);
+
 /// The host's reading of one segment of a view array.
 struct ViewScan {
   /// Throws `InvalidArray` unless every valid view lies within its data buffer.

@@ -55,6 +55,17 @@ def test_scattered_views_move_only_their_own_bytes(device, ten_million_rows):
     assert_device_holds(batch, scattered)
 
 
+def test_views_keep_only_what_a_slice_or_a_filter_uses(device):
+    column = pa.array([f"{row:020}" for row in range(9_001)], pa.string_view())
+    views = np.frombuffer(column.buffers()[1], "V16")[:9_001:2].copy()
+    buffers = [None, pa.py_buffer(views.view("u1")), *column.buffers()[2:]]
+    every_other = pa.Array.from_buffers(pa.string_view(), len(views), buffers)
+    for array in (column, column[:8_000], column[1_000:], every_other):
+        batch = nock.batch({"v": array}, device)
+        assert batch.nbytes == 36 * len(array)
+        assert_device_holds(batch, pa.table({"v": array}))
+
+
 def test_rows_past_two_to_the_31(device):
     """rapidsai/cudf#19176"""
     rows, start = 2**31 + 64, 2**31 + 5

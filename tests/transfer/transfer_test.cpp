@@ -59,7 +59,10 @@ TEST_P(Transfer, ATableLargerThanTheRingPinsNoMoreAndAKeptColumnHoldsOneBlock) {
   for (int64_t i = 0; i < 3; ++i) columns.push_back(counting(rows, i * rows));
   std::optional<Batch> batch = batch_of(std::move(columns)).to(device);
   for (int64_t i = 0; i < 3; ++i) EXPECT_TRUE(counts_from(batch->column(i), i * rows));
-  EXPECT_TRUE(counts_from(batch->to(Device::cpu()).column(2), 2 * rows));
+  for (const int threads : {1, 8, 0}) {
+    set_copy_threads(threads);
+    EXPECT_TRUE(counts_from(batch->to(Device::cpu()).to(device).column(2), 2 * rows));
+  }
   EXPECT_EQ(stats().staging_bytes, 32 * mib);
   const Column kept = batch->column(1);
   batch.reset();
