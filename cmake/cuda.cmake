@@ -26,7 +26,7 @@ set(fatbin ${PROJECT_BINARY_DIR}/kernels.fatbin)
 set(kernels ${PROJECT_SOURCE_DIR}/backends/cuda/kernels.cu)
 add_custom_command(
   OUTPUT ${fatbin}
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++20 -O3 -lineinfo ${targets}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++20 -O3 -lineinfo --threads 0 ${targets}
           $<$<BOOL:${NOCK_WERROR}>:-Werror=all-warnings> -I${PROJECT_SOURCE_DIR}/src
           -MD -MF ${fatbin}.d -o ${fatbin} ${kernels}
   DEPENDS ${kernels}
@@ -35,7 +35,7 @@ add_custom_command(
   COMMENT "Compiling the CUDA kernels")
 
 target_sources(nock_objects PRIVATE ${fatbin} backends/cuda/cuda_backend.cpp
-               backends/cuda/cuda_platform.cpp backends/cuda/driver.cpp)
+               backends/cuda/cuda_platform.cpp backends/cuda/driver.cpp backends/cuda/trace.cpp)
 target_include_directories(nock_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 set_source_files_properties(backends/cuda/cuda_backend.cpp PROPERTIES OBJECT_DEPENDS ${fatbin}
                             COMPILE_DEFINITIONS NOCK_FATBIN_PATH="${fatbin}")

@@ -59,6 +59,10 @@ class CpuBackend final : public Backend {
                   StreamHandle /*stream*/) override {
     for (int64_t i = 0; i < count; ++i) run_piece(table[i], out + table[i].at);
   }
+
+  void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle /*stream*/) override {
+    for (int64_t i = 0; i < count; ++i) out[i] = run_rule(table[i]);
+  }
 };
 
 class CpuPlatform final : public Platform {

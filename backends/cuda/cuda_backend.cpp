@@ -3,6 +3,7 @@
 #include "base/report.hpp"
 #include "base/text.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cuda/kernels.hpp"
 
 // The kernels, for every supported architecture, as the build compiled them.
 asm(".pushsection .rodata\n"
@@ -14,8 +15,6 @@ extern "C" [[gnu::visibility("hidden")]] const char nock_fatbin;
 
 namespace nock::detail::cuda {
 namespace {
-
-constexpr unsigned threads_per_block = 256;
 
 CUdeviceptr as_device(const void* address) noexcept {
   return reinterpret_cast<CUdeviceptr>(address);
@@ -80,6 +79,7 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
   CUmodule module = nullptr;
   check(driver_.cuModuleLoadData(&module, &nock_fatbin), "loading nock's kernels");
   check(driver_.cuModuleGetFunction(&run_pieces_, module, "nock_run_pieces"), "loading a kernel");
+  check(driver_.cuModuleGetFunction(&run_rules_, module, "nock_run_rules"), "loading a kernel");
   CUdeviceptr sentinel = 0;
   check(driver_.cuMemAlloc(&sentinel, 1), "cuMemAlloc", 1);
   sentinel_ = {sentinel, allocation_id(sentinel)};
@@ -239,6 +239,10 @@ void CudaBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, Stre
 void CudaBackend::run_pieces(const Piece* table, int64_t count, std::byte* out,
                              StreamHandle stream) {
   launch(run_pieces_, table, count, out, stream);
+}
+
+void CudaBackend::run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) {
+  launch(run_rules_, table, count, out, stream);
 }
 
 void CudaBackend::launch(CUfunction kernel, const void* table, int64_t count, void* out,

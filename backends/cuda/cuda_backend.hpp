@@ -26,6 +26,7 @@ class CudaBackend final : public Backend {
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
   void run_pieces(const Piece* table, int64_t count, std::byte* out, StreamHandle stream) override;
+  void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) override;
 
   void probe() override;
 
@@ -52,6 +53,7 @@ class CudaBackend final : public Backend {
   /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
   Allocated sentinel_;
   CUfunction run_pieces_ = nullptr;
+  CUfunction run_rules_ = nullptr;
 };
 
 /// The backend for memory of that context on that device; a null context is the primary one.

@@ -1,4 +1,8 @@
+#include <cub/block/block_reduce.cuh>
+
+#include "kernels.hpp"
 #include "layout/piece.hpp"
+#include "layout/rule.hpp"
 
 namespace nock::detail {
 namespace {
@@ -21,7 +25,19 @@ __device__ Entry fetch_entry(const Entry* table) {
 
 extern "C" __global__ void nock_run_pieces(const Piece* table, std::byte* out) {
   const Piece piece = fetch_entry(table);
-  run_piece(piece, out + piece.at, {threadIdx.x, blockDim.x});
+  run_piece(piece, out + piece.at, {threadIdx.x, threads_per_block});
+}
+
+extern "C" __global__ __launch_bounds__(threads_per_block, 4) void nock_run_rules(const Rule* table,
+                                                                                  Finding* out) {
+  using Reduce = cub::BlockReduce<Finding, threads_per_block>;
+  __shared__ Reduce::TempStorage storage;
+  const Finding own = run_rule(fetch_entry(table), {threadIdx.x, threads_per_block});
+  const Finding all = Reduce{storage}.Reduce(own, [](Finding left, const Finding& right) {
+    left.merge(right);
+    return left;
+  });
+  if (threadIdx.x == 0) out[blockIdx.x] = all;
 }
 
 }  // namespace nock::detail

@@ -1,6 +1,10 @@
+#include "base/trace.hpp"
 #include "cuda/cuda_platform.hpp"
 
 namespace nock::detail {
+
+TraceRange::TraceRange(const char* /*name*/) noexcept {}
+TraceRange::~TraceRange() = default;
 
 Platform& cuda_platform() {
   throw DeviceUnavailable{

@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <cstring>
 
+#include "base/report.hpp"
+#include "base/text.hpp"
 #include "nock/sim.hpp"
 #include "sim/sim_backend.hpp"
 
@@ -26,8 +29,24 @@ void stall(const Stream& stream) { streams_of(stream).stall(stream.native()); }
 void resume(const Stream& stream) { streams_of(stream).resume(stream.native()); }
 
 void fail_call(Device device, std::int64_t after) { backend_of(device).fail_call(after); }
-void lose(Device device) { backend_of(device).lose(); }
+void lose(Device device) { backend_of(device).lose("lost on request"); }
 bool repair(Device device) { return backend_of(device).repair(); }
+
+Context::Context(Device device)
+    : backend_(&detail::Backend::start(
+          std::make_unique<detail::SimBackend>(backend_of(device).device(), false))) {}
+
+Context::~Context() {
+  detail::reporting_errors([&] { static_cast<detail::SimBackend*>(backend_)->lose("destroyed"); });
+}
+
+const void* Context::allocate(std::span<const std::byte> contents) {
+  auto& backend = *static_cast<detail::SimBackend*>(backend_);
+  std::byte* address = backend.allocate(detail::Space::device, std::ssize(contents));
+  if (!address) throw OutOfMemory{"cannot allocate " + detail::size_text(std::ssize(contents))};
+  std::ranges::copy(contents, backend.reach(address, std::ssize(contents)));
+  return address;
+}
 
 void queue_read(const Stream& stream, const void* address, std::span<std::byte> out) {
   if (out.empty()) return;

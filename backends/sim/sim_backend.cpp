@@ -10,6 +10,8 @@ namespace nock::detail {
 namespace {
 
 constexpr int64_t memory_bytes = 16 * gib;
+/// Several, as in a kernel, so that the strided loops are what is tested.
+constexpr int64_t lanes = 3;
 
 SimMemory& memory() { return immortal<SimMemory>(); }
 
@@ -31,7 +33,8 @@ class SimPlatform final : public Platform {
   Backend& backend(int index) override {
     const Lock lock{mutex_};
     Backend*& backend = backends_.at(static_cast<std::size_t>(index));
-    if (!backend) backend = &Backend::start(std::make_unique<SimBackend>(index));
+    const Device device{ARROW_DEVICE_EXT_DEV, sim::first_device_id + index};
+    if (!backend) backend = &Backend::start(std::make_unique<SimBackend>(device, true));
     return *backend;
   }
 
@@ -44,8 +47,8 @@ class SimPlatform final : public Platform {
 
 Platform& sim_platform() { return immortal<SimPlatform>(); }
 
-SimBackend::SimBackend(int index)
-    : Backend({ARROW_DEVICE_EXT_DEV, sim::first_device_id + index}, text("sim:", index)) {}
+SimBackend::SimBackend(Device device, bool is_primary)
+    : Backend(device, device.name() + (is_primary ? "" : " (another context)")) {}
 
 SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
   require_alive();
@@ -55,8 +58,8 @@ SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
   return streams_;
 }
 
-void SimBackend::lose() {
-  const DeviceLost loss{text(name(), " was lost on request"), 1};
+void SimBackend::lose(const char* how) {
+  const DeviceLost loss{text(name(), " was ", how), 1};
   streams_.between_work([&] { mark_lost(loss); });
 }
 
@@ -112,12 +115,29 @@ void SimBackend::run_pieces(const Piece* table, int64_t count, std::byte* out,
       piece.source = reach(piece.source, source_bytes(piece));
       piece.table = reach(piece.table, 0);
       piece.selector = reach(piece.selector, 0);
-      // Several lanes, as in a kernel, so that the strided loops are what is tested.
-      constexpr int64_t lanes = 3;
       for (int64_t lane = 0; lane < (piece.op == Op::copy ? 1 : lanes); ++lane) {
         run_piece(piece, reach(out + piece.at, piece.size), {lane, lanes},
                   [this](const std::byte* address) { return reach(address, 1); });
       }
+    }
+  });
+}
+
+void SimBackend::run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) {
+  launch("run_rules", stream, [=, this] {
+    const std::byte* entries = reach(table, count * int64_t{sizeof(Rule)});
+    std::byte* findings = reach(out, count * int64_t{sizeof(Finding)});
+    for (int64_t i = 0; i < count; ++i) {
+      auto rule = load<Rule>(entries, i);
+      for (const std::byte** pointer : {&rule.validity, &rule.values, &rule.second, &rule.table}) {
+        *pointer = reach(*pointer, 0);
+      }
+      Finding all;
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        all.merge(run_rule(rule, {lane, lanes},
+                           [this](const std::byte* address) { return reach(address, 1); }));
+      }
+      store(findings, i, all);
     }
   });
 }

@@ -9,7 +9,7 @@ Platform& sim_platform();
 
 class SimBackend final : public Backend {
  public:
-  explicit SimBackend(int index);
+  SimBackend(Device device, bool is_primary);
 
   int64_t capacity(Space space) override;
   std::byte* allocate(Space space, int64_t bytes) override;
@@ -32,6 +32,7 @@ class SimBackend final : public Backend {
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
   void run_pieces(const Piece* table, int64_t count, std::byte* out, StreamHandle stream) override;
+  void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) override;
 
   /// Counts one call, and throws if it is to fail.
   SimStreams& enter(const char* operation, SourceLine where = SourceLine::here());
@@ -49,7 +50,7 @@ class SimBackend final : public Backend {
   std::byte* reach(const void* address, int64_t bytes);
 
   void fail_call(int64_t after) noexcept { calls_until_failure_ = after; }
-  void lose();
+  void lose(const char* how);
   bool repair() noexcept;
   SimStreams& streams() noexcept { return streams_; }
 

@@ -15,10 +15,10 @@ struct TensorOptions {
   /// The consumer's stream, which is made to wait for the data. Where it names none, the host
   /// waits. Without a value nothing waits.
   std::optional<StreamRef> consumer = StreamRef{};
-  /// Hand over a writable copy instead of the read-only original.
-  bool copy = false;
-  /// Where the tensor should be. Anywhere else than the column's device means a copy.
-  Destination destination = {};
+  /// A copy is writable, and the original read-only.
+  Copy copy = Copy::when_needed;
+  /// Where the tensor should be, if not on the column's device.
+  std::optional<Device> device = {};
 };
 
 /// One Arrow array of any type.
@@ -36,6 +36,9 @@ class NOCK_API Column : public Data<Column> {
   [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const TensorOptions& options = {}) const;
   /// The same for consumers of DLPack 0.x, which has no read-only flag.
   [[nodiscard]] DLManagedTensor* to_legacy_dlpack(const TensorOptions& options = {}) const;
+  /// The values of such a column, for protocols that have no release. The host waits for them, and
+  /// they last as long as this column does. A lease will never write to that memory.
+  [[nodiscard]] const void* address() const;
 
  private:
   friend detail::Access;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
 #include "nock/arrow_abi.h"
+#include "nock/buffers.hpp"
 #include "nock/device.hpp"
 #include "nock/options.hpp"
 #include "nock/receipt.hpp"
@@ -21,9 +23,17 @@ struct Stored;
 template <class Self>
 class NOCK_API Data {
  public:
-  /// Takes ownership of both structs, even on failure. Copies nothing.
-  static Self import(ArrowSchema* schema, ArrowDeviceArray* array);
-  static Self import(ArrowSchema* schema, ArrowArray* array);
+  /// Takes ownership of both structs, even on failure. The other arguments are as for `to`.
+  static Self import(ArrowSchema* schema, ArrowDeviceArray* array,
+                     const Destination& destination = {}, const StreamRef& stream = {},
+                     const Options& options = {});
+  static Self import(ArrowSchema* schema, ArrowArray* array, const Destination& destination = {},
+                     const StreamRef& stream = {}, const Options& options = {});
+
+  /// Imports memory that the caller holds on `device`, ready after the work now queued on `stream`
+  /// if that is named. `release` runs once, even on failure, when no work uses the memory any more.
+  static Self wrap(const Buffers& buffers, Device device, const StreamRef& stream,
+                   std::function<void()> release, const Options& options = {});
 
   /// Joins chunks of one type while copying them. Differing dictionaries are unified, and offsets
   /// or codes that would overflow are widened.
@@ -34,6 +44,12 @@ class NOCK_API Data {
   /// alive until the copy ends. A copy to the CPU has finished.
   [[nodiscard]] Self to(const Destination& destination, const StreamRef& stream = {},
                         const Options& options = {}) const;
+
+  /// The data in a form that a consumer accepts, by the cheapest route.
+  [[nodiscard]] Self offer(const Accepts& accepts, const StreamRef& stream = {},
+                           const Options& options = {}) const;
+  /// The route and reason that `offer` would give now. It moves nothing, and never waits.
+  [[nodiscard]] Receipt dry_run(const Accepts& accepts, const Options& options = {}) const;
 
   /// Shares the memory. A range past the end is cut short.
   [[nodiscard]] Self slice(std::int64_t offset, std::int64_t length) const;

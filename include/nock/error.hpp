@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "nock/visibility.h"
+#include "nock/receipt.hpp"
 
 namespace nock {
 
@@ -19,6 +19,7 @@ enum class NOCK_API ErrorCode {
   device_lost,
   device_error,    ///< A vendor call failed, and the device still works.
   producer_error,  ///< A foreign stream failed; `vendor_code` is its errno value.
+  leased,          ///< A lease, or one of its tensors, is in the way.
 };
 
 /// Where an error was raised. As a default argument, it is the caller's line.
@@ -44,7 +45,8 @@ class NOCK_API Error : public std::runtime_error {
   [[nodiscard]] SourceLine where() const noexcept { return where_; }
   /// Whether the same call can succeed later.
   [[nodiscard]] bool retryable() const noexcept {
-    return code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout;
+    return code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout ||
+           code_ == ErrorCode::leased;
   }
 
  private:
@@ -63,7 +65,6 @@ class NOCK_API ErrorOf : public Error {
 
 using InvalidArgument = ErrorOf<ErrorCode::invalid_argument>;
 using InvalidArray = ErrorOf<ErrorCode::invalid_array>;
-using CopyRequired = ErrorOf<ErrorCode::copy_required>;
 using Unsupported = ErrorOf<ErrorCode::unsupported>;
 using OutOfMemory = ErrorOf<ErrorCode::out_of_memory>;
 using Timeout = ErrorOf<ErrorCode::timeout>;
@@ -71,6 +72,19 @@ using DeviceUnavailable = ErrorOf<ErrorCode::device_unavailable>;
 using DeviceLost = ErrorOf<ErrorCode::device_lost>;
 using DeviceError = ErrorOf<ErrorCode::device_error>;
 using ProducerError = ErrorOf<ErrorCode::producer_error>;
+using Leased = ErrorOf<ErrorCode::leased>;
+
+class NOCK_API CopyRequired : public Error {
+ public:
+  CopyRequired(Reason reason, const std::string& message, SourceLine where = SourceLine::here())
+      : Error(ErrorCode::copy_required, message, 0, where), reason_(reason) {}
+
+  /// What the receipt would have said.
+  [[nodiscard]] Reason reason() const noexcept { return reason_; }
+
+ private:
+  Reason reason_;
+};
 
 /// Receives the errors that cannot be thrown: those in destructors and release callbacks. It may
 /// run on any thread. An empty handler restores the default, which writes to stderr.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "nock/device.hpp"
@@ -17,6 +18,20 @@ struct PoolLimits {
 };
 
 NOCK_API void set_pool_limits(Device device, PoolLimits limits);
+
+/// An engine's own source of memory. Any thread may call it.
+class NOCK_API Allocator {
+ public:
+  virtual ~Allocator() = default;
+  /// Aligned to 64 bytes, and usable at once on any stream. Null when out of memory.
+  virtual void* allocate(std::int64_t bytes) = 0;
+  /// No queued work uses the memory any more.
+  virtual void deallocate(void* memory, std::int64_t bytes) noexcept = 0;
+};
+
+/// Makes the device's pool draw on `allocator`, which is kept until its last block is back. The
+/// pool then retains nothing, unless its limits say otherwise. Null restores the default.
+NOCK_API void set_allocator(Device device, std::shared_ptr<Allocator> allocator);
 
 /// Waits for the quarantine to drain, then returns all idle memory, pinned rings included.
 NOCK_API void trim(Patience patience = {});

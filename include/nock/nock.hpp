@@ -5,6 +5,8 @@
 #include "nock/column.hpp"
 #include "nock/device.hpp"
 #include "nock/error.hpp"
+#include "nock/lease.hpp"
+#include "nock/log.hpp"
 #include "nock/memory.hpp"
 #include "nock/reader.hpp"
 #include "nock/stats.hpp"

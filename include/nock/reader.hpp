@@ -9,17 +9,21 @@
 namespace nock {
 
 namespace detail {
+class AsyncInbox;
 class ChunkSource;
-}
+}  // namespace detail
 
 /// A sequence of batches or columns of one type, read once, by one thread at a time. After the end
-/// or an error, `next` repeats that outcome.
+/// or an error, `next` repeats that outcome. It adapts any of Arrow's streams to any other.
 template <class Chunk>
 class NOCK_API Reader {
  public:
-  /// Takes ownership of the stream, even on failure.
-  static Reader import(ArrowDeviceArrayStream* stream);
-  static Reader import(ArrowArrayStream* stream);
+  /// Takes ownership of `source`, even on failure. The other arguments are those of `to`, for each
+  /// chunk as it is read, so a stream that they name must outlive the reader.
+  static Reader import(ArrowDeviceArrayStream* source, const Destination& destination = {},
+                       const StreamRef& stream = {}, const Options& options = {});
+  static Reader import(ArrowArrayStream* source, const Destination& destination = {},
+                       const StreamRef& stream = {}, const Options& options = {});
   /// At least one chunk; all of one type, on one type of device.
   static Reader of(const std::vector<Chunk>& chunks);
 
@@ -32,12 +36,18 @@ class NOCK_API Reader {
   /// The remaining chunks, ready for `join`. If there are none, one empty chunk carries the type.
   std::vector<Chunk> read_all();
 
-  /// The caller owns the result.
+  /// The caller owns the results.
+  void export_schema(ArrowSchema* out) const;
   void export_to(ArrowDeviceArrayStream* out, const ExportOptions& options = {}) &&;
   /// For chunks on the CPU alone.
   void export_to(ArrowArrayStream* out) &&;
+  /// Is the producer of an async stream, on the calling thread, until the stream ends, fails or is
+  /// cancelled. It reads one chunk ahead of its credit. Errors go to the handler, which has been
+  /// released on return.
+  void serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options = {}) &&;
 
  private:
+  friend class Receiver;
   explicit Reader(std::unique_ptr<detail::ChunkSource> source) noexcept;
   [[nodiscard]] detail::ChunkSource& source() const;
 
@@ -46,5 +56,28 @@ class NOCK_API Reader {
 
 extern template class Reader<Batch>;
 extern template class Reader<Column>;
+
+/// The consumer of an async stream. Destroying it, or its reader, before the end cancels the stream
+/// and frees what was in flight.
+class NOCK_API Receiver {
+ public:
+  /// At most `credit` batches are ever requested and not yet read.
+  explicit Receiver(std::int64_t credit = 2);
+  Receiver(Receiver&&) noexcept = default;
+  Receiver& operator=(Receiver&&) noexcept = default;
+
+  /// For one producer, which then owes it the release. Call this once.
+  [[nodiscard]] ArrowAsyncDeviceStreamHandler* handler();
+  /// Waits for the schema. `patience` also bounds each `next`. Either can be retried after
+  /// `Timeout`.
+  [[nodiscard]] Reader<Batch> reader(Patience patience = {}, const Destination& destination = {},
+                                     const StreamRef& stream = {}, const Options& options = {});
+
+ private:
+  [[nodiscard]] detail::AsyncInbox& inbox() const;
+
+  /// Its deleter cancels.
+  std::shared_ptr<detail::AsyncInbox> inbox_;
+};
 
 }  // namespace nock

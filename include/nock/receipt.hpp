@@ -8,19 +8,40 @@
 
 namespace nock {
 
+/// How data got to where it was wanted, cheapest first.
+enum class Route {
+  share,
+  relabel,  ///< Pinned or managed memory, shared as the CPU's or the GPU's.
+  wait_then_share,
+  copy_on_device,  ///< Within one device, which may be the CPU.
+  upload,
+  download,
+  copy_through_host,  ///< From one device or context to another.
+  cpu_array,          ///< For a consumer without the device interface; a copy unless on the CPU.
+};
+
 /// Why a call copied, waited or fell back.
 enum class Reason {
   none,
   different_device,    ///< The data was not where it was wanted.
   device_unavailable,  ///< A preferred device is missing.
+  other_context,       ///< The right device, but a context whose memory cannot be shared.
   copy_requested,
   chunks_joined,
   widened,  ///< Joined offsets, codes or run ends needed a wider type.
+  borrowed,
+  layout,
+  misaligned,  ///< A buffer's address, or an array's offset.
+  cannot_wait,
+  shared,   ///< A lease: somebody else holds the memory.
+  in_use,   ///< A lease: a former holder's work may be pending.
+  foreign,  ///< A lease: the memory is a producer's, or its address was given out for good.
 };
 
-inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::widened) + 1;
+inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::foreign) + 1;
 
 /// The enumerator's own name, as a static string.
+NOCK_API const char* name(Route route) noexcept;
 NOCK_API const char* name(Reason reason) noexcept;
 
 /// What one call did. Byte counts include the padding of each buffer to 64 bytes.
@@ -31,6 +52,7 @@ struct Receipt {
   std::int64_t bytes_on_device = 0;
   std::int64_t bytes_on_host = 0;
   std::int64_t host_waits = 0;
+  Route route = Route::share;
   Reason reason = Reason::none;
   /// The reason in words, for people.
   std::string detail = {};

@@ -27,6 +27,22 @@ NOCK_API void lose(Device device);
 /// Undoes `lose` and `fail_call`. Returns whether a planned failure had not yet happened.
 NOCK_API bool repair(Device device);
 
+/// A second context on a device, whose memory the first cannot use. Destroying it is fatal to
+/// whatever still refers to that memory.
+class NOCK_API Context {
+ public:
+  explicit Context(Device device);
+  ~Context();
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// Device memory with these contents.
+  const void* allocate(std::span<const std::byte> contents);
+
+ private:
+  detail::Backend* backend_;
+};
+
 /// A consumer's or a producer's kernels. Host spans must stay valid until the work has run.
 NOCK_API void queue_read(const Stream& stream, const void* address, std::span<std::byte> out);
 NOCK_API void queue_write(const Stream& stream, void* address, std::span<const std::byte> in);

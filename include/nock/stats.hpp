@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "nock/visibility.h"
+#include "nock/receipt.hpp"
 
 namespace nock {
 
@@ -34,8 +34,13 @@ struct NOCK_API Stats {
   std::int64_t live_exports = 0;
   std::int64_t double_releases = 0;
 
-  /// Every counter above, by name.
-  [[nodiscard]] std::vector<std::pair<std::string_view, std::int64_t>> items() const;
+  /// How many receipts gave each `Reason`.
+  std::array<std::int64_t, reason_count> fallbacks{};
+
+  /// Every counter above, by name: "fallbacks_" and the reason, for those.
+  [[nodiscard]] std::vector<std::pair<std::string, std::int64_t>> items() const;
+  /// The same, as one JSON object.
+  [[nodiscard]] std::string json() const;
 };
 
 /// Makes no vendor call.

@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include "capsules.hpp"
+
 namespace nock::python {
 namespace {
 
@@ -11,23 +13,10 @@ std::string device_name(nb::handle device) {
   return nb::str(device).c_str();
 }
 
-Destination as_destination(nb::handle device) {
-  if (device.is_none()) return {};
-  if (nb::isinstance<Device>(device)) return nb::cast<Device>(device);
-  std::vector<std::string> names;
-  if (nb::isinstance<nb::list>(device) || nb::isinstance<nb::tuple>(device)) {
-    for (const nb::handle each : device) names.push_back(device_name(each));
-  } else {
-    names.push_back(device_name(device));
-  }
-  // The first use of a GPU starts its driver, which takes a while.
-  return without_gil([&] { return Destination::first_of(names); });
-}
-
 nb::object handle_of(nb::handle stream) {
   if (nb::hasattr(stream, "__cuda_stream__")) {
     const nb::object protocol = stream.attr("__cuda_stream__");
-    return (PyCallable_Check(protocol.ptr()) != 0 ? protocol() : protocol)[1];
+    return (PyCallable_Check(protocol.ptr()) != 0 ? call(protocol) : protocol)[1];
   }
   // PyTorch and CuPy before they had that protocol.
   for (const char* attribute : {"cuda_stream", "ptr"}) {
@@ -36,7 +25,30 @@ nb::object handle_of(nb::handle stream) {
   return nb::borrow(stream);
 }
 
+/// Whether `value` is the second of two words.
+bool choose(const char* keyword, const std::string& value, const char* first, const char* second) {
+  if (value == first || value == second) return value == second;
+  throw InvalidArgument{std::string{keyword} + " must be '" + first + "' or '" + second +
+                        "', not '" + value + "'"};
+}
+
 }  // namespace
+
+std::vector<std::string> device_names(nb::handle devices) {
+  if (!nb::isinstance<nb::list>(devices) && !nb::isinstance<nb::tuple>(devices))
+    return {device_name(devices)};
+  std::vector<std::string> names;
+  for (const nb::handle each : devices) names.push_back(device_name(each));
+  return names;
+}
+
+Destination as_destination(nb::handle device) {
+  if (device.is_none()) return {};
+  if (nb::isinstance<Device>(device)) return nb::cast<Device>(device);
+  const std::vector<std::string> names = device_names(device);
+  // The first use of a GPU starts its driver, which takes a while.
+  return without_gil([&] { return Destination::first_of(names); });
+}
 
 nb::str as_text(std::string_view bytes) {
   PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
@@ -48,14 +60,32 @@ void wrong_type(const std::string& wanted, nb::handle given) {
   throw nb::type_error((wanted + ", not " + nb::inst_name(given).c_str()).c_str());
 }
 
-Request::Request(nb::handle device, nb::handle stream, std::optional<bool> copy,
-                 const std::string& release)
-    : destination(as_destination(device)), stream(as_stream(stream)) {
-  if (copy) options.copy = *copy ? Copy::always : Copy::never;
-  if (release != "context" && release != "stream") {
-    throw InvalidArgument{"release must be 'context' or 'stream', not '" + release + "'"};
+Request::Request(NOCK_REQUEST_PARAMETERS) : stream(as_stream(stream)) {
+  options.copy = as_copy(copy);
+  if (choose("validate", validate, "structure", "full")) options.validate = Validate::full;
+  if (choose("release", release, "context", "stream")) options.release = Release::stream;
+  if (options.release == Release::stream && nb::isinstance<nb::int_>(stream) &&
+      stream > nb::int_(2)) {
+    throw InvalidArgument{
+        "release='stream' needs a stream object, which nock can keep alive, not a handle"};
   }
-  if (release == "stream") options.release = Release::stream;
+  if (schema.is_none()) return;
+  if (nb::isinstance<nb::str>(schema)) {
+    if (!schema.equal(nb::str("cudf"))) {
+      throw InvalidArgument{std::string{"the only schema preset is 'cudf', not "} +
+                            nb::repr(schema).c_str()};
+    }
+    options.layouts = Layouts::cudf();
+    return;
+  }
+  if (!nb::hasattr(schema, "__arrow_c_schema__"))
+    wrong_type("a schema must have __arrow_c_schema__", schema);
+  schema_capsule = call(schema.attr("__arrow_c_schema__"));
+  options.schema = peek<ArrowSchema>(schema_capsule);
+}
+
+Copy as_copy(std::optional<bool> copy) noexcept {
+  return !copy ? Copy::when_needed : *copy ? Copy::always : Copy::never;
 }
 
 Device as_device(nb::handle device) {

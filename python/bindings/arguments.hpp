@@ -9,16 +9,29 @@
 
 namespace nock::python {
 
-/// The arguments that `batch`, `column` and `to` share.
+/// The keywords that `batch`, `column`, `to` and `offer` share.
 struct Request {
-  Request(nb::handle device, nb::handle stream, std::optional<bool> copy,
-          const std::string& release);
+  Request(nb::handle stream, std::optional<bool> copy, nb::handle schema,
+          const std::string& validate, const std::string& release);
 
-  Destination destination;
   StreamRef stream;
   Options options;
+  /// Owns `options.schema`.
+  nb::object schema_capsule;
 };
 
+#define NOCK_REQUEST_PARAMETERS                                                                \
+  nb::handle stream, std::optional<bool> copy, nb::handle schema, const std::string &validate, \
+      const std::string &release
+#define NOCK_REQUEST_KEYWORDS                                                       \
+  nb::kw_only(), nb::arg("stream") = nb::none(), nb::arg("copy") = nb::none(),      \
+                 nb::arg("schema") = nb::none(), nb::arg("validate") = "structure", \
+                 nb::arg("release") = "context"
+
+Copy as_copy(std::optional<bool> copy) noexcept;
+Destination as_destination(nb::handle device);
+/// Of one device or a list of them.
+std::vector<std::string> device_names(nb::handle devices);
 Device as_device(nb::handle device);
 StreamRef as_stream(nb::handle stream);
 Patience as_patience(std::optional<double> seconds);

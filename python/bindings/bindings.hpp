@@ -4,13 +4,35 @@
 
 namespace nock::python {
 
+/// `nock.Accepts`: both halves of what a consumer can take.
+struct Consumer {
+  Accepts accepts;
+  Layouts layouts;
+};
+
 void bind_errors();
 /// Sets the Python exception for `error`, as the class of that name in `nock._errors`.
 void set_error(const Error& error, const char* class_name);
 
+/// Sets the usual exception, with `why` added, for an error that cannot be retried after all.
+void set_final_error(const Error& error, const char* why);
+
+/// Makes a wrong column name a `KeyError` too.
+template <class Lookup>
+auto naming_columns(const Lookup& lookup) {
+  try {
+    return lookup();
+  } catch (const InvalidArgument& error) {
+    set_error(error, "NoSuchColumn");
+    throw nb::python_error{};
+  }
+}
+
 void bind_runtime(nb::module_& module);
 void bind_data(nb::module_& module);
-void bind_dlpack(nb::class_<Column>& column);
+void bind_tensor_protocols(nb::class_<Column>& column);
+void bind_lease(nb::module_& module, nb::class_<Batch>& batch);
+void bind_accepts(nb::module_& module);
 void bind_import(nb::module_& module);
 void bind_sim(nb::module_& module);
 

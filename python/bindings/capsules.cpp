@@ -29,7 +29,8 @@ void wrap(Struct& wrapper);
 template <auto Getter, class Stream, class Out>
 int get_wrapped(Stream* stream, Out* out) noexcept {
   Stream* original = Original<Stream>::of(stream);
-  const int status = (original->*Getter)(original, out);
+  int status = 0;
+  parking_at_exit([&] { status = (original->*Getter)(original, out); });
   try {
     if (status == 0) wrap(releasable(*out));
     return status;

@@ -27,7 +27,7 @@ inline ArrowArray& releasable(ArrowDeviceArray& value) noexcept { return value.a
 
 template <class Struct>
 void release_if_live(Struct& value) noexcept {
-  if (auto& live = releasable(value); live.release) live.release(&live);
+  if (auto& live = releasable(value); live.release) parking_at_exit([&] { live.release(&live); });
 }
 
 /// A capsule around a released struct, for an export to fill.

@@ -2,74 +2,27 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
-#include "capsules.hpp"
+#include "export.hpp"
 
 namespace nock::python {
 namespace {
 
 using namespace nb::literals;
 
-void refuse_unknown(const nb::kwargs& keywords) {
-  for (const auto [name, value] : keywords) {
-    if (!value.is_none())
-      throw Unsupported{std::string{"unknown keyword "} + nb::repr(name).c_str()};
-  }
+/// `action` gets a copy, since another thread may lease the batch while the GIL is away.
+template <class Chunk, class Action>
+auto with_copy(const Chunk& self, const Action& action) {
+  const Chunk own = self;  // NOLINT(performance-unnecessary-copy-initialization)
+  return without_gil([&] { return action(own); });
 }
 
-template <class Chunk>
-nb::object export_schema(const Chunk& self) {
-  const NewCapsule<ArrowSchema> schema;
-  self.export_schema(schema.value);
-  return schema.object;
-}
-
-template <class Array, class Chunk, class... Options>
-nb::tuple export_array(const Chunk& self, const Options&... options) {
-  const NewCapsule<ArrowSchema> schema;
-  const NewCapsule<Array> array;
-  without_gil([&] { self.export_to(schema.value, array.value, options...); });
-  return nb::make_tuple(schema.object, array.object);
-}
-
-template <class Stream, class Chunk, class... Options>
-nb::object export_stream(const Chunk& self, const Options&... options) {
-  const NewCapsule<Stream> stream;
-  Reader<Chunk>::of({self}).export_to(stream.value, options...);
-  return stream.object;
-}
-
-template <class Chunk>
-void bind_capsule_methods(nb::class_<Chunk>& type) {
-  // PyArrow drops the event, so by default pending work is finished first.
-  type.def("__arrow_c_schema__", export_schema<Chunk>)
-      .def(
-          "__arrow_c_array__",
-          [](const Chunk& self, nb::handle /*requested*/) {
-            return export_array<ArrowArray>(self);
-          },
-          "requested_schema"_a = nb::none())
-      .def(
-          "__arrow_c_stream__",
-          [](const Chunk& self, nb::handle /*requested*/) {
-            return export_stream<ArrowArrayStream>(self);
-          },
-          "requested_schema"_a = nb::none())
-      .def(
-          "__arrow_c_device_array__",
-          [](const Chunk& self, nb::handle /*requested*/, std::optional<bool> sync,
-             const nb::kwargs& rest) {
-            refuse_unknown(rest);
-            return export_array<ArrowDeviceArray>(self, ExportOptions{!sync.value_or(true)});
-          },
-          "requested_schema"_a = nb::none(), nb::kw_only(), "sync"_a = nb::none(), "kwargs"_a)
-      .def(
-          "__arrow_c_device_stream__",
-          [](const Chunk& self, nb::handle /*requested*/, std::optional<bool> sync,
-             const nb::kwargs& rest) {
-            refuse_unknown(rest);
-            return export_stream<ArrowDeviceArrayStream>(self, ExportOptions{!sync.value_or(true)});
-          },
-          "requested_schema"_a = nb::none(), nb::kw_only(), "sync"_a = nb::none(), "kwargs"_a);
+Options options_for(const Consumer& consumer, const Request& request) {
+  Options options = request.options;
+  if (consumer.layouts == Layouts{}) return options;
+  if (options.layouts != Layouts{})
+    throw InvalidArgument{"give either a preset or the layouts of Accepts"};
+  options.layouts = consumer.layouts;
+  return options;
 }
 
 template <class Chunk>
@@ -80,7 +33,10 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
           "receipt", [](const Chunk& self) { return self.receipt(); },
           "What the call that made this object did.")
       .def_prop_ro(
-          "nbytes", [](const Chunk& self) { return without_gil([&] { return self.nbytes(); }); },
+          "nbytes",
+          [](const Chunk& self) {
+            return with_copy(self, [](const Chunk& own) { return own.nbytes(); });
+          },
           "The bytes that the rows in view use.")
       .def(
           "slice",
@@ -90,14 +46,37 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
           "offset"_a = 0, "length"_a = nb::none(), "Some rows of the same memory.")
       .def(
           "to",
-          [](const Chunk& self, nb::handle device, nb::handle stream, std::optional<bool> copy,
-             const std::string& release) {
-            const Request request{device, stream, copy, release};
-            return without_gil(
-                [&] { return self.to(request.destination, request.stream, request.options); });
+          [](const Chunk& self, nb::handle device, NOCK_REQUEST_PARAMETERS) {
+            const Destination destination = as_destination(device);
+            const Request request{stream, copy, schema, validate, release};
+            return with_copy(self, [&](const Chunk& own) {
+              return own.to(destination, request.stream, request.options);
+            });
           },
-          "device"_a = nb::none(), nb::kw_only(), "stream"_a = nb::none(), "copy"_a = nb::none(),
-          "release"_a = "context", "The same data on a device, copied only if it must be.")
+          "device"_a = nb::none(), NOCK_REQUEST_KEYWORDS,
+          "The same data on a device, copied only if it must be.")
+      .def(
+          "offer",
+          [](const Chunk& self, const Consumer& consumer, NOCK_REQUEST_PARAMETERS) {
+            const Request request{stream, copy, schema, validate, release};
+            const Options options = options_for(consumer, request);
+            return with_copy(self, [&](const Chunk& own) {
+              return own.offer(consumer.accepts, request.stream, options);
+            });
+          },
+          "accepts"_a, NOCK_REQUEST_KEYWORDS,
+          "The same data in a form that a consumer accepts, by the cheapest route.")
+      .def(
+          "dry_run",
+          [](const Chunk& self, const Consumer& consumer, std::optional<bool> copy,
+             nb::handle schema) {
+            const Request request{nb::none(), copy, schema, "structure", "context"};
+            const Options options = options_for(consumer, request);
+            return with_copy(
+                self, [&](const Chunk& own) { return own.dry_run(consumer.accepts, options); });
+          },
+          "accepts"_a, nb::kw_only(), "copy"_a = nb::none(), "schema"_a = nb::none(),
+          "The route and reason that `offer` would give now. Nothing moves.")
       .def(
           "wait", [](const Chunk& self, nb::handle stream) { self.wait(as_stream(stream)); },
           "stream"_a, "Hold a stream back until the data is ready. The host does not block.")
@@ -105,23 +84,12 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
           "synchronize",
           [](const Chunk& self, std::optional<double> timeout) {
             const Patience patience = as_patience(timeout);
-            without_gil([&] { self.synchronize(patience); });
+            with_copy(self, [&](const Chunk& own) { own.synchronize(patience); });
           },
           "timeout"_a = nb::none(),
           "Block until the data is ready, for at most `timeout` seconds.");
   bind_capsule_methods(type);
   return type;
-}
-
-/// Makes a wrong column name a `KeyError` too.
-template <class Lookup>
-auto naming_columns(const Lookup& lookup) {
-  try {
-    return lookup();
-  } catch (const InvalidArgument& error) {
-    set_error(error, "NoSuchColumn");
-    throw nb::python_error{};
-  }
 }
 
 Column column_at(const Batch& batch, std::int64_t index) {
@@ -139,7 +107,9 @@ nb::list column_names(const Batch& batch) {
   return names;
 }
 
-nb::object pyarrow(const char* function) { return nb::module_::import_("pyarrow").attr(function); }
+nb::object by_pyarrow(const char* function, nb::handle self) {
+  return call(nb::module_::import_("pyarrow").attr(function), nb::make_tuple(self));
+}
 
 }  // namespace
 
@@ -148,7 +118,8 @@ void bind_data(nb::module_& module) {
   column.def("__len__", &Column::length)
       .def_prop_ro("name", [](const Column& self) { return as_text(self.name()); })
       .def_prop_ro(
-          "type", [](nb::handle self) -> nb::object { return pyarrow("field")(self).attr("type"); },
+          "type",
+          [](nb::handle self) -> nb::object { return by_pyarrow("field", self).attr("type"); },
           "The type, as PyArrow's.")
       .def_prop_ro(
           "null_count",
@@ -158,15 +129,18 @@ void bind_data(nb::module_& module) {
             .format(as_text(self.name()), self.length(), as_text(self.format()),
                     self.device().name());
       });
-  bind_dlpack(column);
+  bind_tensor_protocols(column);
 
-  bind_shared<Batch>(module, "Batch", "An immutable Arrow record batch on a device.")
-      .def("__len__", &Batch::num_rows)
+  auto batch = bind_shared<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
+  bind_lease(module, batch);
+  // Its length counts rows and its items are columns, so the default would be wrong.
+  batch.attr("__reversed__") = nb::none();
+  batch.def("__len__", &Batch::num_rows)
       .def_prop_ro("num_rows", &Batch::num_rows)
       .def_prop_ro("num_columns", &Batch::num_columns)
       .def_prop_ro("column_names", column_names)
       .def_prop_ro(
-          "schema", [](nb::handle self) { return pyarrow("schema")(self); },
+          "schema", [](nb::handle self) { return by_pyarrow("schema", self); },
           "The schema, as PyArrow's.")
       .def(
           "__getitem__",

@@ -15,17 +15,31 @@ const char* class_for(ErrorCode code) noexcept {
     case ErrorCode::device_lost: return "DeviceLost";
     case ErrorCode::device_error: return "DeviceError";
     case ErrorCode::producer_error: return "ProducerError";
+    case ErrorCode::leased: return "Leased";
   }
   return "Error";
+}
+
+nb::object exception_for(const Error& error, const char* class_name, const std::string& message) {
+  nb::object raised = nb::module_::import_("nock._errors").attr(class_name)(as_text(message));
+  raised.attr("vendor_code") = error.vendor_code();
+  if (const auto* refusal = dynamic_cast<const CopyRequired*>(&error))
+    raised.attr("reason") = name(refusal->reason());
+  return raised;
 }
 
 }  // namespace
 
 void set_error(const Error& error, const char* class_name) {
-  const nb::object type = nb::module_::import_("nock._errors").attr(class_name);
-  const nb::object raised = type(as_text(error.what()));
-  raised.attr("vendor_code") = error.vendor_code();
-  PyErr_SetObject(type.ptr(), raised.ptr());
+  const nb::object raised = exception_for(error, class_name, error.what());
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
+}
+
+void set_final_error(const Error& error, const char* why) {
+  const nb::object raised =
+      exception_for(error, class_for(error.code()), std::string{error.what()} + why);
+  raised.attr("retryable") = false;
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
 void bind_errors() {

@@ -17,7 +17,7 @@ std::vector<Chunk> import_array(const nb::object& capsules) {
   }
   auto* schema = take<ArrowSchema>(capsules[0]);
   auto* array = take<Array>(capsules[1]);
-  return {Chunk::import(schema, array)};
+  return {without_gil([&] { return Chunk::import(schema, array); })};
 }
 
 template <class Chunk, class Stream>
@@ -26,10 +26,20 @@ std::vector<Chunk> import_stream(const nb::object& capsule) {
   return without_gil([&] { return Reader<Chunk>::import(stream).read_all(); });
 }
 
+bool is_arrow_array(nb::handle source) {
+  return nb::hasattr(source, "__arrow_c_device_array__") ||
+         nb::hasattr(source, "__arrow_c_array__");
+}
+
+bool is_arrow(nb::handle source) {
+  return is_arrow_array(source) || nb::hasattr(source, "__arrow_c_device_stream__") ||
+         nb::hasattr(source, "__arrow_c_stream__");
+}
+
 /// Whatever `source` holds, where it is.
 template <class Chunk>
 std::vector<Chunk> chunks_of(nb::handle source) {
-  if (nb::isinstance<Chunk>(source)) return {nb::cast<Chunk>(source).to({})};
+  if (nb::isinstance<Chunk>(source)) return {nb::cast<Chunk>(source).slice(0, INT64_MAX)};
   // The device methods come first, since the others may copy to the host or refuse.
   constexpr std::array<std::pair<const char*, std::vector<Chunk> (*)(const nb::object&)>, 4>
       methods{{
@@ -39,7 +49,7 @@ std::vector<Chunk> chunks_of(nb::handle source) {
           {"__arrow_c_stream__", import_stream<Chunk, ArrowArrayStream>},
       }};
   for (const auto& [method, import] : methods) {
-    if (nb::hasattr(source, method)) return import(source.attr(method)());
+    if (nb::hasattr(source, method)) return import(call(source.attr(method)));
   }
   wrong_type(
       "the data must have an Arrow capsule method such as __arrow_c_array__ or "
@@ -48,45 +58,68 @@ std::vector<Chunk> chunks_of(nb::handle source) {
 }
 
 template <class Chunk>
-Chunk join(const std::vector<Chunk>& chunks, const Request& request) {
-  return without_gil(
-      [&] { return Chunk::join(chunks, request.destination, request.stream, request.options); });
+Chunk join(const std::vector<Chunk>& chunks, const Destination& destination,
+           const StreamRef& stream, const Options& options) {
+  return without_gil([&] { return Chunk::join(chunks, destination, stream, options); });
 }
 
-Batch batch_of_dict(const nb::dict& source, const Request& request) {
+Batch batch_of_dict(const nb::dict& source, const Destination& destination,
+                    const Request& request) {
   std::vector<std::pair<std::string, std::vector<Column>>> parts;
   for (const auto [name, value] : source) {
     if (!nb::isinstance<nb::str>(name)) wrong_type("a column's name must be a str", name);
+    if (!is_arrow(value)) {
+      wrong_type(std::string{"column "} + nb::repr(name).c_str() +
+                     " must be an Arrow array, such as pyarrow.array(...) makes",
+                 value);
+    }
     parts.emplace_back(nb::cast<std::string>(name), chunks_of<Column>(value));
   }
   // Columns that can travel together make one transfer rather than one each.
   const bool together = std::ranges::all_of(parts, [&](const auto& part) {
     return part.second.size() == 1 && part.second[0].device() == parts[0].second[0].device();
   });
+  // A schema describes the whole batch, so only the last step can apply it.
+  Options each = request.options;
+  each.schema = nullptr;
   std::vector<std::pair<std::string, Column>> columns;
   columns.reserve(parts.size());
   for (const auto& [name, chunks] : parts) {
-    columns.emplace_back(name, together ? chunks[0] : join(chunks, request));
+    columns.emplace_back(name,
+                         together ? chunks[0] : join(chunks, destination, request.stream, each));
   }
-  const Batch batch = Batch::from_columns(columns, request.stream);
-  return together ? join<Batch>({batch}, request) : batch;
+  Options rest{request.options.copy == Copy::never ? Copy::never : Copy::when_needed,
+               request.options.release, request.options.schema};
+  if (together) rest = request.options;
+  return without_gil(
+      [&] { return Batch::from_columns(columns, destination, request.stream, rest); });
 }
 
 template <class Chunk>
-Chunk bring(nb::handle source, nb::handle device, nb::handle stream, std::optional<bool> copy,
-            const std::string& release) {
-  const Request request{device, stream, copy, release};
+Chunk bring(nb::handle source, nb::handle device, NOCK_REQUEST_PARAMETERS, bool borrowed) {
+  const Destination destination = as_destination(device);
+  Request request{stream, copy, schema, validate, release};
+  request.options.borrowed = borrowed;
   if constexpr (std::is_same_v<Chunk, Batch>) {
     if (nb::isinstance<nb::dict>(source))
-      return batch_of_dict(nb::borrow<nb::dict>(source), request);
+      return batch_of_dict(nb::borrow<nb::dict>(source), destination, request);
   }
-  return join(chunks_of<Chunk>(source), request);
+  try {
+    return join(chunks_of<Chunk>(source), destination, request.stream, request.options);
+  } catch (const Error& error) {
+    // A table can be read again. A second try on a reader would succeed, with no rows.
+    if (!error.retryable() || is_arrow_array(source) || nb::hasattr(source, "__len__")) throw;
+    set_final_error(error,
+                    "; but the stream has been read, so to retry, keep nock.batch(stream) and call "
+                    "its .to(device)");
+    throw nb::python_error{};
+  }
 }
 
 template <class Chunk>
 void define(nb::module_& module, const char* name, const char* doc) {
-  module.def(name, bring<Chunk>, "obj"_a.none(), "device"_a = nb::none(), nb::kw_only(),
-             "stream"_a = nb::none(), "copy"_a = nb::none(), "release"_a = "context", doc);
+  module.def(name, bring<Chunk>, "obj"_a.none(), "device"_a = nb::none(), NOCK_REQUEST_KEYWORDS,
+             "borrowed"_a = false, doc);
 }
 
 }  // namespace

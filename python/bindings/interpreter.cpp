@@ -1,7 +1,5 @@
 #include "interpreter.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <utility>
 
@@ -13,17 +11,6 @@ namespace {
 constinit std::atomic<bool> exiting = false;
 constinit std::atomic<PythonOwned*> pending = nullptr;
 
-/// Before 3.14, Python ends a daemon thread that asks for the GIL during exit by unwinding it,
-/// which aborts in any `noexcept` function. This parks the thread instead, as 3.14 does.
-template <class Acquire>
-void acquire_or_park(const Acquire& acquire) noexcept {
-  try {
-    acquire();
-  } catch (...) {
-    for (;;) pause();
-  }
-}
-
 struct Reference final : PythonOwned {
   explicit Reference(nb::handle held) : object(nb::borrow(held)) {}
   nb::object object;
@@ -32,12 +19,12 @@ struct Reference final : PythonOwned {
 }  // namespace
 
 WithoutGil::~WithoutGil() {
-  acquire_or_park([&] { PyEval_RestoreThread(state_); });
+  parking_at_exit([&] { PyEval_RestoreThread(state_); });
 }
 
 GilIfPossible::GilIfPossible() noexcept {
   if (!Py_IsInitialized() || !PyGILState_GetThisThreadState()) return;
-  acquire_or_park([&] { state_ = PyGILState_Ensure(); });
+  parking_at_exit([&] { state_ = PyGILState_Ensure(); });
   held_ = true;
 }
 
@@ -63,6 +50,13 @@ void PythonOwned::dispose_pending() noexcept {
   for (PythonOwned* owned = pending.exchange(nullptr); owned;) {
     delete std::exchange(owned, owned->next_);
   }
+}
+
+nb::object call(nb::handle function, const nb::tuple& arguments) {
+  PyObject* result = nullptr;
+  parking_at_exit([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (!result) throw nb::python_error{};
+  return nb::steal(result);
 }
 
 std::shared_ptr<const nb::object> keep(nb::handle object) {

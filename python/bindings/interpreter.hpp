@@ -2,12 +2,27 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <memory>
 
 namespace nock::python {
 
 namespace nb = nanobind;
+
+/// For C calls that may ask for the GIL. Before 3.14, Python ends a daemon thread that does so
+/// during exit by unwinding it, which C++ frames do not survive. This parks it, as 3.14 does.
+template <class Call>
+void parking_at_exit(const Call& call) noexcept {
+  try {
+    call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+/// Calls somebody else's Python code.
+nb::object call(nb::handle function, const nb::tuple& arguments = {});
 
 class WithoutGil {
  public:

@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   bind_errors();
   bind_runtime(module);
   bind_sim(module);
+  bind_accepts(module);
   bind_data(module);
   bind_import(module);
 }

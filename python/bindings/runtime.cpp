@@ -41,6 +41,8 @@ void bind_receipt(nb::module_& module) {
       .def_ro("bytes_on_device", &Receipt::bytes_on_device)
       .def_ro("bytes_on_host", &Receipt::bytes_on_host)
       .def_ro("host_waits", &Receipt::host_waits)
+      .def_prop_ro(
+          "route", [](const Receipt& self) { return name(self.route); }, "How the data got there.")
       .def_prop_ro("reason", reason_of,
                    "A fixed word for programs; None if nothing was copied or fell back.")
       .def_prop_ro(
@@ -50,7 +52,7 @@ void bind_receipt(nb::module_& module) {
         nb::list parts;
         for (const char* field :
              {"zero_copy", "bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host",
-              "host_waits", "reason", "detail"}) {
+              "host_waits", "route", "reason", "detail"}) {
           parts.append(nb::str("{}={!r}").format(field, self.attr(field)));
         }
         return nb::str("Receipt({})").format(nb::str(", ").attr("join")(parts));
@@ -84,7 +86,7 @@ void bind_memory(nb::module_& module) {
       [](const std::optional<nb::callable>& hook) {
         if (!hook) return set_out_of_memory_hook({});
         set_out_of_memory_hook([kept = keep(*hook)](Device device, std::int64_t bytes) {
-          if (const GilIfPossible gil; gil) (*kept)(device, bytes);
+          if (const GilIfPossible gil; gil) call(*kept, nb::make_tuple(device, bytes));
         });
       },
       "hook"_a.none(), "Have hook(device, nbytes) called once before an allocation fails.");
@@ -97,12 +99,27 @@ void bind_memory(nb::module_& module) {
       .def("__exit__", [](Hold& self, const nb::args& /*exception*/) { self.held.reset(); });
 }
 
-}  // namespace
+/// Calls the log callback when it is destroyed, which happens on a Python thread.
+struct LogLine final : PythonOwned {
+  LogLine(std::shared_ptr<const nb::object> callback, LogLevel level, std::string_view message)
+      : callback(std::move(callback)), level(level), message(message) {}
+  LogLine(const LogLine&) = delete;
+  LogLine& operator=(const LogLine&) = delete;
+  ~LogLine() override {  // NOLINT(bugprone-exception-escape): only if Python is out of memory
+    try {
+      // The numbers of the logging module: INFO, WARNING and ERROR.
+      call(*callback, nb::make_tuple(10 + (10 * static_cast<int>(level)), as_text(message)));
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable(*callback);
+    }
+  }
 
-void bind_runtime(nb::module_& module) {
-  bind_device(module);
-  bind_receipt(module);
-  bind_memory(module);
+  std::shared_ptr<const nb::object> callback;
+  LogLevel level;
+  std::string message;
+};
+
+void bind_telemetry(nb::module_& module) {
   module.def(
       "stats",
       [] {
@@ -111,6 +128,35 @@ void bind_runtime(nb::module_& module) {
         return counters;
       },
       "Process-wide counters, by name.");
+  module.def(
+      "exports",
+      [] {
+        const ExportReport report = exports();
+        nb::dict lists;
+        lists["live"] = report.live;
+        lists["released_twice"] = report.released_twice;
+        return lists;
+      },
+      "The exports that consumers have not released, and those that they released twice.");
+  module.def(
+      "set_log_callback",
+      [](const std::optional<nb::callable>& callback) {
+        if (!callback) return set_log_callback({});
+        set_log_callback([kept = keep(*callback)](LogLevel level, std::string_view message) {
+          PythonOwned::dispose(new LogLine{kept, level, message});
+        });
+      },
+      "callback"_a.none(),
+      "Have callback(level, message) called for copies, timeouts and errors, as `Logger.log` is.");
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  bind_device(module);
+  bind_receipt(module);
+  bind_memory(module);
+  bind_telemetry(module);
 }
 
 }  // namespace nock::python

@@ -1,15 +1,19 @@
 """Arrow record batches on the GPU, shared between runtimes without copies, races or lost errors."""
 
 from nock._core import (
+    Accepts,
     Batch,
     Column,
     Device,
+    Lease,
     Receipt,
     batch,
     column,
     devices,
+    exports,
     hold_collections,
     set_copy_threads,
+    set_log_callback,
     set_out_of_memory_hook,
     set_pool_limits,
     stats,
@@ -23,6 +27,7 @@ from nock._errors import (
     Error,
     InvalidArgument,
     InvalidArray,
+    Leased,
     OutOfMemory,
     ProducerError,
     Timeout,
@@ -32,6 +37,7 @@ from nock._errors import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "Accepts",
     "Batch",
     "Column",
     "CopyRequired",
@@ -42,6 +48,8 @@ __all__ = [
     "Error",
     "InvalidArgument",
     "InvalidArray",
+    "Lease",
+    "Leased",
     "OutOfMemory",
     "ProducerError",
     "Receipt",
@@ -50,8 +58,10 @@ __all__ = [
     "batch",
     "column",
     "devices",
+    "exports",
     "hold_collections",
     "set_copy_threads",
+    "set_log_callback",
     "set_out_of_memory_hook",
     "set_pool_limits",
     "stats",

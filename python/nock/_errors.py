@@ -28,6 +28,15 @@ class InvalidArray(Error, ValueError):
 class CopyRequired(Error, ValueError, BufferError):
     """The call needs a copy, and was not allowed one."""
 
+    reason: str = ""
+    """What the receipt would have said."""
+
+
+class Leased(Error, BufferError):
+    """A lease, or one of its tensors, is in the way."""
+
+    retryable = True
+
 
 class Unsupported(Error, NotImplementedError):
     """The data is valid, but nock cannot do this with it."""

@@ -2,6 +2,7 @@
 
 #include "api/chunk.hpp"
 #include "base/text.hpp"
+#include "exchange/deliver.hpp"
 
 namespace nock {
 namespace {
@@ -11,17 +12,6 @@ using detail::quote;
 using detail::Stored;
 using detail::text;
 
-std::size_t index_of(const Field& root, std::string_view name) {
-  const auto& columns = root.children;
-  const auto found = std::ranges::find(columns, name, &Field::name);
-  if (found == columns.end())
-    throw InvalidArgument{text("there is no column called ", quote(name))};
-  if (std::ranges::find(found + 1, columns.end(), name, &Field::name) != columns.end()) {
-    throw InvalidArgument{text("several columns are called ", quote(name), "; choose by position")};
-  }
-  return static_cast<std::size_t>(found - columns.begin());
-}
-
 void add(Receipt& total, const Receipt& part) {
   total.zero_copy = total.zero_copy && part.zero_copy;
   total.bytes_to_device += part.bytes_to_device;
@@ -29,24 +19,24 @@ void add(Receipt& total, const Receipt& part) {
   total.bytes_on_device += part.bytes_on_device;
   total.bytes_on_host += part.bytes_on_host;
   total.host_waits += part.host_waits;
-  if (total.reason != Reason::none) return;
+  if (total.reason != Reason::none || part.reason == Reason::none) return;
+  total.route = part.route;
   total.reason = part.reason;
   total.detail = part.detail;
 }
 
 /// One fence behind all of them.
-detail::FencePtr merge(const std::vector<detail::FencePtr>& fences, const StreamRef& stream) {
+detail::FencePtr merge(const std::vector<detail::FencePtr>& fences) {
   if (fences.empty()) return nullptr;
   if (fences.size() == 1) return fences.front();
-  const auto queue = detail::Queue::after(fences.front(), fences.front()->backend(), stream);
-  for (const detail::FencePtr& fence : fences) queue.wait(fence);
-  return queue.record();
+  return detail::Queue::after_all(fences, fences.front()->backend(), {}).record();
 }
 
 }  // namespace
 
 Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& columns,
-                          const StreamRef& stream) {
+                          const Destination& destination, const StreamRef& stream,
+                          const Options& options) {
   auto field = std::make_shared<Field>();
   field->set_format("+s");
   Stored batch{field, {}, detail::Place::cpu(), nullptr};
@@ -58,6 +48,9 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
       batch.place = part.place;
       batch.array.length = part.array.length;
     }
+    part.probe();
+    if (name.find('\0') != std::string::npos)
+      throw InvalidArgument{text("the name ", quote(name), " has a NUL, which Arrow cannot carry")};
     const std::string& first = columns.front().first;
     if (part.array.length != batch.array.length) {
       throw InvalidArgument{text("column ", quote(name), " has ", part.array.length, " rows, but ",
@@ -73,9 +66,11 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
     if (part.ready && (fences.empty() || fences.back() != part.ready)) fences.push_back(part.ready);
     add(receipt, column.receipt());
   }
-  batch.ready = merge(fences, stream);
-  return detail::make<Batch>(
-      {std::make_shared<const Stored>(std::move(batch)), std::move(receipt)});
+  batch.ready = merge(fences);
+  const auto whole = std::make_shared<const Stored>(std::move(batch));
+  detail::Delivery out = detail::deliver({&whole, 1}, destination, stream, options);
+  add(out.receipt, receipt);
+  return detail::make<Batch>(std::move(out));
 }
 
 std::int64_t Batch::num_rows() const noexcept { return stored().array.length; }
@@ -97,9 +92,18 @@ Column Batch::column(std::int64_t index) const {
                                    batch.array.children[at]);
 }
 
-Column Batch::column(std::string_view name) const {
-  return column(static_cast<std::int64_t>(index_of(*stored().field, name)));
+std::int64_t Batch::index_of(std::string_view name) const {
+  const auto& columns = stored().field->children;
+  const auto found = std::ranges::find(columns, name, &Field::name);
+  if (found == columns.end())
+    throw InvalidArgument{text("there is no column called ", quote(name))};
+  if (std::ranges::find(found + 1, columns.end(), name, &Field::name) != columns.end()) {
+    throw InvalidArgument{text("several columns are called ", quote(name), "; choose by position")};
+  }
+  return found - columns.begin();
 }
+
+Column Batch::column(std::string_view name) const { return column(index_of(name)); }
 
 Batch Batch::select(const std::vector<std::string>& names) const {
   const Field& all = *stored().field;
@@ -107,7 +111,7 @@ Batch Batch::select(const std::vector<std::string>& names) const {
       std::make_shared<Field>(Field{all.format, all.name, all.metadata, all.flags, all.layout});
   detail::Array array{.length = num_rows()};
   for (const std::string& name : names) {
-    const std::size_t index = index_of(all, name);
+    const auto index = static_cast<std::size_t>(index_of(name));
     field->children.push_back(all.children[index]);
     array.children.push_back(stored().array.children[index]);
   }

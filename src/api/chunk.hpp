@@ -19,6 +19,7 @@ Chunk make(Delivery delivery) noexcept {
 /// Other rows or columns of the same memory.
 template <class Chunk>
 Chunk make_part(const Stored& whole, FieldPtr field, Array array) {
+  whole.require_data();
   return Access::make<Chunk>(std::make_shared<const Stored>(
       Stored{std::move(field), std::move(array), whole.place, whole.ready}));
 }

@@ -3,8 +3,10 @@
 #include "api/chunk.hpp"
 #include "base/counters.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
 #include "exchange/deliver.hpp"
 #include "exchange/export.hpp"
+#include "exchange/wrap.hpp"
 #include "transfer/stored_source.hpp"
 
 namespace nock {
@@ -12,20 +14,44 @@ namespace nock {
 using detail::Access;
 using detail::Owned;
 
-template <class Self>
-Self Data<Self>::import(ArrowSchema* schema, ArrowDeviceArray* array) {
-  Owned owned_array{array};
-  constexpr auto root = detail::root_of<Self>;
-  auto field = detail::import_schema(*Owned{schema}.get(), root);
+namespace {
+
+/// `producer` is the stream whose queued work makes the array ready, if it has no event.
+detail::Delivery import_structs(Owned<ArrowSchema> schema, Owned<ArrowDeviceArray> array,
+                                detail::Root root, const StreamRef& producer,
+                                const Destination& destination, const StreamRef& stream,
+                                const Options& options) {
+  const detail::TraceRange range{"nock: import"};
   const detail::Meter meter;
-  detail::Delivery out{detail::import_array(std::move(field), std::move(owned_array), root)};
-  meter.add_to(out.receipt);
-  return detail::make<Self>(std::move(out));
+  const detail::StoredPtr imported = detail::import_array(
+      detail::import_schema(*schema.get(), root), std::move(array), root, producer);
+  detail::Delivery out = detail::deliver({&imported, 1}, destination, stream, options);
+  meter.read_into(out.receipt);
+  return out;
+}
+
+}  // namespace
+
+template <class Self>
+Self Data<Self>::import(ArrowSchema* schema, ArrowDeviceArray* array,
+                        const Destination& destination, const StreamRef& stream,
+                        const Options& options) {
+  return detail::make<Self>(import_structs(Owned{schema}, Owned{array}, detail::root_of<Self>, {},
+                                           destination, stream, options));
 }
 
 template <class Self>
-Self Data<Self>::import(ArrowSchema* schema, ArrowArray* array) {
-  return import(schema, detail::on_cpu(array).get());
+Self Data<Self>::import(ArrowSchema* schema, ArrowArray* array, const Destination& destination,
+                        const StreamRef& stream, const Options& options) {
+  return import(schema, detail::on_cpu(array).get(), destination, stream, options);
+}
+
+template <class Self>
+Self Data<Self>::wrap(const Buffers& buffers, Device device, const StreamRef& stream,
+                      std::function<void()> release, const Options& options) {
+  auto [schema, array] = detail::as_arrow(buffers, device, std::move(release));
+  return detail::make<Self>(import_structs(std::move(schema), std::move(array),
+                                           detail::root_of<Self>, stream, {}, stream, options));
 }
 
 template <class Self>
@@ -40,6 +66,22 @@ template <class Self>
 Self Data<Self>::to(const Destination& destination, const StreamRef& stream,
                     const Options& options) const {
   return detail::make<Self>(detail::deliver({&stored_, 1}, destination, stream, options));
+}
+
+template <class Self>
+Self Data<Self>::offer(const Accepts& accepts, const StreamRef& stream,
+                       const Options& options) const {
+  return detail::make<Self>(detail::deliver(
+      {&stored_, 1},
+      {detail::Demand::of(accepts, stored_->place), stored_->field, stream, options}));
+}
+
+template <class Self>
+Receipt Data<Self>::dry_run(const Accepts& accepts, const Options& options) const {
+  stored_->probe();
+  return detail::dry_run(
+      std::array{stored_.get()},
+      {detail::Demand::of(accepts, stored_->place), stored_->field, {}, options});
 }
 
 template <class Self>
@@ -87,12 +129,13 @@ template <class Self>
 Receipt Data<Self>::export_to(ArrowSchema* schema, ArrowDeviceArray* array,
                               const ExportOptions& options) const {
   detail::require_output(array);
+  const detail::TraceRange range{"nock: export"};
   const detail::Meter meter;
   auto exported_schema = schema ? detail::export_schema(stored_->field) : Owned<ArrowSchema>{};
   detail::export_array(*stored_, options).move_to(array);
   if (schema) exported_schema.move_to(schema);
   Receipt receipt;
-  meter.add_to(receipt);
+  meter.read_into(receipt);
   return receipt;
 }
 

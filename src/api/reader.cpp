@@ -1,6 +1,9 @@
 #include "nock/reader.hpp"
 
 #include "api/chunk.hpp"
+#include "exchange/async_inbox.hpp"
+#include "exchange/async_serve.hpp"
+#include "exchange/delivering_source.hpp"
 #include "exchange/export.hpp"
 #include "transfer/transfer.hpp"
 
@@ -17,20 +20,29 @@ template <class Chunk>
 Reader<Chunk>::~Reader() = default;
 
 template <class Chunk>
-Reader<Chunk> Reader<Chunk>::import(ArrowDeviceArrayStream* stream) {
-  return Reader{detail::import_stream(detail::Owned{stream}, detail::root_of<Chunk>)};
+Reader<Chunk> Reader<Chunk>::import(ArrowDeviceArrayStream* source, const Destination& destination,
+                                    const StreamRef& stream, const Options& options) {
+  return Reader{
+      detail::delivering(detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>),
+                         destination, stream, options)};
 }
 
 template <class Chunk>
-Reader<Chunk> Reader<Chunk>::import(ArrowArrayStream* stream) {
-  return Reader{detail::import_stream(detail::Owned{stream}, detail::root_of<Chunk>)};
+Reader<Chunk> Reader<Chunk>::import(ArrowArrayStream* source, const Destination& destination,
+                                    const StreamRef& stream, const Options& options) {
+  return Reader{
+      detail::delivering(detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>),
+                         destination, stream, options)};
 }
 
 template <class Chunk>
 Reader<Chunk> Reader<Chunk>::of(const std::vector<Chunk>& chunks) {
   std::vector<detail::Delivery> deliveries;
   deliveries.reserve(chunks.size());
-  for (const Chunk& chunk : chunks) deliveries.push_back({detail::Access::stored(chunk)});
+  for (const Chunk& chunk : chunks) {
+    deliveries.push_back({detail::Access::stored(chunk)});
+    deliveries.back().stored->probe();
+  }
   return Reader{detail::source_of(std::move(deliveries))};
 }
 
@@ -72,7 +84,41 @@ void Reader<Chunk>::export_to(ArrowArrayStream* out) && {
   detail::export_stream(std::move(source_), out);
 }
 
+template <class Chunk>
+void Reader<Chunk>::export_schema(ArrowSchema* out) const {
+  detail::require_output(out);
+  detail::export_schema(source().field()).move_to(out);
+}
+
+template <class Chunk>
+void Reader<Chunk>::serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options) && {
+  if (!handler || !handler->on_schema || !handler->on_next_task || !handler->on_error ||
+      !handler->release) {
+    throw InvalidArgument{"the handler is null, was already released, or lacks a callback"};
+  }
+  static_cast<void>(source());
+  detail::serve_async(std::move(source_), *handler, options);
+}
+
 template class Reader<Batch>;
 template class Reader<Column>;
+
+Receiver::Receiver(std::int64_t credit) : inbox_(detail::AsyncInbox::make(credit)) {}
+
+detail::AsyncInbox& Receiver::inbox() const {
+  if (!inbox_) throw InvalidArgument{"the receiver has already given out its reader"};
+  return *inbox_;
+}
+
+ArrowAsyncDeviceStreamHandler* Receiver::handler() { return inbox().hand_out(); }
+
+Reader<Batch> Receiver::reader(Patience patience, const Destination& destination,
+                               const StreamRef& stream, const Options& options) {
+  static_cast<void>(inbox());
+  Reader<Batch> reader{detail::delivering(detail::AsyncInbox::source(inbox_, patience), destination,
+                                          stream, options)};
+  inbox_.reset();
+  return reader;
+}
 
 }  // namespace nock

@@ -12,9 +12,15 @@ struct Stored {
   Place place;
   /// The contents may be read after this.
   FencePtr ready;
+  /// A stand-in without buffers, for a batch whose data a lease has.
+  bool leased = false;
 
-  /// Throws if the device is lost.
+  void require_data() const {
+    if (leased) throw Leased{"the batch cannot be used until its lease is closed"};
+  }
+  /// Throws if the data is leased or the device is lost.
   void probe() const {
+    require_data();
     if (place.backend) place.backend->probe();
   }
   /// Blocks the host until the contents may be read.

@@ -3,6 +3,8 @@
 #include <array>
 #include <atomic>
 
+#include "base/text.hpp"
+
 namespace nock {
 namespace {
 
@@ -35,6 +37,12 @@ constexpr auto named_counters = std::to_array<NamedCounter>({
     {"double_releases", &Stats::double_releases},
 });
 
+constexpr std::array metered{std::pair{&Stats::bytes_to_device, &Receipt::bytes_to_device},
+                             std::pair{&Stats::bytes_to_host, &Receipt::bytes_to_host},
+                             std::pair{&Stats::bytes_on_device, &Receipt::bytes_on_device},
+                             std::pair{&Stats::bytes_on_host, &Receipt::bytes_on_host},
+                             std::pair{&Stats::host_waits, &Receipt::host_waits}};
+
 constinit Stats process_totals;
 constinit thread_local Stats thread_totals;
 
@@ -45,15 +53,19 @@ void detail::count(Counter counter, int64_t amount) noexcept {
   thread_totals.*counter += amount;
 }
 
-detail::Meter::Meter() noexcept : start_(thread_totals) {}
+void detail::count(Reason reason) noexcept {
+  std::atomic_ref{process_totals.fallbacks[static_cast<std::size_t>(reason)]}.fetch_add(
+      1, std::memory_order_relaxed);
+}
 
-void detail::Meter::add_to(Receipt& receipt) const noexcept {
-  const Stats& now = thread_totals;
-  receipt.bytes_to_device += now.bytes_to_device - start_.bytes_to_device;
-  receipt.bytes_to_host += now.bytes_to_host - start_.bytes_to_host;
-  receipt.bytes_on_device += now.bytes_on_device - start_.bytes_on_device;
-  receipt.bytes_on_host += now.bytes_on_host - start_.bytes_on_host;
-  receipt.host_waits += now.host_waits - start_.host_waits;
+detail::Meter::Meter() noexcept : start_() {
+  for (std::size_t i = 0; i < metered.size(); ++i) start_[i] = thread_totals.*metered[i].first;
+}
+
+void detail::Meter::read_into(Receipt& receipt) const noexcept {
+  for (std::size_t i = 0; i < metered.size(); ++i) {
+    receipt.*metered[i].second = thread_totals.*metered[i].first - start_[i];
+  }
 }
 
 Stats stats() noexcept {
@@ -61,22 +73,27 @@ Stats stats() noexcept {
   for (const auto& [name, counter] : named_counters) {
     out.*counter = std::atomic_ref{process_totals.*counter}.load(std::memory_order_relaxed);
   }
+  for (std::size_t i = 0; i < reason_count; ++i) {
+    out.fallbacks[i] = std::atomic_ref{process_totals.fallbacks[i]}.load(std::memory_order_relaxed);
+  }
   return out;
 }
 
-std::vector<std::pair<std::string_view, std::int64_t>> Stats::items() const {
-  std::vector<std::pair<std::string_view, std::int64_t>> out;
-  out.reserve(named_counters.size());
+std::vector<std::pair<std::string, std::int64_t>> Stats::items() const {
+  std::vector<std::pair<std::string, std::int64_t>> out;
+  out.reserve(named_counters.size() + reason_count);
   for (const auto& [name, counter] : named_counters) out.emplace_back(name, this->*counter);
+  for (std::size_t i = 1; i < reason_count; ++i) {
+    out.emplace_back(detail::text("fallbacks_", name(static_cast<Reason>(i))), fallbacks[i]);
+  }
   return out;
 }
 
-const char* name(Reason reason) noexcept {
-  constexpr std::array<const char*, reason_count> names{
-      "none",           "different_device", "device_unavailable",
-      "copy_requested", "chunks_joined",    "widened"};
-  const auto index = static_cast<std::size_t>(reason);
-  return index < names.size() ? names[index] : "unknown";
+std::string Stats::json() const {
+  std::string out;
+  for (const auto& [name, value] : items())
+    out += detail::text(out.empty() ? "{" : ", ", "\"", name, "\": ", value);
+  return out + "}";
 }
 
 }  // namespace nock

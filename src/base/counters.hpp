@@ -9,16 +9,17 @@ namespace nock::detail {
 using Counter = int64_t Stats::*;
 
 void count(Counter counter, int64_t amount = 1) noexcept;
+void count(Reason reason) noexcept;
 
 /// Tells what the calling thread has done since this object was made.
 class Meter {
  public:
   Meter() noexcept;
-  /// Adds the bytes and waits to `receipt`.
-  void add_to(Receipt& receipt) const noexcept;
+  /// Sets the bytes and waits of `receipt`.
+  void read_into(Receipt& receipt) const noexcept;
 
  private:
-  Stats start_;
+  std::array<int64_t, 5> start_;
 };
 
 }  // namespace nock::detail

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/counters.hpp"
+#include "base/log.hpp"
 #include "base/process.hpp"
 #include "base/report.hpp"
 #include "base/text.hpp"
@@ -20,6 +21,7 @@ void print(const char* message) noexcept {
 }
 
 void deliver(const std::exception& error) noexcept {
+  detail::log(LogLevel::error, error.what());
   const auto handler = detail::immortal<ErrorHandler>().get();
   if (!handler) return print(error.what());
   try {
@@ -40,6 +42,10 @@ Error::Error(ErrorCode code, const std::string& message, int vendor_code, Source
 
 void set_error_handler(std::function<void(const std::exception&)> handler) {
   detail::immortal<ErrorHandler>().set(std::move(handler));
+}
+
+void set_log_callback(std::function<void(LogLevel, std::string_view)> callback) {
+  detail::immortal<detail::LogCallback>().set(std::move(callback));
 }
 
 void detail::report_current_exception() noexcept {

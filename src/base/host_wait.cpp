@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/counters.hpp"
+#include "base/log.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "nock/error.hpp"
@@ -50,8 +51,9 @@ void HostWait::pause() {
   const auto waited = now - stalled_since_;
   if (waited >= (patience_ ? *patience_ : default_patience())) {
     count(&Stats::timeouts);
-    throw Timeout{text("gave up after ", waited / 1ms, " ms of waiting for ", what_,
-                       "; nothing was lost, and the call can be repeated")};
+    log(LogLevel::warning, "timed out waiting for ", what_);
+    throw Timeout{
+        text("gave up after ", waited / 1ms, " ms of waiting for ", what_, "; retrying may help")};
   }
   if (now - last_check_ > 20ms) {
     last_check_ = now;

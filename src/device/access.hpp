@@ -30,6 +30,10 @@ struct Access {
   static const std::shared_ptr<const Stored>& stored(const Chunk& chunk) noexcept {
     return chunk.stored_;
   }
+  template <class Chunk>
+  static std::shared_ptr<const Stored>& stored_to_replace(Chunk& chunk) noexcept {
+    return chunk.stored_;
+  }
   static const std::shared_ptr<const Fence>& fence(const Event& event) noexcept {
     return event.fence_;
   }

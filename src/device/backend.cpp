@@ -1,7 +1,7 @@
 #include "device/backend.hpp"
 
 #include "base/counters.hpp"
-#include "base/text.hpp"
+#include "base/log.hpp"
 
 namespace nock::detail {
 namespace {
@@ -40,11 +40,14 @@ void Backend::require_alive() const {
 }
 
 void Backend::mark_lost(const DeviceLost& cause) noexcept {
-  const Lock lock{loss_mutex_};
-  if (first_loss_) return;
-  first_loss_ = cause;
-  lost_ = true;
+  {
+    const Lock lock{loss_mutex_};
+    if (first_loss_) return;
+    first_loss_ = cause;
+    lost_ = true;
+  }
   count(&Stats::device_losses);
+  log(LogLevel::error, cause.what());
 }
 
 void Backend::forget_loss() noexcept {

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/process.hpp"
 #include "layout/piece.hpp"
+#include "layout/rule.hpp"
 #include "nock/device.hpp"
 #include "nock/error.hpp"
 
@@ -73,6 +74,9 @@ class Backend {
   /// Writes each piece at `out + at`. The table is pinned, and outlives the work.
   virtual void run_pieces(const Piece* table, int64_t count, std::byte* out,
                           StreamHandle stream) = 0;
+
+  /// Writes one finding for each rule. Both tables are pinned.
+  virtual void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) = 0;
 
   /// Throws `DeviceLost` if the device is lost, looking for what can be seen without queuing work.
   virtual void probe() { require_alive(); }

@@ -41,9 +41,8 @@ class Fence {
   [[nodiscard]] EventHandle handle() const noexcept { return handle_; }
   /// For `ArrowDeviceArray::sync_event`. Valid while this object lives.
   [[nodiscard]] void* sync_event() const noexcept { return sync_event_; }
-  [[nodiscard]] bool was_recorded_on(StreamHandle stream) const noexcept {
-    return stream_ == stream;
-  }
+  /// No value if it is foreign, or behind every stream.
+  [[nodiscard]] std::optional<StreamHandle> stream() const noexcept { return stream_; }
 
  private:
   static std::shared_ptr<Fence> unrecorded(Backend& backend);

@@ -76,6 +76,13 @@ bool is_known_device_type(ArrowDeviceType type) noexcept {
          !type_names[static_cast<std::size_t>(type)].empty();
 }
 
+void require_device_name(std::string_view name) {
+  try {
+    if (name != "auto") kind_named(name.substr(0, name.find(':')));
+  } catch (const DeviceUnavailable&) {  // NOLINT(bugprone-empty-catch): it can still be passed on
+  }
+}
+
 Place Place::of(Device device) {
   const DeviceKind* kind = kind_of(device);
   if (!kind) return {.device = device};

@@ -50,6 +50,9 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
+/// Throws `InvalidArgument` unless the name could be that of a device, present or not.
+void require_device_name(std::string_view name);
+
 /// Whether the Arrow specification lists this device type.
 bool is_known_device_type(ArrowDeviceType type) noexcept;
 

@@ -1,5 +1,6 @@
 #include "device/queue.hpp"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -16,8 +17,9 @@ class OwnStreams {
  public:
   explicit OwnStreams(Backend& backend) : backend_(backend) {}
 
-  Queue after(const FencePtr& fence) {
-    const bool must_wait = fence && !fence->done();
+  Queue after(std::span<const FencePtr> fences) {
+    const bool must_wait =
+        std::ranges::any_of(fences, [](const FencePtr& each) { return each && !each->done(); });
     for (std::size_t i = 0;; ++i) {
       // Past the last stream, every one is held up or taken, and sharing is the lesser evil.
       Own& own = streams_[i % streams_.size()];
@@ -26,7 +28,7 @@ class OwnStreams {
       if (!own.handle) own.handle = backend_.create_stream();
       const Queue queue{&backend_, own.handle};
       if (must_wait) {
-        queue.wait(fence);
+        for (const FencePtr& fence : fences) queue.wait(fence);
         own.gate = queue.record();
       }
       return queue;
@@ -65,14 +67,15 @@ struct StreamOwner {
 
 }  // namespace
 
-Queue Queue::after(const FencePtr& after, Backend& backend, const StreamRef& stream) {
-  if (!stream.named()) return backend.attached<OwnStreams>().after(after);
+Queue Queue::after_all(std::span<const FencePtr> fences, Backend& backend,
+                       const StreamRef& stream) {
+  if (!stream.named()) return backend.attached<OwnStreams>().after(fences);
   if (const Backend* owner = Access::backend(stream); owner && owner != &backend) {
     throw InvalidArgument{
         text("the stream belongs to ", owner->name(), ", but the work is on ", backend.name())};
   }
   const Queue queue{&backend, stream.native()};
-  queue.wait(after);
+  for (const FencePtr& fence : fences) queue.wait(fence);
   return queue;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "device/fence.hpp"
 #include "nock/stream.hpp"
 
@@ -10,9 +12,13 @@ struct Queue {
   Backend* backend;
   StreamHandle handle;
 
-  /// The caller's stream, or else one of nock's own, made to wait for `after`. nock's own streams
-  /// are chosen so that work never queues behind a wait for something unrelated.
-  static Queue after(const FencePtr& after, Backend& backend, const StreamRef& stream);
+  /// The caller's stream, or else one of nock's own, made to wait for the fences. nock's own
+  /// streams are chosen so that work never queues behind a wait for something unrelated.
+  static Queue after_all(std::span<const FencePtr> fences, Backend& backend,
+                         const StreamRef& stream);
+  static Queue after(const FencePtr& fence, Backend& backend, const StreamRef& stream) {
+    return after_all({&fence, 1}, backend, stream);
+  }
 
   [[nodiscard]] FencePtr record() const { return Fence::record(*backend, handle); }
   void wait(const FencePtr& fence) const;

@@ -40,6 +40,7 @@ int errno_of(const Error& error) noexcept {
     case ErrorCode::unsupported: return ENOSYS;
     case ErrorCode::out_of_memory: return ENOMEM;
     case ErrorCode::timeout: return ETIMEDOUT;
+    case ErrorCode::leased: return EBUSY;
     case ErrorCode::device_unavailable: return ENODEV;
     case ErrorCode::device_lost:
     case ErrorCode::device_error: break;
@@ -52,6 +53,7 @@ int errno_of(const Error& error) noexcept {
 std::optional<Delivery> ChunkSource::next() {
   if (error_) std::rethrow_exception(error_);
   if (ended_) return std::nullopt;
+  await_next();
   try {
     auto chunk = produce();
     ended_ = !chunk;

@@ -22,6 +22,8 @@ class ChunkSource {
 
   /// No value at the end. The end and the first error are repeated to later calls.
   std::optional<Delivery> next();
+  /// Blocks until there is a chunk or an outcome. An error here loses nothing, so it is not kept.
+  virtual void await_next() {}
 
   [[nodiscard]] const FieldPtr& field() const noexcept { return field_; }
   [[nodiscard]] ArrowDeviceType device_type() const noexcept { return device_type_; }

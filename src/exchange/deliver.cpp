@@ -3,15 +3,17 @@
 #include <algorithm>
 
 #include "base/counters.hpp"
-#include "base/text.hpp"
+#include "base/log.hpp"
+#include "exchange/target_type.hpp"
+#include "exchange/validate.hpp"
+#include "transfer/stored_source.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock::detail {
 namespace {
 
-/// The chunks that have rows, or else the first.
+/// The chunks that have rows, or else the first. Throws unless they are of one type.
 std::vector<const Stored*> chunks_that_matter(std::span<const StoredPtr> chunks) {
-  if (chunks.empty()) throw InvalidArgument{"there are no chunks to join"};
   std::vector<const Stored*> kept;
   for (const StoredPtr& chunk : chunks) {
     if (!same_type(*chunk->field, *chunks.front()->field)) {
@@ -25,55 +27,160 @@ std::vector<const Stored*> chunks_that_matter(std::span<const StoredPtr> chunks)
   return kept;
 }
 
-Receipt why_copy(std::span<const Stored* const> chunks, const Place& to, const Options& options) {
-  const auto because = [](Reason reason, std::string detail) {
-    return Receipt{.zero_copy = false, .reason = reason, .detail = std::move(detail)};
-  };
-  for (const Stored* chunk : chunks) {
-    if (chunk->place == to) continue;
-    return because(Reason::different_device,
-                   text("from ", chunk->place.device.name(), " to ", to.device.name()));
+/// A schema may not declare nulls away.
+void check_nullability(const Field& from, const Field& to, const Array& array, const Stored& stored,
+                       const Path& path) {
+  if (&from == &to) return;
+  if ((from.flags & ~to.flags & ARROW_FLAG_NULLABLE) != 0 && null_count(array, stored) > 0) {
+    throw Unsupported{text(path.describe(), " has nulls, but the requested schema allows none")};
   }
-  if (chunks.size() > 1) return because(Reason::chunks_joined, text(chunks.size(), " chunks"));
-  if (options.copy == Copy::always) return because(Reason::copy_requested, "a copy was asked for");
-  return {};
+  for (std::size_t i = 0; i < from.children.size(); ++i) {
+    check_nullability(from.children[i], to.children[i], array.children[i], stored,
+                      path.child(from, i));
+  }
+  if (!from.dictionary) return;
+  check_nullability(*from.dictionary, *to.dictionary, *array.dictionary, stored, path.dictionary());
+}
+
+StoredPtr copy(std::span<const Stored* const> chunks, const Order& order, Receipt& receipt) {
+  Transfer request{order.demand.place, order.stream, order.options.release, {order.target}};
+  if (order.may_widen) {
+    request.plan.may_widen = [&](std::string_view format, bool is_codes) {
+      return allows(order.options.layouts, format, is_codes);
+    };
+  }
+  const bool only_in_part =
+      (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
+      order.options.copy != Copy::always && chunks.front()->place == order.demand.place;
+  if (only_in_part) {
+    request.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
+                                 int64_t first) {
+      return same_formats(from, to) && order.demand.takes(array, first);
+    };
+  }
+  auto [stored, widened] = transfer(chunks.front()->field, chunks, request);
+  if (!widened.empty()) {
+    receipt.reason = Reason::widened;
+    receipt.detail += "; " + widened;
+  }
+  return stored;
+}
+
+/// The same memory, under the type and the label that were asked for.
+StoredPtr share(StoredPtr stored, const Order& order) {
+  const Place& place = order.demand.place;
+  if (stored->ready && place.is_cpu()) {
+    stored->synchronize();
+  } else if (stored->ready && order.stream.named()) {
+    Queue::after(stored->ready, place.require_backend(), order.stream);
+  }
+  if (stored->field == order.target && stored->place == place) return stored;
+  return std::make_shared<const Stored>(
+      Stored{order.target, stored->array, place, place.is_cpu() ? nullptr : stored->ready});
+}
+
+StoredPtr without_event(StoredPtr stored) {
+  if (!stored->ready) return stored;
+  stored->synchronize();
+  return std::make_shared<const Stored>(
+      Stored{stored->field, stored->array, stored->place, nullptr});
+}
+
+/// Afterwards the chunks' owners know that nothing is pending, and release at once.
+void finish_reading(std::span<const Stored* const> chunks, const Stored& copy) {
+  for (const Stored* chunk : chunks) {
+    if (chunk->place.is_cpu()) continue;
+    copy.synchronize();
+    chunk->synchronize();
+  }
+}
+
+void note_fallback(const Demand& demand, Receipt& receipt) {
+  if (demand.passed_over.empty()) return;
+  receipt.reason = Reason::device_unavailable;
+  receipt.detail = demand.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
+}
+
+/// The stream is used long after the call, perhaps from another thread.
+void check_release_stream(const Order& order) {
+  constexpr std::uintptr_t per_thread_stream = 2;
+  if (!order.stream.named() ||
+      reinterpret_cast<std::uintptr_t>(order.stream.native()) == per_thread_stream) {
+    throw InvalidArgument{
+        "a release that follows one stream needs that stream to be named, and not the per-thread "
+        "one"};
+  }
+  const Place& to = order.demand.place;
+  if (!to.is_cpu()) Queue::after(nullptr, to.require_backend(), order.stream);
+}
+
+Receipt allowed_route(std::span<const Stored* const> chunks, const Order& order) {
+  Receipt receipt = choose_route(chunks, *order.target, order.demand, order.options);
+  refuse_if_forbidden(receipt, order.options.copy);
+  return receipt;
 }
 
 }  // namespace
 
-Delivery deliver(std::span<const StoredPtr> chunks, const Destination& destination,
-                 const StreamRef& stream, const Options& options) {
-  if (options.release == Release::stream && !stream.named()) {
-    throw InvalidArgument{"a release that follows one stream needs that stream to be named"};
-  }
+Order::Order(Demand demand, const FieldPtr& field, StreamRef stream, const Options& options)
+    : demand(std::move(demand)),
+      target(target_type(field, options)),
+      stream(std::move(stream)),
+      options(options),
+      may_widen(!options.schema) {}
+
+Receipt dry_run(std::span<const Stored* const> chunks, const Order& order) {
+  Receipt receipt = allowed_route(chunks, order);
+  note_fallback(order.demand, receipt);
+  return receipt;
+}
+
+Delivery deliver(std::span<const StoredPtr> chunks, const Order& order) {
+  if (order.options.release == Release::stream) check_release_stream(order);
   const Meter meter;
   const std::vector<const Stored*> kept = chunks_that_matter(chunks);
-  const Place to = destination.device() ? Place::of(*destination.device()) : kept.front()->place;
-  Delivery out{nullptr, why_copy(kept, to, options)};
-  Receipt& receipt = out.receipt;
-
-  if (receipt.zero_copy) {
-    out.stored = *std::ranges::find(chunks, kept.front(), &StoredPtr::get);
-    if (stream.named() && out.stored->ready)
-      Queue::after(out.stored->ready, to.require_backend(), stream);
-  } else if (options.copy == Copy::never) {
-    throw CopyRequired{text("a copy is needed (", name(receipt.reason), ": ", receipt.detail,
-                            "), but copying was ruled out")};
-  } else {
-    auto [stored, widened] = transfer(chunks.front()->field, kept, {to, stream, options.release});
-    out.stored = std::move(stored);
-    if (!widened.empty()) {
-      receipt.reason = Reason::widened;
-      receipt.detail += "; " + widened;
+  Delivery out{nullptr, allowed_route(kept, order)};
+  if (order.options.validate == Validate::full) {
+    for (const StoredPtr& chunk : chunks) {
+      // The stream is the destination's, which may be another device.
+      const bool same_backend = chunk->place.backend == order.demand.place.backend;
+      validate_contents(*chunk, same_backend ? order.stream : StreamRef{});
     }
   }
-  if (!destination.passed_over().empty()) {
-    receipt.reason = Reason::device_unavailable;
-    receipt.detail =
-        destination.passed_over() + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
+  for (const Stored* chunk : kept) {
+    check_nullability(*chunk->field, *order.target, chunk->array, *chunk,
+                      Path{.name = chunk->field->name});
   }
-  meter.add_to(receipt);
+  out.stored = out.receipt.zero_copy
+                   ? share(*std::ranges::find(chunks, kept.front(), &StoredPtr::get), order)
+                   : copy(kept, order, out.receipt);
+  if (!order.demand.waits_on_events) out.stored = without_event(std::move(out.stored));
+  if (order.options.borrowed) finish_reading(kept, *out.stored);
+  note_fallback(order.demand, out.receipt);
+  meter.read_into(out.receipt);
+  publish(out.receipt);
   return out;
+}
+
+Delivery deliver(std::span<const StoredPtr> chunks, const Destination& destination,
+                 const StreamRef& stream, const Options& options) {
+  if (chunks.empty()) throw InvalidArgument{"there are no chunks to join"};
+  const auto has_rows = [](const StoredPtr& chunk) { return chunk->array.length > 0; };
+  const auto found = std::ranges::find_if(chunks, has_rows);
+  const Stored& first = found == chunks.end() ? *chunks.front() : **found;
+  return deliver(chunks, {Demand::of(destination, first.place), first.field, stream, options});
+}
+
+void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
+  if (receipt.zero_copy || copy != Copy::never) return;
+  throw CopyRequired{receipt.reason, text("a copy is needed (", name(receipt.reason), ": ",
+                                          receipt.detail, "), but copying was ruled out")};
+}
+
+void publish(const Receipt& receipt) noexcept {
+  if (receipt.reason == Reason::none) return;
+  count(receipt.reason);
+  log(LogLevel::info, name(receipt.route), " (", name(receipt.reason), "): ", receipt.detail);
 }
 
 }  // namespace nock::detail

@@ -3,12 +3,33 @@
 #include <span>
 
 #include "exchange/chunk_source.hpp"
-#include "nock/device.hpp"
+#include "exchange/route.hpp"
 
 namespace nock::detail {
 
-/// Brings chunks of one type to their destination as one, copying only if it must.
+/// The request of one call, resolved.
+struct Order {
+  Order(Demand demand, const FieldPtr& field, StreamRef stream, const Options& options);
+
+  Demand demand;
+  FieldPtr target;
+  StreamRef stream;
+  /// Its schema is not to be used: `target` has replaced it.
+  Options options;
+  bool may_widen;
+};
+
+/// The receipt that `deliver` would give, without its counts. Refuses what that would refuse.
+Receipt dry_run(std::span<const Stored* const> chunks, const Order& order);
+
+/// Brings chunks of one type to where they are wanted as one, copying only if it must.
+Delivery deliver(std::span<const StoredPtr> chunks, const Order& order);
 Delivery deliver(std::span<const StoredPtr> chunks, const Destination& destination,
                  const StreamRef& stream, const Options& options);
+
+/// Throws `CopyRequired` for a copy that `copy` rules out.
+void refuse_if_forbidden(const Receipt& receipt, Copy copy);
+/// Counts and logs a receipt's reason, if it has one.
+void publish(const Receipt& receipt) noexcept;
 
 }  // namespace nock::detail

@@ -119,6 +119,7 @@ Owned<ArrowDeviceArray> export_array(const Stored& stored, const ExportOptions& 
 void require_cpu(ArrowDeviceType type) {
   if (type == ARROW_DEVICE_CPU) return;
   throw CopyRequired{
+      Reason::different_device,
       "the data is not on the CPU, and this interface knows no other device; use the device "
       "interface, or copy the data with .to(\"cpu\")"};
 }

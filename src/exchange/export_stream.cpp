@@ -27,14 +27,14 @@ class ExportedStream final : public Export {
     out->get_next = get_next;
     out->get_last_error = get_last_error;
     out->release = release;
-    out->private_data = reinterpret_cast<void*>(id);  // NOLINT(performance-no-int-to-ptr)
+    out->private_data = as_private_data(id);
   }
 
   [[nodiscard]] std::string describe() const override { return "stream"; }
 
  private:
   static ExportId id_of(const Stream* stream) noexcept {
-    return reinterpret_cast<std::uintptr_t>(stream->private_data);
+    return export_id_in(stream->private_data);
   }
   static std::shared_ptr<ExportedStream> find(const Stream* stream) noexcept {
     return std::static_pointer_cast<ExportedStream>(find_export(id_of(stream)));

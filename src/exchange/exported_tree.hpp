@@ -34,8 +34,7 @@ class ExportedTree : public Export {
     for (std::size_t i = 0; i < nodes; ++i) {
       pointers_[i] = &nodes_[i];
       nodes_[i].release = release;
-      nodes_[i].private_data =
-          reinterpret_cast<void*>((id_ << index_bits) | i);  // NOLINT(*-to-ptr)
+      nodes_[i].private_data = as_private_data((id_ << index_bits) | i);
     }
   }
 
@@ -59,7 +58,7 @@ class ExportedTree : public Export {
   static_assert(max_nodes <= 1U << index_bits);
 
   static ExportId id_of(const Struct& node) noexcept {
-    return reinterpret_cast<std::uintptr_t>(node.private_data) >> index_bits;
+    return export_id_in(node.private_data) >> index_bits;
   }
 
   static void release(Struct* node) noexcept {
@@ -76,8 +75,7 @@ class ExportedTree : public Export {
 
   /// How many nodes this released.
   std::size_t release_subtree(Struct& node) noexcept {
-    const std::size_t index =
-        reinterpret_cast<std::uintptr_t>(node.private_data) % (1U << index_bits);
+    const std::size_t index = export_id_in(node.private_data) % (1U << index_bits);
     if (released_[index].exchange(true, std::memory_order_relaxed)) return 0;
     std::size_t released = 1;
     const auto release_child = [&](Struct* child) {

@@ -15,6 +15,8 @@ enum class Root {
 /// Copies the schema, which stays the caller's.
 FieldPtr import_schema(const ArrowSchema& schema, Root root);
 
-std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root);
+/// If `producer` is named, the array is ready after the work now queued on it.
+std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
+                                     const StreamRef& producer = {});
 
 }  // namespace nock::detail

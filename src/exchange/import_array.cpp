@@ -205,7 +205,8 @@ void make_batch(Stored& stored) {
 
 }  // namespace
 
-std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root) {
+std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
+                                     const StreamRef& producer) {
   const Path path{.name = field->name};
   if (!array.is_live()) invalid(path, "its array is null, or was already released");
   if (!is_known_device_type(array->device_type)) {
@@ -233,6 +234,12 @@ std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> arr
     if (stored->place.backend && !stored->ready->handle()) {
       invalid(path, "its sync_event must point to an event, but points to null");
     }
+  }
+  if (producer.named() && !declared.is_cpu()) {
+    InFlight writing;
+    writing.add(owner);
+    stored->ready = Queue::after(nullptr, stored->place.require_backend(), producer).record();
+    writing.ends_with(stored->ready);
   }
   if (root == Root::batch) make_batch(*stored);
   return stored;

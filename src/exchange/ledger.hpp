@@ -16,6 +16,13 @@ class Export {
 
 using ExportId = std::uint64_t;
 
+inline void* as_private_data(ExportId id) noexcept {
+  return reinterpret_cast<void*>(id);  // NOLINT(performance-no-int-to-ptr)
+}
+inline ExportId export_id_in(const void* private_data) noexcept {
+  return reinterpret_cast<ExportId>(private_data);
+}
+
 /// An id that has never been used. Ids above 2^63 are left for addresses.
 ExportId new_export_id() noexcept;
 void open_export(ExportId id, std::shared_ptr<Export> held);

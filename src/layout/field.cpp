@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "layout/element.hpp"
 #include "nock/error.hpp"
 
 namespace nock::detail {
@@ -15,6 +16,23 @@ bool agree(const Field& left, const Field& right, bool names_too) noexcept {
   return std::ranges::equal(left.children, right.children, [&](const Field& a, const Field& b) {
     return (!names_too || a.name == b.name) && agree(a, b, names_too);
   });
+}
+
+/// The metadata has been checked by import.
+std::string_view metadata_value(std::string_view metadata, std::string_view key) noexcept {
+  const auto take = [&] {
+    const auto size = static_cast<std::size_t>(
+        load<std::int32_t>(reinterpret_cast<const std::byte*>(metadata.data()), 0));
+    const std::string_view taken{metadata.data() + 4, size};
+    metadata.remove_prefix(4 + size);
+    return taken;
+  };
+  metadata.remove_prefix(std::min<std::size_t>(4, metadata.size()));
+  while (!metadata.empty()) {
+    const bool found = take() == key;
+    if (const std::string_view value = take(); found) return value;
+  }
+  return {};
 }
 
 std::string dotted(const Path& path) {
@@ -31,6 +49,14 @@ void Field::set_format(std::string_view new_format) {
     throw InvalidArgument{text(quote(new_format), " is not an Arrow format string")};
   }
   format = new_format;
+}
+
+void Field::require_flexible_storage(const char* change) const {
+  const std::string_view extension = metadata_value(metadata, "ARROW:extension:name");
+  if (extension.empty() || extension == "arrow.json" || extension == "arrow.opaque") return;
+  throw Unsupported{text("the storage of ", quote(name), " would have to be ", change,
+                         ", which its extension type ", quote(extension),
+                         " may misread; pass a schema that has the type you want")};
 }
 
 bool same_formats(const Field& left, const Field& right) noexcept {

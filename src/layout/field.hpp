@@ -22,6 +22,8 @@ struct Field {
 
   /// `new_format` must be valid.
   void set_format(std::string_view new_format);
+  /// Throws `Unsupported` if this is an extension type that would misread another storage layout.
+  void require_flexible_storage(const char* change) const;
 };
 
 using FieldPtr = std::shared_ptr<const Field>;

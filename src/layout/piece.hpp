@@ -22,6 +22,9 @@ enum class Op : std::uint8_t {
 struct ViewMove {
   std::int32_t buffer;
   std::int32_t delta;
+  /// The part that went.
+  int64_t begin = 0;
+  int64_t end = 0;
 };
 
 struct Piece {
@@ -58,16 +61,7 @@ inline Piece clip(Piece piece, int64_t begin, int64_t end) noexcept {
   return piece;
 }
 
-/// The elements that one thread handles: all of them on the host, every nth in a kernel.
-struct Stride {
-  int64_t first = 0;
-  int64_t step = 1;
-};
-
 namespace ops {
-
-NOCK_HOST_DEVICE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-NOCK_HOST_DEVICE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
 NOCK_HOST_DEVICE void copy(const Piece& piece, std::byte* out, [[maybe_unused]] Stride stride) {
 #ifdef __CUDA_ARCH__
@@ -151,10 +145,12 @@ NOCK_HOST_DEVICE void move_views(const Piece& piece, std::byte* out, Stride stri
       const int64_t buffer = static_cast<std::uint32_t>(place);
       const auto move =
           buffer < piece.limit ? load<ViewMove>(piece.table, buffer) : ViewMove{-1, 0};
-      const int64_t offset = int64_t{static_cast<std::int32_t>(place >> 32U)} + move.delta;
-      place = static_cast<std::uint32_t>(move.buffer) | (static_cast<std::uint64_t>(offset) << 32U);
-      // Only the view of a null can point to bytes that did not travel.
-      if (move.buffer < 0 || offset < 0) head = place = 0;
+      const int64_t offset = static_cast<std::int32_t>(place >> 32U);
+      place = static_cast<std::uint32_t>(move.buffer) |
+              (static_cast<std::uint64_t>(offset + move.delta) << 32U);
+      // The view of a null can point to bytes that did not travel, and some consumers follow it.
+      if (offset < move.begin || offset + static_cast<std::int32_t>(head) > move.end)
+        head = place = 0;
     }
     store(out, i, Words{head, place});
   }
@@ -191,14 +187,10 @@ NOCK_HOST_DEVICE void gather(const Piece& piece, std::byte* out, Stride stride, 
   }
 }
 
-struct SameAddress {
-  NOCK_HOST_DEVICE const std::byte* operator()(const std::byte* address) const { return address; }
-};
-
 }  // namespace ops
 
 /// Writes the piece's bytes to `out`. `resolve` translates the addresses that `gather` finds.
-template <class Resolve = ops::SameAddress>
+template <class Resolve = SameAddress>
 NOCK_HOST_DEVICE void run_piece(const Piece piece, std::byte* out, Stride stride = {},
                                 Resolve resolve = {}) {
   switch (piece.op) {

@@ -8,6 +8,10 @@ void Allocation::used_by(Backend* backend) {
   if (backend && backend->is_asynchronous()) quarantine_ = &backend->attached<Quarantine>();
 }
 
+bool Allocation::is_used_by(Backend& backend) const {
+  return quarantine_ == (backend.is_asynchronous() ? &backend.attached<Quarantine>() : nullptr);
+}
+
 void Allocation::use_until(const FencePtr& fence) {
   if (quarantine_) quarantine_->add_use(*this, fence);
 }

@@ -25,12 +25,20 @@ class Allocation {
   void used_by(Backend* backend);
   /// A foreign consumer has the address, and may queue work that nock cannot see.
   void expose() noexcept { exposed_.store(true, std::memory_order_relaxed); }
+  /// The same, and it will not say when it has finished with the address.
+  void escape() noexcept { escaped_ = exposed_ = true; }
   /// nock queued work on it, and failed before it could record a fence.
   void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
   /// nock queued work on it, which ends with `fence`.
   void use_until(const FencePtr& fence);
   /// Consumers use no other stream, so no other need be waited for. Call before sharing it.
   void confine_to(const StreamRef& stream) noexcept { scope_ = stream; }
+
+  [[nodiscard]] bool is_exposed() const noexcept { return exposed_ || abandoned_; }
+  [[nodiscard]] bool has_escaped() const noexcept { return escaped_; }
+  [[nodiscard]] bool is_used_by(Backend& backend) const;
+  /// For the sole holder alone.
+  [[nodiscard]] const std::vector<FencePtr>& uses() const noexcept { return uses_; }
 
   /// What it counts for in the statistics.
   [[nodiscard]] virtual int64_t pool_bytes() const noexcept { return 0; }
@@ -44,6 +52,7 @@ class Allocation {
 
   Quarantine* quarantine_ = nullptr;
   std::atomic<bool> exposed_ = false;
+  std::atomic<bool> escaped_ = false;
   std::atomic<bool> abandoned_ = false;
   StreamRef scope_;
   std::vector<FencePtr> uses_;

@@ -47,19 +47,27 @@ int64_t Pool::size_class(int64_t bytes) noexcept {
 }
 
 BlockPtr Pool::allocate(int64_t bytes, const Queue* queue) {
-  auto& quarantine = backend_.attached<Quarantine>();
-  quarantine.collect();
+  backend_.attached<Quarantine>().collect();
+  BlockPtr block = allocate_quietly(bytes, queue);
+  shed_excess();
+  return block;
+}
+
+BlockPtr Pool::allocate_quietly(int64_t bytes, const Queue* queue) {
   backend_.require_alive();
   if (bytes > max_bytes) throw OutOfMemory{shortage(bytes)};
-  const int64_t size = size_class(bytes);
+  // Rounding up must not be what breaks the limit.
+  const int64_t size =
+      std::max(std::min(size_class(bytes), limit()), round_up(bytes, buffer_alignment));
 
   auto block = std::make_unique<Block>(*this, backend_);
   bool reused = take_idle(size, *block);
   if (!reused && queue) {
-    auto pending = quarantine.reuse_on(*queue, [&](const Allocation& allocation) {
-      const auto* other = dynamic_cast<const Block*>(&allocation);
-      return other && &other->pool_ == this && other->pool_bytes() == size;
-    });
+    auto pending =
+        backend_.attached<Quarantine>().reuse_on(*queue, [&](const Allocation& allocation) {
+          const auto* other = dynamic_cast<const Block*>(&allocation);
+          return other && &other->pool_ == this && other->pool_bytes() == size;
+        });
     reused = pending != nullptr;
     if (reused) block.reset(static_cast<Block*>(pending.release()));
   }
@@ -68,14 +76,13 @@ BlockPtr Pool::allocate(int64_t bytes, const Queue* queue) {
     take_under_pressure(size, *block);
     if (block->slab_.empty()) throw OutOfMemory{shortage(bytes)};
   }
-  BlockPtr shared = share(std::move(block));
-  shed_excess();
-  return shared;
+  return share(std::move(block));
 }
 
 bool Pool::take_idle(int64_t size, Block& block) noexcept {
   const Lock lock{mutex_};
-  const auto found = std::ranges::find(idle_, size, &Slab::size);
+  const auto found = std::ranges::find_if(
+      idle_, [&](const Slab& slab) { return slab.size == size && slab.allocator == allocator_; });
   if (found == idle_.end()) return false;
   block.slab_.splice(block.slab_.end(), idle_, found);
   idle_bytes_ -= size;
@@ -89,12 +96,13 @@ bool Pool::take_new(int64_t size, Block& block) {
     const Lock lock{mutex_};
     if (bytes > 0 && reserved_bytes_ + bytes > cap_) return false;
     reserved_bytes_ += bytes;
+    if (bytes > 0) slab.front().allocator = allocator_;
     return true;
   };
   // Asking a driver for more managed memory than the card has can hang it.
   if (size > backend_.capacity(space_) || !reserve(size)) return false;
   try {
-    slab.front().data = backend_.allocate(space_, size);
+    slab.front().data = draw(slab.front().allocator.get(), size);
   } catch (...) {
     reserve(-size);
     throw;
@@ -109,8 +117,21 @@ bool Pool::take_new(int64_t size, Block& block) {
   return true;
 }
 
+std::byte* Pool::draw(Allocator* allocator, int64_t size) {
+  if (!allocator) return backend_.allocate(space_, size);
+  const auto give_back = [&](void* memory) { allocator->deallocate(memory, size); };
+  std::unique_ptr<void, decltype(give_back)> memory{allocator->allocate(size), give_back};
+  if (memory && (reinterpret_cast<std::uintptr_t>(memory.get()) % buffer_alignment != 0 ||
+                 is_host(backend_.locate(memory.get()).space) != is_host(space_))) {
+    throw InvalidArgument{text("the allocator for ", backend_.name(), " must return ",
+                               space_name(space_), " memory aligned to 64 bytes, but returned ",
+                               address_text(memory.get()))};
+  }
+  return static_cast<std::byte*>(memory.release());
+}
+
 void Pool::take_under_pressure(int64_t size, Block& block) {
-  if (size > std::min<int64_t>(cap_, backend_.capacity(space_))) return;
+  if (size > limit()) return;
   const auto retry = [&] {
     if (take_idle(size, block)) return true;
     shrink_to(0);
@@ -130,13 +151,15 @@ void Pool::take_under_pressure(int64_t size, Block& block) {
   }
 }
 
+int64_t Pool::limit() { return std::min<int64_t>(cap_, backend_.capacity(space_)); }
+
 std::string Pool::shortage(int64_t bytes) {
   const int64_t capacity = backend_.capacity(space_);
   const Lock lock{mutex_};
   return text("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
               backend_.name(), ": nock holds ", size_text(reserved_bytes_), " there, of ",
-              cap_ < capacity ? "a cap of " : "a total of ",
-              size_text(std::min<int64_t>(cap_, capacity)), "; retry after releasing memory");
+              cap_ < capacity ? "a cap of " : "a total of ", size_text(limit()),
+              bytes > limit() ? "; retrying cannot help" : "; retry after releasing memory");
 }
 
 void Pool::give_back(std::list<Slab>& slab) noexcept {
@@ -151,8 +174,17 @@ void Pool::give_back(std::list<Slab>& slab) noexcept {
 }
 
 void Pool::shed_excess() {
-  if (retain_ < 0) retain_ = backend_.capacity(space_) / 32;
-  shrink_to(retain_);
+  const int64_t chosen = retain_;
+  const int64_t keep = chosen >= 0 ? chosen : has_allocator_ ? 0 : backend_.capacity(space_) / 32;
+  int64_t idle = 0;
+  {
+    const Lock lock{mutex_};
+    if (idle_bytes_ <= keep && idle_.size() <= most_idle_blocks) return;
+    idle = idle_.size() > 2 * most_idle_blocks ? max_bytes : idle_bytes_;
+  }
+  // Freeing waits for the whole device, so a moderate excess waits for a quiet moment.
+  const bool can_wait = idle / 2 <= keep && backend_.is_asynchronous() && !backend_.is_gone();
+  if (!can_wait || backend_.attached<Quarantine>().device_is_idle()) shrink_to(keep);
 }
 
 void Pool::shrink_to(int64_t keep) {
@@ -168,7 +200,11 @@ void Pool::shrink_to(int64_t keep) {
     }
     const Slab slab = oldest.front();
     try {
-      if (!backend_.is_gone()) backend_.free(space_, slab.data, slab.size);
+      if (slab.allocator) {
+        slab.allocator->deallocate(slab.data, slab.size);
+      } else if (!backend_.is_gone()) {
+        backend_.free(space_, slab.data, slab.size);
+      }
     } catch (...) {
       const Lock lock{mutex_};
       idle_bytes_ += slab.size;
@@ -192,7 +228,21 @@ void Pool::set_limits(const PoolLimits& limits) {
   shed_excess();
 }
 
+void Pool::set_allocator(std::shared_ptr<Allocator> allocator) {
+  {
+    const Lock lock{mutex_};
+    has_allocator_ = allocator != nullptr;
+    allocator_.swap(allocator);
+  }
+  shrink_to(0);
+}
+
 }  // namespace detail
+
+void set_allocator(Device device, std::shared_ptr<Allocator> allocator) {
+  const auto place = detail::Place::of(device);
+  detail::Pool::of(place.require_backend(), place.space).set_allocator(std::move(allocator));
+}
 
 void set_pool_limits(Device device, PoolLimits limits) {
   const auto place = detail::Place::of(device);

@@ -9,10 +9,11 @@ namespace nock::detail {
 
 class Pool;
 
-/// Memory as the backend handed it out.
+/// Memory as the backend, or else `allocator`, handed it out.
 struct Slab {
   std::byte* data = nullptr;
   int64_t size = 0;
+  std::shared_ptr<Allocator> allocator = {};
 };
 
 class Block final : public Allocation {
@@ -43,7 +44,11 @@ class Pool {
   /// once, since earlier work there may still be using it.
   BlockPtr allocate(int64_t bytes, const Queue* queue = nullptr);
 
+  /// Neither collects nor frees unless memory is short, so it suits a caller that holds a ring.
+  BlockPtr allocate_quietly(int64_t bytes, const Queue* queue = nullptr);
+
   void set_limits(const PoolLimits& limits);
+  void set_allocator(std::shared_ptr<Allocator> allocator);
   /// Returns idle memory to the backend until at most `keep` bytes are left.
   void shrink_to(int64_t keep);
 
@@ -55,20 +60,25 @@ class Pool {
 
   bool take_idle(int64_t size, Block& block) noexcept;
   bool take_new(int64_t size, Block& block);
+  std::byte* draw(Allocator* allocator, int64_t size);
   void take_under_pressure(int64_t size, Block& block);
   void give_back(std::list<Slab>& slab) noexcept;
   void shed_excess();
+  [[nodiscard]] int64_t limit();
   [[nodiscard]] std::string shortage(int64_t bytes);
 
   Backend& backend_;
   Space space_;
   ForkSafeMutex mutex_;
+  std::shared_ptr<Allocator> allocator_;
   /// Most recently used first.
   std::list<Slab> idle_;
   int64_t idle_bytes_ = 0;
   int64_t reserved_bytes_ = 0;
   std::atomic<int64_t> cap_ = max_bytes;
+  /// Negative for the default.
   std::atomic<int64_t> retain_ = -1;
+  std::atomic<bool> has_allocator_ = false;
 };
 
 }  // namespace nock::detail

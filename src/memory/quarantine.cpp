@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/counters.hpp"
+#include "base/report.hpp"
+#include "base/trace.hpp"
 #include "nock/memory.hpp"
 
 namespace nock {
@@ -63,10 +65,6 @@ class Quarantine::List {
   Allocation* first_ = nullptr;
 };
 
-bool Quarantine::needs_fence(const Allocation& allocation) noexcept {
-  return allocation.exposed_ || allocation.abandoned_;
-}
-
 void Quarantine::account(const Allocation& allocation, int sign) noexcept {
   const int64_t bytes = allocation.pool_bytes();
   count(&Stats::quarantined_bytes, sign * bytes);
@@ -77,8 +75,14 @@ void Quarantine::account(const Allocation& allocation, int sign) noexcept {
 
 void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
   const bool idle =
-      !needs_fence(*allocation) && std::ranges::all_of(allocation->uses_, &Fence::known_done);
-  if (idle || backend_.is_gone()) return;
+      !allocation->is_exposed() && std::ranges::all_of(allocation->uses_, &Fence::known_done);
+  if (backend_.is_gone()) {
+    // Calls fail from now on, so none of them will collect. This asks the device nothing.
+    List list{*this};
+    while (list.first()) list.remove(list.first());
+    return;
+  }
+  if (idle) return;
   account(*allocation, +1);
   const Lock lock{mutex_};
   allocation->next_ = first_;
@@ -95,15 +99,28 @@ void Quarantine::add_use(Allocation& allocation, const FencePtr& fence) {
   replaced = std::exchange(*stale, fence);
 }
 
+bool Quarantine::fence_on_own_stream(Allocation& allocation) {
+  StreamHandle stream = allocation.scope_.native();
+  try {
+    if (backend_.is_capturing(stream)) return false;
+    allocation.uses_.push_back(Fence::record(backend_, stream));
+    return true;
+  } catch (const DeviceError&) {
+    // The fault is that of whoever named the stream, not of the call that happens to collect.
+    report_current_exception();
+    allocation.abandon();
+    return false;
+  }
+}
+
 void Quarantine::fence(List& list) {
   const CollectionPermit permit;
   if (!permit) return;
   FencePtr behind_all;
   for (Allocation* each = list.first(); each; each = each->next_) {
-    if (!needs_fence(*each)) continue;
+    if (!each->is_exposed()) continue;
     if (each->scope_.named() && !each->abandoned_) {
-      if (backend_.is_capturing(each->scope_.native())) continue;
-      each->uses_.push_back(Fence::record(backend_, each->scope_.native()));
+      if (!fence_on_own_stream(*each)) continue;
     } else {
       if (!behind_all) {
         behind_all = Fence::record_all(backend_);
@@ -117,24 +134,40 @@ void Quarantine::fence(List& list) {
 }
 
 void Quarantine::release_finished(List& list) {
-  // Behind a stalled stream the list grows long, and each question costs half a microsecond.
-  int refusals_left = 64;
+  // Behind a stalled stream the list grows long, and each question costs half a microsecond. So
+  // once a stream has said no, its later fences are not asked about.
+  std::vector<std::optional<StreamHandle>> busy;
+  const auto is_done = [&](const FencePtr& use) {
+    if (std::ranges::find(busy, use->stream()) != busy.end()) return use->known_done();
+    if (use->done()) return true;
+    busy.push_back(use->stream());
+    return false;
+  };
   for (Allocation** link = &list.first(); *link;) {
     const Allocation& each = **link;
-    const auto ask = [&](const FencePtr& use) {
-      return refusals_left > 0 ? use->done() : use->known_done();
-    };
-    if (backend_.is_gone() || (!needs_fence(each) && std::ranges::all_of(each.uses_, ask))) {
+    if (backend_.is_gone() || (!each.is_exposed() && std::ranges::all_of(each.uses_, is_done))) {
       list.remove(*link).reset();
     } else {
-      if (!needs_fence(each)) --refusals_left;
       link = &(*link)->next_;
     }
   }
 }
 
+bool Quarantine::device_is_idle() {
+  const CollectionPermit permit;
+  if (!permit) return false;
+  // Even on an idle device the fence may take a moment.
+  const FencePtr fence = Fence::record_all(backend_);
+  const auto deadline = Clock::now() + std::chrono::microseconds{50};
+  while (Clock::now() < deadline) {
+    if (fence->done()) return true;
+  }
+  return fence->done();
+}
+
 void Quarantine::collect() {
   if (size_ == 0) return;
+  const TraceRange range{"nock: collect"};
   List list{*this};
   try {
     if (!backend_.is_gone()) fence(list);
@@ -154,15 +187,16 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
     const Queue& queue, const std::function<bool(const Allocation&)>& suits) {
   if (size_ == 0) return nullptr;
   const auto ordered = [&](const FencePtr& use) {
-    return use->known_done() || use->was_recorded_on(queue.handle);
+    return use->known_done() || use->stream() == queue.handle;
   };
   List list{*this};
   for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
     Allocation& each = **link;
-    if (needs_fence(each) || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
+    if (each.is_exposed() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
     // A handle can name another stream by now. On the same stream, the wait costs nothing.
     for (const FencePtr& use : each.uses_) queue.wait(use);
     each.scope_ = {};
+    each.escaped_ = false;
     return list.remove(*link);
   }
   return nullptr;

@@ -29,14 +29,16 @@ class Quarantine {
   std::unique_ptr<Allocation> reuse_on(const Queue& queue,
                                        const std::function<bool(const Allocation&)>& suits);
 
+  /// Whether no stream has work. This records the fence too; false if collections are held back.
+  bool device_is_idle();
   /// Whether a producer is waiting to have its array back.
   [[nodiscard]] bool holds_imports() const noexcept { return imports_ > 0; }
 
  private:
   class List;
 
-  static bool needs_fence(const Allocation& allocation) noexcept;
   void fence(List& list);
+  bool fence_on_own_stream(Allocation& allocation);
   void release_finished(List& list);
   void account(const Allocation& allocation, int sign) noexcept;
 

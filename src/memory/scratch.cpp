@@ -9,7 +9,7 @@ std::byte* Scratch::take_bytes(int64_t bytes) {
   const int64_t last_size = blocks_.empty() ? 0 : blocks_.back()->pool_bytes();
   if (blocks_.empty() || bytes > last_size - used_) {
     const int64_t next_size = std::clamp(2 * last_size, 16 * kib, 4 * mib);
-    blocks_.push_back(pool_.allocate(std::max(bytes, next_size)));
+    blocks_.push_back(pool_.allocate_quietly(std::max(bytes, next_size)));
     used_ = 0;
     if (in_flight_) in_flight_->add(blocks_.back());
   }

@@ -17,18 +17,17 @@ DLDataType dtype_of(const Layout& layout) noexcept {
 template <class Managed>
 class ExportedTensor final : public Export {
  public:
-  ExportedTensor(const Stored& column, [[maybe_unused]] std::uint64_t flags)
-      : owner_(column.array.buffers[1].owner),
+  ExportedTensor(const Stored& column, [[maybe_unused]] std::uint64_t flags,
+                 std::shared_ptr<const void> writers)
+      : writers_(std::move(writers)),
+        owner_(column.array.buffers[1].owner),
         device_(column.place.device),
         length_(column.array.length) {
     const Layout& layout = column.field->layout;
     const auto [type, id] = device_.dlpack();
     DLTensor& tensor = managed_.dl_tensor;
     // Consumers ignore byte_offset, so the offset goes into the pointer.
-    const std::byte* first =
-        length_ == 0 ? nullptr
-                     : column.array.buffers[1].data + (column.array.offset * layout.width);
-    tensor.data = const_cast<std::byte*>(first);
+    tensor.data = const_cast<std::byte*>(first_value(column));
     tensor.device = {static_cast<DLDeviceType>(type), id};
     tensor.ndim = 1;
     tensor.dtype = dtype_of(layout);
@@ -45,7 +44,7 @@ class ExportedTensor final : public Export {
 
   static Managed* open(const std::shared_ptr<ExportedTensor>& tensor) {
     open_export(id_of(&tensor->managed_), tensor);
-    if (tensor->owner_) tensor->owner_->expose();
+    if (tensor->owner_ && !tensor->writers_) tensor->owner_->expose();
     return &tensor->managed_;
   }
 
@@ -60,6 +59,7 @@ class ExportedTensor final : public Export {
   }
 
   Managed managed_{};
+  std::shared_ptr<const void> writers_;
   AllocationPtr owner_;
   Device device_;
   int64_t length_;
@@ -82,12 +82,21 @@ void require_plain_numbers(const Stored& column) {
   }
 }
 
-template <class Managed>
-Managed* export_tensor(const Stored& column, std::uint64_t flags) {
-  return ExportedTensor<Managed>::open(std::make_shared<ExportedTensor<Managed>>(column, flags));
+const std::byte* first_value(const Stored& column) noexcept {
+  const Array& array = column.array;
+  if (array.length == 0 || !array.buffers[1].data) return nullptr;
+  return array.buffers[1].data + (array.offset * column.field->layout.width);
 }
 
-template DLManagedTensor* export_tensor(const Stored&, std::uint64_t);
-template DLManagedTensorVersioned* export_tensor(const Stored&, std::uint64_t);
+template <class Managed>
+Managed* export_tensor(const Stored& column, std::uint64_t flags,
+                       std::shared_ptr<const void> writers) {
+  return ExportedTensor<Managed>::open(
+      std::make_shared<ExportedTensor<Managed>>(column, flags, std::move(writers)));
+}
+
+template DLManagedTensor* export_tensor(const Stored&, std::uint64_t, std::shared_ptr<const void>);
+template DLManagedTensorVersioned* export_tensor(const Stored&, std::uint64_t,
+                                                 std::shared_ptr<const void>);
 
 }  // namespace nock::detail

@@ -20,6 +20,8 @@ class Source {
   [[nodiscard]] virtual bool is_pageable() const noexcept = 0;
   /// A host view of part of a buffer, valid while this object lives.
   virtual const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) = 0;
+  /// Many small reads within this part will follow.
+  virtual void prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) = 0;
   /// The same rows, readable by the host.
   virtual Array on_host(const Field& field, const Array& array) = 0;
   /// Memory for tables, readable by whatever runs the pieces.
@@ -27,10 +29,13 @@ class Source {
 };
 
 struct PlanOptions {
-  /// The type of the result, if it is not the source's. It is then never widened.
+  /// The type of the result, if it is not the source's.
   FieldPtr target = {};
-  /// Whether the result may share a subtree with the source rather than copy it.
-  std::function<bool(const Field& from, const Field& to, const Array&)> may_share = {};
+  /// Whether offsets or codes that do not fit may take that wider format.
+  std::function<bool(std::string_view format, bool is_codes)> may_widen = {};
+  /// Whether the result may share a subtree, from row `first` of its buffers, with the source.
+  std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_share =
+      {};
 };
 
 /// Output positions count bytes through the blocks, one after another.

@@ -42,8 +42,9 @@ class Unifier {
       if (is_new || is_first) append(dictionary, row);
     }
     if (is_ordered(node_.from) && !is_first && !fits_order(codes, size_before)) {
-      throw Unsupported{text(node_.path.describe(), ": its chunks have ordered dictionaries that ",
-                             "do not settle one order; give them the same dictionary first")};
+      throw Unsupported{text(node_.path.describe(),
+                             ": its chunks have ordered dictionaries, and one does not follow the "
+                             "order of the longest; give them the same dictionary first")};
     }
     return codes;
   }
@@ -125,6 +126,11 @@ void plan_dictionary(Planner& planner, const Node& node) {
       for (std::size_t i = 0; i < node.segments.size(); ++i) {
         const Segment& segment = node.segments[i];
         if (segment.length == 0) continue;
+        if (segment.array->null_count.get() == segment.array->length) {
+          // Its dictionary may be empty, and some consumers look a code up before they mask it.
+          planner.emit_fill(0, saturating_product(segment.length, width));
+          continue;
+        }
         planner.emit({.op = Op::recode,
                       .from_width = static_cast<std::uint8_t>(from.width),
                       .to_width = static_cast<std::uint8_t>(width),

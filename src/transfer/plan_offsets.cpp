@@ -3,36 +3,43 @@
 namespace nock::detail {
 namespace {
 
-Range offset_range(Planner& planner, const Node& node, const Segment& segment) {
-  if (segment.length == 0) return {};
-  const bool is_list = node.from.layout.kind == Kind::list;
-  const int64_t available = is_list ? segment.array->children[0].length : segment.buffer(2).size;
-  if (segment.array->packed && segment.is_whole()) return {0, available};
-
-  const int width = node.from.layout.width;
-  const auto offset_at = [&](int64_t row) {
-    return load_integer(planner.source().read(segment.buffer(1), row * width, width), 0, width);
-  };
-  const Range range{offset_at(segment.first), offset_at(segment.first + segment.length)};
-  if (range.begin < 0 || range.end < range.begin) {
-    invalid(node.path, "offsets must not be negative or decrease, but go from ", range.begin,
-            " to ", range.end);
-  }
-  if (range.size() == 0) return range;
-  if (range.end > available) {
-    invalid(node.path, "offsets reach ", range.end, ", but the ",
-            is_list ? "child's length is " : "data buffer's size is at most ", available);
-  }
-  return range;
+int64_t elements_available(const Layout& layout, const Array& array) noexcept {
+  return layout.kind == Kind::list ? array.children[0].length : array.buffers[2].size;
 }
 
 }  // namespace
+
+Range read_offset_range(Source& source, const Layout& layout, const Segment& segment,
+                        const Path& path) {
+  const auto offset_at = [&](int64_t row) {
+    return load_integer(source.read(segment.buffer(1), row * layout.width, layout.width), 0,
+                        layout.width);
+  };
+  const Range range{offset_at(segment.first), offset_at(segment.first + segment.length)};
+  if (range.begin < 0 || range.end < range.begin) {
+    invalid(path, "offsets must not be negative or decrease, but go from ", range.begin, " to ",
+            range.end);
+  }
+  const int64_t available = elements_available(layout, *segment.array);
+  if (range.size() > 0 && range.end > available) {
+    invalid(path, "offsets reach ", range.end, ", but the ",
+            layout.kind == Kind::list ? "child's length is " : "data buffer's size is at most ",
+            available);
+  }
+  return range;
+}
 
 std::vector<Range> offset_ranges(Planner& planner, const Node& node) {
   std::vector<Range> ranges;
   ranges.reserve(node.segments.size());
   for (const Segment& segment : node.segments) {
-    ranges.push_back(offset_range(planner, node, segment));
+    if (segment.length == 0) {
+      ranges.emplace_back();
+    } else if (segment.array->packed && segment.is_whole()) {
+      ranges.push_back({0, elements_available(node.from.layout, *segment.array)});
+    } else {
+      ranges.push_back(read_offset_range(planner.source(), node.from.layout, segment, node.path));
+    }
   }
   return ranges;
 }

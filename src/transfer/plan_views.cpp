@@ -93,9 +93,13 @@ void move_views(Planner& planner, const Segment& segment, std::span<const Range>
     if (used[i].size() > 0) {
       const std::byte* first = segment.array->data_buffers[i].data + used[i].begin;
       moves[i] = data.add({.source = first, .size = used[i].size()});
-      moves[i].delta -= static_cast<std::int32_t>(used[i].begin);
+      moves[i] = {moves[i].buffer, moves[i].delta - static_cast<std::int32_t>(used[i].begin),
+                  used[i].begin, used[i].end};
     }
-    unchanged = unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0;
+    const bool strands_nulls =
+        segment.buffer(0).data && used[i].size() != segment.array->data_buffers[i].size;
+    unchanged =
+        unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0 && !strands_nulls;
   }
   planner.emit({.op = unchanged ? Op::copy : Op::move_views,
                 .from_width = sizeof(View),

@@ -1,6 +1,7 @@
 #include "transfer/planner.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace nock::detail {
 namespace {
@@ -25,6 +26,7 @@ std::string_view wider_format(std::string_view format) noexcept {
 }
 
 void set_format_at(Field& field, std::span<const int64_t> steps, std::string_view format) {
+  field.require_flexible_storage("widened");
   if (steps.empty()) return field.set_format(format);
   if (steps.front() != Path::in_dictionary) {
     return set_format_at(field.children[static_cast<std::size_t>(steps.front())], steps.subspan(1),
@@ -33,6 +35,38 @@ void set_format_at(Field& field, std::span<const int64_t> steps, std::string_vie
   auto values = std::make_shared<Field>(*field.dictionary);
   set_format_at(*values, steps.subspan(1), format);
   field.dictionary = std::move(values);
+}
+
+/// Each segment costs a few small reads, and on a device each read is a wait. So where one array
+/// has many segments, all that may be read of it is fetched at once.
+void prefetch_if_scattered(Source& source, const Node& node) {
+  constexpr int64_t many = 8;
+  if (source.is_pageable() || std::ssize(node.segments) < many) return;
+  struct Cover {
+    Range rows{max_bytes, 0};
+    int64_t segments = 0;
+  };
+  std::map<const Array*, Cover> covers;
+  for (const Segment& segment : node.segments) {
+    if (segment.length == 0) continue;
+    auto& [rows, segments] = covers[segment.array];
+    rows = {std::min(rows.begin, segment.first),
+            std::max(rows.end, segment.first + segment.length)};
+    ++segments;
+  }
+  const Layout& layout = node.from.layout;
+  for (const auto& [array, cover] : covers) {
+    for (std::size_t i = 0; i < max_fixed_buffers && cover.segments >= many; ++i) {
+      const Role role = anatomy(layout.kind).roles[i];
+      const int64_t end = layout.buffer_bytes(role, cover.rows.end);
+      if (!array->buffers[i].data || end == 0 ||
+          (role == Role::values && layout.kind == Kind::fixed))
+        continue;
+      const int64_t begin = layout.buffer_bytes(role == Role::offsets ? Role::values : role,
+                                                cover.rows.begin / 8 * 8);
+      source.prefetch(array->buffers[i], begin, end - begin);
+    }
+  }
 }
 
 }  // namespace
@@ -62,6 +96,7 @@ void Planner::plan(const Node& node) {
   for (const Segment& segment : node.segments) {
     node.out.length = checked_sum(node.out.length, segment.length, node.path);
   }
+  prefetch_if_scattered(source_, node);
   node.out.packed = true;
   node.out.children.resize(node.from.children.size());
   const Layout& layout = node.from.layout;
@@ -101,7 +136,7 @@ void Planner::plan_dictionary_values(const Node& parent, std::span<const Segment
 bool Planner::plan_without_looking(const Node& node) {
   if (node.segments.size() != 1) return false;
   const Segment& only = node.segments.front();
-  if (options_.may_share && options_.may_share(node.from, node.to, *only.array)) {
+  if (options_.may_share && options_.may_share(node.from, node.to, *only.array, only.first)) {
     node.out = slice(node.from, *only.array, only.first - only.array->offset, only.length);
     return true;
   }
@@ -196,7 +231,8 @@ int Planner::integer_width(const Field& to, const Path& path, int64_t largest, c
   Field wide;
   for (wide.set_format(to.format); largest > wide.layout.max_integer();) {
     const std::string_view next = wider_format(wide.format);
-    if (next.empty() || options_.target) {
+    if (next.empty() || !options_.may_widen ||
+        !options_.may_widen(next, to.dictionary != nullptr)) {
       throw Unsupported{text(path.describe(), ": its ", what, " would reach ", largest,
                              ", and the format ", quote(to.format), " holds at most ",
                              to.layout.max_integer(), "; use a wider type or fewer rows")};

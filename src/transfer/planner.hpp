@@ -122,10 +122,15 @@ constexpr bool is_dense(int64_t spanned, int64_t own) noexcept {
 void plan_validity(Planner& planner, const Node& node);
 void plan_bits(Planner& planner, const Node& node, std::size_t buffer);
 // plan_offsets.cpp
-/// What each segment's offsets span, checked against its bytes or its child.
+/// What the offsets of a segment with rows span, checked against its bytes or its child.
+Range read_offset_range(Source& source, const Layout& layout, const Segment& segment,
+                        const Path& path);
 std::vector<Range> offset_ranges(Planner& planner, const Node& node);
 void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ranges);
 void plan_binary(Planner& planner, const Node& node);
+// view_scan.cpp
+/// The sizes of a view array's data buffers, read from the device if they lie there.
+std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path);
 // plan_views.cpp
 void plan_views(Planner& planner, const Node& node);
 // plan_lists.cpp

@@ -34,6 +34,12 @@ const std::byte* StoredSource::read(const Buffer& buffer, int64_t offset, int64_
   synchronize(wait);
   if (is_host(place_.space)) return buffer.data + offset;
 
+  if (const auto found = prefetched_.find(buffer.data); found != prefetched_.end()) {
+    const Window& window = found->second;
+    if (offset >= window.offset && offset + bytes <= window.offset + window.bytes)
+      return window.on_host + (offset - window.offset);
+  }
+
   fetched_.push_back(host_pool().allocate(bytes));
   const Piece piece{.source = buffer.data + offset, .size = bytes};
   const RingLease ring{*place_.backend};
@@ -43,6 +49,12 @@ const std::byte* StoredSource::read(const Buffer& buffer, int64_t offset, int64_
   reading.ends_with(nullptr);
   count(&Stats::bytes_to_host, bytes);
   return fetched_.back()->data();
+}
+
+void StoredSource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
+  if (is_host(place_.space)) return;
+  const Window window{offset, bytes, read(buffer, offset, bytes)};
+  prefetched_[buffer.data] = window;
 }
 
 Array StoredSource::on_host(const Field& field, const Array& array) {
@@ -62,6 +74,7 @@ InFlight& StoredSource::in_flight() {
 }
 
 int64_t payload_bytes(const Stored& stored) {
+  stored.require_data();
   const std::array chunks{&stored};
   StoredSource source{chunks, stored.place, false};
   Array unused;

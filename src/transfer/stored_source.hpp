@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "array/stored.hpp"
 #include "transfer/pack.hpp"
 
@@ -13,6 +15,7 @@ class StoredSource final : public Source {
 
   [[nodiscard]] bool is_pageable() const noexcept override { return place_.is_cpu(); }
   const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) override;
+  void prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) override;
   Array on_host(const Field& field, const Array& array) override;
   Scratch& scratch() override { return scratch_; }
 
@@ -22,10 +25,18 @@ class StoredSource final : public Source {
   InFlight& in_flight();
 
  private:
+  struct Window {
+    int64_t offset;
+    int64_t bytes;
+    const std::byte* on_host;
+  };
+
   std::span<const Stored* const> chunks_;
   Place place_;
   Scratch scratch_;
   std::vector<BlockPtr> fetched_;
+  /// By the buffer's address.
+  std::map<const std::byte*, Window> prefetched_;
   bool synchronized_ = false;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/counters.hpp"
 #include "base/job.hpp"
+#include "base/trace.hpp"
 #include "transfer/staged.hpp"
 #include "transfer/stored_source.hpp"
 
@@ -23,6 +24,7 @@ class DirectTransfer {
         source_(chunks, from, !packs_on_host_) {}
 
   Transferred run(const FieldPtr& field) {
+    const TraceRange range{is_host(to_.space) ? "nock: copy to host" : "nock: copy to device"};
     auto out = std::make_shared<Stored>();
     std::vector<const Array*> arrays(chunks_.size());
     std::ranges::transform(chunks_, arrays.begin(),
@@ -106,8 +108,9 @@ class DirectTransfer {
   }
 
   FencePtr copy_on_device() {
-    Queue queue = Queue::after(chunks_.front()->ready, *to_.backend, request_.stream);
-    for (const Stored* chunk : chunks_.subspan(1)) queue.wait(chunk->ready);
+    std::vector<FencePtr> ready(chunks_.size());
+    std::ranges::transform(chunks_, ready.begin(), &Stored::ready);
+    const Queue queue = Queue::after_all(ready, *to_.backend, request_.stream);
     const Output output = allocate(&queue);
     InFlight& work = source_.in_flight();
     for (const BlockPtr& block : blocks_) work.add(block);

@@ -58,7 +58,8 @@ bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
   constexpr int64_t near_end = 256;
   constexpr int64_t samples = 16;
   const auto& data = segment.array->data_buffers;
-  if (data.empty() || !planner.source().is_pageable() || segment.length < 2 * near_end)
+  if (data.empty() || segment.buffer(Array::view_sizes).data || !planner.source().is_pageable() ||
+      segment.length < 2 * near_end)
     return false;
   const std::byte* views = planner.read_rows(segment, 1, sizeof(View));
   const Validity valid = planner.read_validity(segment);
@@ -102,18 +103,31 @@ ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
             " has a negative length or offset, or names no data buffer");
   }
 
-  const Buffer& sizes = segment.buffer(Array::view_sizes);
-  const std::byte* declared =
-      sizes.data && own_bytes > 0 ? planner.source().read(sizes, 0, 8 * std::ssize(used)) : nullptr;
+  const std::vector<int64_t> sizes = data_buffer_sizes(planner.source(), *segment.array, path);
   for (std::size_t i = 0; i < used.size(); ++i) {
     if (used[i].end == 0) used[i] = {};
-    int64_t size = segment.array->data_buffers[i].size;
-    if (declared) size = std::min(size, load<int64_t>(declared, static_cast<int64_t>(i)));
-    if (used[i].end > 0 && used[i].end > size) {
+    if (used[i].end > sizes[i]) {
       invalid(path, "views reach byte ", used[i].end, " of data buffer ", i, ", whose size is ",
-              size);
+              sizes[i]);
     }
   }
+}
+
+std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path) {
+  std::vector<int64_t> sizes(array.data_buffers.size());
+  std::ranges::transform(array.data_buffers, sizes.begin(), &Buffer::size);
+  const Buffer& on_device = array.buffers[Array::view_sizes];
+  if (!on_device.data) return sizes;
+  const std::byte* declared = source.read(on_device, 0, 8 * std::ssize(sizes));
+  for (int64_t i = 0; i < std::ssize(sizes); ++i) {
+    const int64_t size = load<int64_t>(declared, i);
+    if (size < 0 || size > sizes[i]) {
+      invalid(path, "the size of data buffer ", i, " is ", size,
+              ", but its allocation has room for ", sizes[i]);
+    }
+    sizes[i] = size;
+  }
+  return sizes;
 }
 
 }  // namespace nock::detail

@@ -1,0 +1,19 @@
+# What the tests, the examples and the benchmarks need beyond the library.
+if(NOT NOCK_CUDA)
+  return()
+endif()
+
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+set(CMAKE_CUDA_ARCHITECTURES 75 90-real)
+enable_language(CUDA)
+
+# Arrow C++ is a peer where its CUDA build is on CMAKE_PREFIX_PATH.
+find_library(NOCK_ARROW_CUDA arrow_cuda)
+if(NOCK_ARROW_CUDA)
+  cmake_path(GET NOCK_ARROW_CUDA PARENT_PATH folder)
+  add_library(nock_arrow_cuda INTERFACE IMPORTED)
+  target_include_directories(nock_arrow_cuda INTERFACE ${folder}/../include)
+  target_link_libraries(nock_arrow_cuda INTERFACE ${NOCK_ARROW_CUDA} ${folder}/libarrow.so)
+  # Its own dependencies, the driver among them, are found when it runs.
+  target_link_options(nock_arrow_cuda INTERFACE LINKER:--allow-shlib-undefined)
+endif()

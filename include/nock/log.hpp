@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "nock/visibility.h"
+
+namespace nock {
+
+enum class LogLevel {
+  info = 1,  ///< A copy or a fallback, with its reason.
+  warning,   ///< A timeout.
+  error,     ///< A lost device, or an error that could not be thrown.
+};
+
+/// `callback` may run on any thread, and must not call nock. An empty one turns logging off.
+NOCK_API void set_log_callback(std::function<void(LogLevel, std::string_view message)> callback);
+
+}  // namespace nock

@@ -1,0 +1,278 @@
+/* nock's C ABI. It needs nothing but plain FFI: no macro or inline function is required.
+ *
+ * A struct that starts with `size` may grow at its end. Zero it, set `size` to its sizeof, and fill
+ * in what you need: zero is always the default, and so is a null pointer for the whole struct.
+ *
+ * Functions return NOCK_OK or an error, which `nock_last_error` explains. On error no output is
+ * written, and whatever the function was to take ownership of has been released all the same.
+ * Any thread may use a `nock_data`; the other handles are for one thread at a time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "nock/arrow_abi.h"
+#include "nock/visibility.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Grows when something is added. Nothing is ever removed or changed. */
+#define NOCK_ABI_VERSION 1
+NOCK_API uint32_t nock_abi_version(void);
+
+typedef int32_t nock_status;
+enum {
+  NOCK_OK,
+  NOCK_INVALID_ARGUMENT,
+  NOCK_INVALID_ARRAY,
+  NOCK_COPY_REQUIRED,
+  NOCK_UNSUPPORTED,
+  NOCK_OUT_OF_MEMORY, /* Retrying can help, as it can after NOCK_TIMEOUT and NOCK_LEASED. */
+  NOCK_TIMEOUT,
+  NOCK_DEVICE_UNAVAILABLE,
+  NOCK_DEVICE_LOST,
+  NOCK_DEVICE_ERROR,
+  NOCK_PRODUCER_ERROR,
+  NOCK_LEASED,
+  NOCK_OTHER_ERROR
+};
+
+/* About this thread's latest error, and valid until its next. */
+NOCK_API const char* nock_last_error(void);
+/* The driver's status or the producer's errno value, or 0. */
+NOCK_API int32_t nock_last_vendor_code(void);
+
+/* ---- Batches and columns ---- */
+
+/* A record batch or a single array: immutable, on one device, with its event. */
+typedef struct nock_data nock_data;
+
+enum { NOCK_COPY_WHEN_NEEDED, NOCK_COPY_NEVER, NOCK_COPY_ALWAYS };
+
+enum {                             /* nock_options.flags */
+       NOCK_AS_COLUMN = 1,         /* An import is any array, rather than a record batch. */
+       NOCK_VALIDATE_FULL = 2,     /* Check the contents too. */
+       NOCK_BORROWED = 4,          /* The source is only lent for the call. */
+       NOCK_RELEASE_ON_STREAM = 8, /* Consumers use only `stream`, which outlives the memory. */
+       NOCK_NO_VIEWS = 16,         /* These five convert the layouts that they name. */
+       NOCK_NO_LARGE_STRINGS = 32,
+       NOCK_NO_LIST_VIEWS = 64,
+       NOCK_NO_LARGE_LISTS = 128,
+       NOCK_NO_UNSIGNED_CODES = 256,
+       NOCK_FOR_CUDF = 16 | 64 | 128 | 256
+};
+
+typedef struct nock_options {
+  size_t size;
+  /* "auto", "cuda:1", or a list such as "cuda,cpu". Null: stay put. */
+  const char* device;
+  /* Such as a cudaStream_t. Null is nock's own, so the legacy default is cudaStreamLegacy. */
+  void* stream;
+  /* The schema of the result, which stays the caller's. */
+  const struct ArrowSchema* schema;
+  int32_t copy;
+  uint32_t flags;
+} nock_options;
+
+enum { /* nock_accepts.flags */
+       NOCK_PLAIN_ARRAYS_ONLY = 1,
+       NOCK_CANNOT_WAIT = 2,
+       NOCK_PINNED_WILL_DO = 4,
+       NOCK_MANAGED_WILL_DO = 8,
+       NOCK_NO_OFFSETS = 16
+};
+
+/* What a consumer can take. */
+typedef struct nock_accepts {
+  size_t size;
+  /* Such as "cuda,cpu", where "cuda" is any GPU. Null: any device. */
+  const char* devices;
+  int32_t alignment;
+  uint32_t flags;
+} nock_accepts;
+
+typedef struct nock_receipt {
+  size_t size;
+  /* Static strings; `reason` is null if nothing was copied or fell back. */
+  const char* route;
+  const char* reason;
+  int64_t zero_copy;
+  int64_t bytes_to_device, bytes_to_host, bytes_on_device, bytes_on_host;
+  int64_t host_waits;
+} nock_receipt;
+
+typedef struct nock_info {
+  size_t size;
+  int64_t length;
+  int64_t columns; /* -1 for a single array. */
+  int64_t device_id;
+  int64_t device_type;
+} nock_info;
+
+/* An array that an engine already holds. The fields mean what they do in Arrow's structs. */
+typedef struct nock_buffers {
+  size_t size;
+  const char* format;
+  const char* name;
+  int64_t length;
+  int64_t offset;
+  int64_t n_buffers;
+  const void* const* buffers;
+  int64_t n_children;
+  const struct nock_buffers* const* children;
+  const struct nock_buffers* dictionary;
+  int64_t null_count; /* 0 with a bitmap: not known. */
+  int64_t not_nullable;
+} nock_buffers;
+
+/* These take ownership of both structs. The caller owns every `out` of this header. */
+NOCK_API nock_status nock_import(struct ArrowSchema* schema, struct ArrowDeviceArray* array,
+                                 const nock_options* options, nock_data** out);
+NOCK_API nock_status nock_import_cpu(struct ArrowSchema* schema, struct ArrowArray* array,
+                                     const nock_options* options, nock_data** out);
+/* The memory is on `options->device`, or else the CPU, and ready after the work now queued on
+ * `options->stream`. `release` may be null. It runs once, even on failure, when no work uses the
+ * memory any more. */
+NOCK_API nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void* context),
+                               void* context, const nock_options* options, nock_data** out);
+/* Null is allowed, here and in every other function that frees a handle. */
+NOCK_API void nock_release(nock_data* data);
+
+NOCK_API nock_status nock_to(const nock_data* data, const nock_options* options, nock_data** out);
+/* The data in a form that a consumer accepts, by the cheapest route. */
+NOCK_API nock_status nock_offer(const nock_data* data, const nock_accepts* accepts,
+                                const nock_options* options, nock_data** out);
+NOCK_API nock_status nock_dry_run(const nock_data* data, const nock_accepts* accepts,
+                                  const nock_options* options, nock_receipt* out);
+NOCK_API nock_status nock_slice(const nock_data* data, int64_t offset, int64_t length,
+                                nock_data** out);
+NOCK_API nock_status nock_column(const nock_data* batch, int64_t index, nock_data** out);
+
+NOCK_API nock_status nock_get_info(const nock_data* data, nock_info* out);
+/* Of the call that made `data`. */
+NOCK_API nock_status nock_get_receipt(const nock_data* data, nock_receipt* out);
+
+/* Holds `stream` back until the data is ready. Here null is the legacy default stream. */
+NOCK_API nock_status nock_wait(const nock_data* data, void* stream);
+/* Blocks the host. Wherever there are `seconds`, a negative number means the default. */
+NOCK_API nock_status nock_synchronize(const nock_data* data, double seconds);
+
+/* The results may outlive `data`. `schema` and `receipt` may be null. */
+NOCK_API nock_status nock_export(const nock_data* data, struct ArrowSchema* schema,
+                                 struct ArrowDeviceArray* array, nock_receipt* receipt);
+NOCK_API nock_status nock_export_cpu(const nock_data* data, struct ArrowSchema* schema,
+                                     struct ArrowArray* array);
+/* A numeric column without nulls. `options->stream` is the consumer's; without one the host waits.
+ */
+struct DLManagedTensorVersioned;
+NOCK_API nock_status nock_export_dlpack(const nock_data* column, const nock_options* options,
+                                        struct DLManagedTensorVersioned** out);
+
+/* ---- Leases ---- */
+
+typedef struct nock_lease nock_lease;
+
+/* Moves a batch's data into a lease, for writing on `options->stream`. No other thread may be using
+ * `batch`, and its data is NOCK_LEASED until `nock_lease_close`. `receipt` may be null. */
+NOCK_API nock_status nock_lease_open(nock_data* batch, const nock_options* options,
+                                     nock_receipt* receipt, nock_lease** out);
+/* A fixed-width column's values, or its bitmap from bit 0. */
+NOCK_API nock_status nock_lease_values(nock_lease* lease, int64_t column, void** address,
+                                       int64_t* bytes);
+NOCK_API nock_status nock_lease_validity(nock_lease* lease, int64_t column, void** address,
+                                         int64_t* bytes);
+/* Puts the data into `batch` and frees the lease. After an error the lease is still open. */
+NOCK_API nock_status nock_lease_close(nock_lease* lease, nock_data* batch);
+/* Frees the lease and its data. */
+NOCK_API void nock_lease_discard(nock_lease* lease);
+
+/* ---- Streams of batches ---- */
+
+typedef struct nock_reader nock_reader;
+
+/* These take ownership of `source`. `options` apply to each batch as it is read. */
+NOCK_API nock_status nock_reader_import(struct ArrowDeviceArrayStream* source,
+                                        const nock_options* options, nock_reader** out);
+NOCK_API nock_status nock_reader_import_cpu(struct ArrowArrayStream* source,
+                                            const nock_options* options, nock_reader** out);
+/* Shares `count` batches, at least one. */
+NOCK_API nock_status nock_reader_of(const nock_data* const* batches, int64_t count,
+                                    nock_reader** out);
+/* Null at the end. */
+NOCK_API nock_status nock_reader_next(nock_reader* reader, nock_data** out);
+NOCK_API nock_status nock_reader_schema(const nock_reader* reader, struct ArrowSchema* out);
+NOCK_API void nock_reader_release(nock_reader* reader);
+
+/* These three take ownership of `reader`. */
+NOCK_API nock_status nock_reader_export(nock_reader* reader, struct ArrowDeviceArrayStream* out);
+NOCK_API nock_status nock_reader_export_cpu(nock_reader* reader, struct ArrowArrayStream* out);
+/* Is the producer of an async stream, on this thread, until it ends, fails or is cancelled. */
+NOCK_API nock_status nock_reader_serve(nock_reader* reader,
+                                       struct ArrowAsyncDeviceStreamHandler* handler);
+
+/* The consumer of an async stream. Releasing it or its reader before the end cancels the stream. */
+typedef struct nock_receiver nock_receiver;
+
+/* Give `handler` to one producer, which then owes it the release. */
+NOCK_API nock_status nock_receiver_create(int64_t credit,
+                                          struct ArrowAsyncDeviceStreamHandler** handler,
+                                          nock_receiver** out);
+/* Waits for the schema. `seconds` also bound each `nock_reader_next`. */
+NOCK_API nock_status nock_receiver_reader(nock_receiver* receiver, double seconds,
+                                          const nock_options* options, nock_reader** out);
+NOCK_API void nock_receiver_release(nock_receiver* receiver);
+
+/* ---- Memory ---- */
+
+/* An engine's own source of memory. Any thread may call it. */
+typedef struct nock_allocator {
+  size_t size;
+  void* context;
+  /* Aligned to 64 bytes, and usable at once on any stream. Null when out of memory. */
+  void* (*allocate)(void* context, int64_t bytes);
+  void (*deallocate)(void* context, void* memory, int64_t bytes);
+  /* May be null. Runs once the allocator has been replaced and its last block is back. */
+  void (*release)(void* context);
+} nock_allocator;
+
+/* Null restores the default. */
+NOCK_API nock_status nock_set_allocator(const char* device, const nock_allocator* allocator);
+/* Bytes that the pool may hold in all, and keeps idle. A negative number means the default. */
+NOCK_API nock_status nock_set_pool_limits(const char* device, int64_t cap, int64_t retain);
+/* Waits for the quarantine to drain, then returns all idle memory. */
+NOCK_API nock_status nock_trim(double seconds);
+
+/* While one exists, nock makes no call that would destroy a CUDA graph capture. */
+typedef struct nock_hold nock_hold;
+NOCK_API nock_status nock_hold_collections(nock_hold** out);
+NOCK_API void nock_hold_release(nock_hold* hold);
+
+/* ---- Telemetry ---- */
+
+typedef struct nock_stats {
+  size_t size;
+  int64_t bytes_to_device, bytes_to_host, bytes_on_device, bytes_on_host;
+  int64_t host_waits, host_wait_ns, timeouts, device_losses, release_errors;
+  int64_t live_bytes, quarantined_bytes, reserved_bytes, staging_bytes;
+  int64_t pool_hits, pool_misses, collections;
+  int64_t live_imports, live_exports, double_releases;
+  int64_t fallbacks; /* The JSON has them by reason. */
+} nock_stats;
+
+NOCK_API nock_status nock_get_stats(nock_stats* out);
+/* These two give text that is valid until this thread calls either again. */
+NOCK_API nock_status nock_stats_json(const char** out);
+/* A line for each export that is not yet released, or was released twice. */
+NOCK_API nock_status nock_list_exports(const char** out);
+
+enum { NOCK_LOG_INFO = 1, NOCK_LOG_WARNING, NOCK_LOG_ERROR };
+/* `callback` may run on any thread, and must not call nock. Null turns logging off. */
+NOCK_API nock_status nock_set_log_callback(void (*callback)(void* context, int32_t level,
+                                                            const char* message),
+                                           void* context);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,88 @@
+#include "export.hpp"
+
+#include "capsules.hpp"
+
+namespace nock::python {
+namespace {
+
+using namespace nb::literals;
+
+/// PyArrow drops the event, so unless `sync` is false pending work is finished first.
+ExportOptions export_options(std::optional<bool> sync, const nb::kwargs& unknown) {
+  for (const auto [name, value] : unknown) {
+    if (!value.is_none())
+      throw Unsupported{std::string{"unknown keyword "} + nb::repr(name).c_str()};
+  }
+  return {.consumer_waits = !sync.value_or(true)};
+}
+
+/// The protocol makes `requested` a wish: what cannot be had leaves the data as it is.
+template <class Chunk>
+Chunk as_requested(Chunk chunk, nb::handle requested) {
+  if (requested.is_none()) return chunk;
+  const Options options{.schema = peek<ArrowSchema>(requested)};
+  try {
+    return without_gil([&] { return chunk.to({}, {}, options); });
+  } catch (const Unsupported&) {
+    return chunk;
+  }
+}
+
+template <class Chunk>
+nb::object export_schema(const Chunk& self) {
+  const NewCapsule<ArrowSchema> schema;
+  self.export_schema(schema.value);
+  return schema.object;
+}
+
+template <class Array, class Chunk, class... Options>
+nb::tuple export_array(const Chunk& self, nb::handle requested, const Options&... options) {
+  const Chunk chunk = as_requested(self, requested);
+  const NewCapsule<ArrowSchema> schema;
+  const NewCapsule<Array> array;
+  without_gil([&] { chunk.export_to(schema.value, array.value, options...); });
+  return nb::make_tuple(schema.object, array.object);
+}
+
+template <class Stream, class Chunk, class... Options>
+nb::object export_stream(const Chunk& self, nb::handle requested, const Options&... options) {
+  const NewCapsule<Stream> stream;
+  Reader<Chunk>::of({as_requested(self, requested)}).export_to(stream.value, options...);
+  return stream.object;
+}
+
+}  // namespace
+
+template <class Chunk>
+void bind_capsule_methods(nb::class_<Chunk>& type) {
+  const auto on_device = [&](const char* name, auto method) {
+    type.def(
+        name,
+        [method](const Chunk& self, nb::handle requested, std::optional<bool> sync,
+                 const nb::kwargs& unknown) {
+          return method(self, requested, export_options(sync, unknown));
+        },
+        "requested_schema"_a = nb::none(), nb::kw_only(), "sync"_a = nb::none(), "kwargs"_a);
+  };
+  on_device("__arrow_c_device_array__", export_array<ArrowDeviceArray, Chunk, ExportOptions>);
+  on_device("__arrow_c_device_stream__",
+            export_stream<ArrowDeviceArrayStream, Chunk, ExportOptions>);
+  type.def("__arrow_c_schema__", export_schema<Chunk>)
+      .def(
+          "__arrow_c_array__",
+          [](const Chunk& self, nb::handle requested) {
+            return export_array<ArrowArray>(self, requested);
+          },
+          "requested_schema"_a = nb::none())
+      .def(
+          "__arrow_c_stream__",
+          [](const Chunk& self, nb::handle requested) {
+            return export_stream<ArrowArrayStream>(self, requested);
+          },
+          "requested_schema"_a = nb::none());
+}
+
+template void bind_capsule_methods(nb::class_<Batch>&);
+template void bind_capsule_methods(nb::class_<Column>&);
+
+}  // namespace nock::python

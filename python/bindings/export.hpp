@@ -1,0 +1,11 @@
+#pragma once
+
+#include "arguments.hpp"
+
+namespace nock::python {
+
+/// `__arrow_c_schema__` and the four methods that export data.
+template <class Chunk>
+void bind_capsule_methods(nb::class_<Chunk>& type);
+
+}  // namespace nock::python

@@ -1,0 +1,108 @@
+#include "api/c/boundary.hpp"
+#include "device/access.hpp"
+#include "exchange/owned.hpp"
+
+using namespace nock;
+using namespace nock::c;
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct nock_reader {
+  Reader<Batch> value;
+};
+struct nock_receiver {
+  Receiver value;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+template <class Stream>
+nock_status import_reader(Stream* source, const nock_options* options, nock_reader** out) {
+  detail::Owned owned{source};
+  return guarded([&] {
+    nock_reader*& result = required(out, "out");
+    const Request request{options};
+    result = new nock_reader{
+        Reader<Batch>::import(owned.get(), request.destination, request.stream, request.options)};
+  });
+}
+
+template <class Action>
+nock_status consume(nock_reader* reader, const Action& action) {
+  const std::unique_ptr<nock_reader> owned{reader};
+  return guarded([&] { action(std::move(required(reader, "reader").value)); });
+}
+
+}  // namespace
+
+nock_status nock_reader_import(ArrowDeviceArrayStream* source, const nock_options* options,
+                               nock_reader** out) {
+  return import_reader(source, options, out);
+}
+
+nock_status nock_reader_import_cpu(ArrowArrayStream* source, const nock_options* options,
+                                   nock_reader** out) {
+  return import_reader(source, options, out);
+}
+
+nock_status nock_reader_of(const nock_data* const* batches, int64_t count, nock_reader** out) {
+  return guarded([&] {
+    nock_reader*& result = required(out, "out");
+    std::vector<Batch> chunks;
+    for (int64_t i = 0; i < count; ++i)
+      chunks.push_back(as<Batch>((&required(batches, "batches"))[i]));
+    result = new nock_reader{Reader<Batch>::of(chunks)};
+  });
+}
+
+nock_status nock_reader_next(nock_reader* reader, nock_data** out) {
+  return guarded([&] {
+    nock_data*& result = required(out, "out");
+    // The handle comes first, so that no batch is read and then lost.
+    auto handle = std::make_unique<nock_data>(nock_data{detail::Access::make<Batch>(nullptr)});
+    auto batch = required(reader, "reader").value.next();
+    if (batch) handle->value = std::move(*batch);
+    result = batch ? handle.release() : nullptr;
+  });
+}
+
+nock_status nock_reader_schema(const nock_reader* reader, ArrowSchema* out) {
+  return guarded([&] { required(reader, "reader").value.export_schema(out); });
+}
+
+void nock_reader_release(nock_reader* reader) { delete reader; }
+
+nock_status nock_reader_export(nock_reader* reader, ArrowDeviceArrayStream* out) {
+  return consume(reader, [&](Reader<Batch> own) { std::move(own).export_to(out); });
+}
+
+nock_status nock_reader_export_cpu(nock_reader* reader, ArrowArrayStream* out) {
+  return consume(reader, [&](Reader<Batch> own) { std::move(own).export_to(out); });
+}
+
+nock_status nock_reader_serve(nock_reader* reader, ArrowAsyncDeviceStreamHandler* handler) {
+  return consume(reader, [&](Reader<Batch> own) { std::move(own).serve(handler); });
+}
+
+nock_status nock_receiver_create(int64_t credit, ArrowAsyncDeviceStreamHandler** handler,
+                                 nock_receiver** out) {
+  return guarded([&] {
+    ArrowAsyncDeviceStreamHandler*& given = required(handler, "handler");
+    nock_receiver*& result = required(out, "out");
+    result = new nock_receiver{Receiver{credit}};
+    given = result->value.handler();
+  });
+}
+
+nock_status nock_receiver_reader(nock_receiver* receiver, double seconds,
+                                 const nock_options* options, nock_reader** out) {
+  return guarded([&] {
+    nock_reader*& result = required(out, "out");
+    const Request request{options};
+    result = new nock_reader{required(receiver, "receiver")
+                                 .value.reader(patience_of(seconds), request.destination,
+                                               request.stream, request.options)};
+  });
+}
+
+void nock_receiver_release(nock_receiver* receiver) { delete receiver; }

@@ -1,0 +1,66 @@
+#include "nock/lease.hpp"
+
+#include "api/chunk.hpp"
+#include "exchange/lease.hpp"
+#include "tensor/dlpack.hpp"
+
+namespace nock {
+namespace {
+
+detail::Stored part_of(detail::OpenLease& lease, std::int64_t column, Lease::Part part) {
+  return part == Lease::Part::values ? lease.values(column) : lease.validity(column);
+}
+
+template <class Managed>
+Managed* to_tensor(detail::OpenLease& lease, std::int64_t column, Lease::Part part,
+                   const std::optional<StreamRef>& consumer) {
+  const detail::Stored stored = part_of(lease, column, part);
+  detail::require_plain_numbers(stored);
+  lease.admit(consumer);
+  return detail::export_tensor<Managed>(stored, 0, lease.writers());
+}
+
+}  // namespace
+
+Lease Batch::lease(const StreamRef& stream, Copy copy) {
+  Receipt receipt;
+  auto lease =
+      detail::OpenLease::open(detail::Access::stored_to_replace(*this), stream, copy, receipt);
+  return {std::move(lease), std::move(receipt)};
+}
+
+Lease::Lease(std::unique_ptr<detail::OpenLease> lease, Receipt receipt) noexcept
+    : lease_(std::move(lease)), receipt_(std::move(receipt)) {}
+Lease::Lease(Lease&&) noexcept = default;
+Lease& Lease::operator=(Lease&&) noexcept = default;
+Lease::~Lease() = default;
+
+detail::OpenLease& Lease::open() const {
+  if (!lease_) throw InvalidArgument{"the lease is closed"};
+  return *lease_;
+}
+
+Lease::Writable Lease::writable(std::int64_t column, Part part) {
+  const detail::Stored stored = part_of(open(), column, part);
+  lease_->admit(lease_->stream());
+  const std::int64_t width = stored.field->layout.width;
+  return {const_cast<std::byte*>(detail::first_value(stored)), stored.array.length * width};
+}
+
+DLManagedTensorVersioned* Lease::to_dlpack(std::int64_t column, Part part,
+                                           const std::optional<StreamRef>& consumer) {
+  return to_tensor<DLManagedTensorVersioned>(open(), column, part, consumer);
+}
+
+DLManagedTensor* Lease::to_legacy_dlpack(std::int64_t column, Part part,
+                                         const std::optional<StreamRef>& consumer) {
+  return to_tensor<DLManagedTensor>(open(), column, part, consumer);
+}
+
+Batch Lease::close() {
+  auto batch = detail::make<Batch>(open().close());
+  lease_.reset();
+  return batch;
+}
+
+}  // namespace nock

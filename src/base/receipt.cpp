@@ -1,0 +1,39 @@
+#include "nock/receipt.hpp"
+
+namespace nock {
+
+const char* name(Route route) noexcept {
+  switch (route) {
+    case Route::share: return "share";
+    case Route::relabel: return "relabel";
+    case Route::wait_then_share: return "wait_then_share";
+    case Route::copy_on_device: return "copy_on_device";
+    case Route::upload: return "upload";
+    case Route::download: return "download";
+    case Route::copy_through_host: return "copy_through_host";
+    case Route::cpu_array: return "cpu_array";
+  }
+  return "unknown";
+}
+
+const char* name(Reason reason) noexcept {
+  switch (reason) {
+    case Reason::none: return "none";
+    case Reason::different_device: return "different_device";
+    case Reason::device_unavailable: return "device_unavailable";
+    case Reason::other_context: return "other_context";
+    case Reason::copy_requested: return "copy_requested";
+    case Reason::chunks_joined: return "chunks_joined";
+    case Reason::widened: return "widened";
+    case Reason::borrowed: return "borrowed";
+    case Reason::layout: return "layout";
+    case Reason::misaligned: return "misaligned";
+    case Reason::cannot_wait: return "cannot_wait";
+    case Reason::shared: return "shared";
+    case Reason::in_use: return "in_use";
+    case Reason::foreign: return "foreign";
+  }
+  return "unknown";
+}
+
+}  // namespace nock

@@ -1,0 +1,44 @@
+#include "exchange/delivering_source.hpp"
+
+#include "exchange/deliver.hpp"
+
+namespace nock::detail {
+namespace {
+
+class DeliveringSource final : public ChunkSource {
+ public:
+  DeliveringSource(ChunkSourcePtr source, Order order, bool stays_put)
+      : ChunkSource(order.target,
+                    stays_put ? source->device_type() : order.demand.place.device.type()),
+        source_(std::move(source)),
+        order_(std::move(order)),
+        stays_put_(stays_put) {
+    // Every chunk must have the type that the stream declares.
+    order_.may_widen = false;
+  }
+
+  void await_next() override { source_->await_next(); }
+
+ private:
+  std::optional<Delivery> produce() override {
+    const auto chunk = source_->next();
+    if (!chunk) return std::nullopt;
+    if (stays_put_) order_.demand.place = chunk->stored->place;
+    return deliver({&chunk->stored, 1}, order_);
+  }
+
+  ChunkSourcePtr source_;
+  Order order_;
+  bool stays_put_;
+};
+
+}  // namespace
+
+ChunkSourcePtr delivering(ChunkSourcePtr source, const Destination& destination,
+                          const StreamRef& stream, const Options& options) {
+  Order order{Demand::of(destination, Place::cpu()), source->field(), stream, options};
+  return std::make_unique<DeliveringSource>(std::move(source), std::move(order),
+                                            !destination.device());
+}
+
+}  // namespace nock::detail

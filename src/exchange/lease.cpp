@@ -1,0 +1,216 @@
+#include "exchange/lease.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/counters.hpp"
+#include "base/text.hpp"
+#include "exchange/deliver.hpp"
+#include "memory/quarantine.hpp"
+#include "transfer/stored_source.hpp"
+#include "transfer/transfer.hpp"
+
+namespace nock::detail {
+namespace {
+
+bool is_writable(const Field& column) noexcept {
+  return column.layout.kind == Kind::fixed && !column.dictionary;
+}
+
+template <class Visit>
+void for_each_writable_buffer(const Stored& batch, const Visit& visit) {
+  for (std::size_t i = 0; i < batch.array.children.size(); ++i) {
+    if (is_writable(batch.field->children[i])) for_each_buffer(batch.array.children[i], visit);
+  }
+}
+
+/// `use_count`, such that whatever a former holder did happens before what follows.
+template <class T>
+long holders(const std::shared_ptr<T>& pointer) noexcept {
+  const std::shared_ptr<T> synchronising_copy =
+      pointer;  // NOLINT(*-unnecessary-copy-initialization)
+  return synchronising_copy.use_count() - 1;
+}
+
+Receipt because(Reason reason, const char* detail) {
+  return {.zero_copy = false, .route = Route::copy_on_device, .reason = reason, .detail = detail};
+}
+
+/// A receipt that is not `zero_copy`, if writing in place could be seen by anybody else.
+Receipt why_copy(const StoredPtr& batch) {
+  std::map<const Allocation*, long> own_holds;
+  std::multiset<const std::byte*> addresses;
+  for_each_buffer(batch->array, [&](const Buffer& buffer) {
+    ++own_holds[buffer.owner.get()];
+    addresses.insert(buffer.data);
+  });
+  bool foreign = false;
+  bool shared = false;
+  for_each_writable_buffer(*batch, [&](const Buffer& buffer) {
+    const Allocation& owner = *buffer.owner;
+    // Relabelled memory has its work on a device that the batch no longer names.
+    foreign |=
+        owner.pool_bytes() == 0 || owner.has_escaped() || !owner.is_used_by(*batch->place.backend);
+    shared |= holders(batch) > 1 || holders(buffer.owner) > own_holds[&owner] ||
+              addresses.count(buffer.data) > 1;
+  });
+  if (foreign) return because(Reason::foreign, "the memory is not nock's alone to write");
+  if (shared) return because(Reason::shared, "another batch, column or export holds the memory");
+
+  bool exposed = false;
+  for_each_writable_buffer(*batch,
+                           [&](const Buffer& buffer) { exposed |= buffer.owner->is_exposed(); });
+  if (exposed && batch->place.backend->is_asynchronous() &&
+      !batch->place.backend->attached<Quarantine>().device_is_idle()) {
+    return because(Reason::in_use,
+                   "a consumer that had the memory may still have work queued on it");
+  }
+  return {};
+}
+
+/// One fence behind the data's event and all of nock's own work on the writable memory.
+FencePtr after_all_uses(const Stored& data, const StreamRef& stream) {
+  if (data.place.is_cpu()) return nullptr;
+  std::vector<FencePtr> fences{data.ready};
+  const Allocation* last = nullptr;
+  for_each_writable_buffer(data, [&](const Buffer& buffer) {
+    if (buffer.owner.get() == last) return;
+    last = buffer.owner.get();
+    fences.insert(fences.end(), last->uses().begin(), last->uses().end());
+  });
+  return Queue::after_all(fences, *data.place.backend, stream).record();
+}
+
+}  // namespace
+
+std::unique_ptr<OpenLease> OpenLease::open(StoredPtr& batch, const StreamRef& stream, Copy copy,
+                                           Receipt& receipt) {
+  const Meter meter;
+  batch->probe();
+  static_cast<void>(batch->place.require_backend());
+  receipt = copy == Copy::always ? because(Reason::copy_requested, "a copy was asked for")
+                                 : why_copy(batch);
+  refuse_if_forbidden(receipt, copy);
+
+  Stored data = *batch;
+  if (!receipt.zero_copy) {
+    Transfer request{data.place, stream};
+    request.plan.may_share = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
+                                 int64_t /*first*/) {
+      return &from != data.field.get() && !is_writable(from);
+    };
+    data = *transfer(data.field, std::array{batch.get()}, request).stored;
+  }
+  data.ready = after_all_uses(data, stream);
+
+  Array shape{.length = data.array.length};
+  shape.children.resize(data.array.children.size());
+  auto stand_in = std::make_shared<const Stored>(
+      Stored{data.field, std::move(shape), data.place, nullptr, true});
+  auto lease = std::make_unique<OpenLease>(std::move(data), stream);
+  for_each_writable_buffer(lease->data_,
+                           [&](const Buffer& buffer) { lease->writes_.add(buffer.owner); });
+  batch = std::move(stand_in);
+  meter.read_into(receipt);
+  publish(receipt);
+  return lease;
+}
+
+std::size_t OpenLease::writable_column(int64_t column) const {
+  const auto& columns = data_.field->children;
+  if (column < 0 || column >= std::ssize(columns)) {
+    throw InvalidArgument{text("there is no column ", column, " in a batch of ", columns.size())};
+  }
+  const auto index = static_cast<std::size_t>(column);
+  if (is_writable(columns[index])) return index;
+  throw Unsupported{text(Path{}.child(*data_.field, index).describe(),
+                         " cannot be written: a lease covers fixed-width columns alone")};
+}
+
+Stored OpenLease::values(int64_t column) {
+  const std::size_t index = writable_column(column);
+  Stored part{{data_.field, &data_.field->children[index]},
+              data_.array.children[index],
+              data_.place,
+              nullptr};
+  // The slots of nulls may be written too.
+  part.array.null_count = 0;
+  return part;
+}
+
+Stored OpenLease::validity(int64_t column) {
+  const std::size_t index = writable_column(column);
+  if ((data_.field->children[index].flags & ARROW_FLAG_NULLABLE) == 0) {
+    throw Unsupported{text(Path{}.child(*data_.field, index).describe(), " is not nullable")};
+  }
+  Array& array = data_.array.children[index];
+  bitmaps_given_out_.reserve(bitmaps_given_out_.size() + 1);
+  if (array.length > 0 && (!array.buffers[0].data || array.offset != 0)) give_own_bitmap(index);
+  bitmaps_given_out_.push_back(index);
+  array.packed = false;
+
+  auto bytes = std::make_shared<Field>();
+  bytes->set_format("C");
+  return {bytes,
+          {.length = ceil_div(array.length, 8), .buffers = {Buffer{}, array.buffers[0]}},
+          data_.place,
+          nullptr};
+}
+
+/// A bitmap that starts at bit 0, which the column's offset must then agree with.
+void OpenLease::give_own_bitmap(std::size_t column) {
+  Array& array = data_.array.children[column];
+  auto bits = std::make_shared<Field>();
+  bits->set_format("b");
+  // To a plan, booleans without a buffer are all true.
+  const Stored old{
+      bits,
+      {.length = array.length, .offset = array.offset, .buffers = {Buffer{}, array.buffers[0]}},
+      data_.place,
+      data_.ready};
+  const auto made = transfer(bits, std::array{&old}, {data_.place, stream_}).stored;
+  writes_.add(made->array.buffers[1].owner);
+  if (made->ready) data_.ready = made->ready;
+  array.buffers[0] = made->array.buffers[1];
+  if (Buffer& values = array.buffers[1]; values.data) {
+    const int64_t skipped = array.offset * data_.field->children[column].layout.width;
+    values.data += skipped;
+    values.size -= skipped;
+  }
+  array.offset = 0;
+}
+
+void OpenLease::admit(const std::optional<StreamRef>& consumer) {
+  data_.probe();
+  const bool named = consumer && consumer->named();
+  any_stream_ |= !named || !stream_.named() || consumer->native() != stream_.native();
+  if (!consumer || data_.place.is_cpu()) return;
+  if (named) return static_cast<void>(Queue::after(data_.ready, *data_.place.backend, *consumer));
+  data_.synchronize();
+}
+
+Delivery OpenLease::close() {
+  if (const long tensors = holders(writers_) - 1; tensors > 0) {
+    throw Leased{text("a lease cannot close while ", tensors, " of its tensors ",
+                      tensors == 1 ? "is" : "are", " alive; delete them first")};
+  }
+  const Meter meter;
+  auto closed = std::make_shared<Stored>(data_);
+  if (!data_.place.is_cpu()) {
+    Backend& backend = *data_.place.backend;
+    closed->ready = any_stream_ ? Fence::record_all(backend)
+                                : Queue::after(data_.ready, backend, stream_).record();
+  }
+  for (const std::size_t column : bitmaps_given_out_) {
+    Array& array = closed->array.children[column];
+    if (array.length > 0) array.null_count = NullCount::unknown;
+    null_count(array, *closed);
+  }
+  writes_.ends_with(closed->ready);
+  Delivery out{std::move(closed)};
+  meter.read_into(out.receipt);
+  return out;
+}
+
+}  // namespace nock::detail

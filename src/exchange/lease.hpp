@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "exchange/chunk_source.hpp"
+
+namespace nock::detail {
+
+/// A batch that nobody else holds, while its fixed-width columns are being written.
+class OpenLease {
+ public:
+  /// Takes the data out of `batch`, or out of a copy of it, and leaves a stand-in that has its
+  /// type and length. On failure `batch` is as it was.
+  static std::unique_ptr<OpenLease> open(StoredPtr& batch, const StreamRef& stream, Copy copy,
+                                         Receipt& receipt);
+
+  OpenLease(Stored data, StreamRef stream) : data_(std::move(data)), stream_(std::move(stream)) {}
+
+  /// The part, as a column that holds its memory. A bitmap is a column of bytes.
+  Stored values(int64_t column);
+  Stored validity(int64_t column);
+  /// Orders a writer after the lease's pending work. `consumer` is as in `TensorOptions`.
+  void admit(const std::optional<StreamRef>& consumer);
+  /// While a copy of this lives, the lease cannot close.
+  [[nodiscard]] const std::shared_ptr<const int>& writers() const noexcept { return writers_; }
+  [[nodiscard]] const StreamRef& stream() const noexcept { return stream_; }
+
+  Delivery close();
+
+ private:
+  std::size_t writable_column(int64_t column) const;
+  void give_own_bitmap(std::size_t column);
+
+  Stored data_;
+  StreamRef stream_;
+  std::shared_ptr<const int> writers_ = std::make_shared<const int>();
+  /// Whether a writer may be using another stream than the lease's.
+  bool any_stream_ = false;
+  std::vector<std::size_t> bitmaps_given_out_;
+  InFlight writes_;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,114 @@
+#include "exchange/target_type.hpp"
+
+#include "exchange/import.hpp"
+#include "layout/invalid.hpp"
+
+namespace nock::detail {
+namespace {
+
+/// The nearest format that `layouts` allow. Where it is narrower, the data may turn out not to fit.
+std::string_view nearest(const Layouts& layouts, std::string_view format, bool is_codes) noexcept {
+  struct Step {
+    std::string_view from;
+    std::string_view to;
+    bool Layouts::* allowed;
+  };
+  static constexpr auto steps = std::to_array<Step>({
+      {"vu", "u", &Layouts::views},
+      {"vz", "z", &Layouts::views},
+      {"U", "u", &Layouts::large_strings},
+      {"Z", "z", &Layouts::large_strings},
+      {"+vl", "+l", &Layouts::list_views},
+      {"+vL", "+L", &Layouts::list_views},
+      {"+vL", "+vl", &Layouts::large_lists},
+      {"+L", "+l", &Layouts::large_lists},
+      {"C", "s", &Layouts::unsigned_codes},
+      {"S", "i", &Layouts::unsigned_codes},
+      {"I", "i", &Layouts::unsigned_codes},
+      {"L", "l", &Layouts::unsigned_codes},
+  });
+  for (const Step& step : steps) {
+    const bool applies = is_codes == (step.allowed == &Layouts::unsigned_codes);
+    if (applies && format == step.from && !(layouts.*step.allowed)) format = step.to;
+  }
+  return format;
+}
+
+/// Whether anything changed.
+bool restrict_to(const Layouts& layouts, Field& field) {
+  const std::string format{nearest(layouts, field.format, field.dictionary != nullptr)};
+  bool changed = format != field.format;
+  field.set_format(format);
+  for (Field& child : field.children) changed |= restrict_to(layouts, child);
+  if (field.dictionary) {
+    auto values = std::make_shared<Field>(*field.dictionary);
+    changed |= restrict_to(layouts, *values);
+    field.dictionary = std::move(values);
+  }
+  if (changed) field.require_flexible_storage("converted");
+  return changed;
+}
+
+bool holds_same_values(const Field& from, const Field& to, bool is_run_ends) noexcept {
+  const auto both = [&](Kind one, Kind other) {
+    const auto is_either = [&](const Layout& each) {
+      return (each.kind == one || each.kind == other) && !each.is_map;
+    };
+    return is_either(from.layout) && is_either(to.layout);
+  };
+  if (from.dictionary || to.dictionary) return from.dictionary && to.dictionary;
+  return from.format == to.format || is_run_ends || both(Kind::list, Kind::list_view) ||
+         (both(Kind::binary, Kind::binary_view) && from.layout.is_text == to.layout.is_text);
+}
+
+void check_convertible(const Field& from, const Field& to, const Path& path,
+                       bool is_run_ends = false) {
+  if (!holds_same_values(from, to, is_run_ends)) {
+    const auto type = [](const Field& field) {
+      return (field.dictionary ? "a dictionary with codes " : "") + quote(field.format);
+    };
+    throw Unsupported{
+        text(path.describe(), " is ", type(from), " and cannot become ", type(to),
+             ": a schema converts between layouts of the same values, and casts nothing")};
+  }
+  if (from.children.size() != to.children.size()) {
+    throw InvalidArgument{text(path.describe(), " has ", from.children.size(),
+                               " fields, but the requested schema has ", to.children.size())};
+  }
+  for (std::size_t i = 0; i < from.children.size(); ++i) {
+    check_convertible(from.children[i], to.children[i], path.child(from, i),
+                      from.layout.kind == Kind::run_end && i == 0);
+  }
+  if (from.dictionary) check_convertible(*from.dictionary, *to.dictionary, path.dictionary());
+}
+
+}  // namespace
+
+FieldPtr target_type(const FieldPtr& field, const Options& options) {
+  FieldPtr target = field;
+  if (options.schema) {
+    target = import_schema(*options.schema, Root::any);
+    check_convertible(*field, *target, Path{.name = field->name});
+  }
+  if (options.layouts == Layouts{}) return target;
+  auto restricted = std::make_shared<Field>(*target);
+  return restrict_to(options.layouts, *restricted) ? restricted : target;
+}
+
+bool allows(const Layouts& layouts, std::string_view format, bool is_codes) noexcept {
+  return nearest(layouts, format, is_codes) == format;
+}
+
+std::string first_difference(const Field& from, const Field& to, const Path& path) {
+  if (from.format != to.format) {
+    return text(path.describe(), " from ", quote(from.format), " to ", quote(to.format));
+  }
+  for (std::size_t i = 0; i < from.children.size(); ++i) {
+    if (same_formats(from.children[i], to.children[i])) continue;
+    return first_difference(from.children[i], to.children[i], path.child(from, i));
+  }
+  return from.dictionary ? first_difference(*from.dictionary, *to.dictionary, path.dictionary())
+                         : "";
+}
+
+}  // namespace nock::detail
