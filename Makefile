@@ -17,7 +17,7 @@ export PYTHONPATH := $(CURDIR)/$(BUILD)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' '*.hpp')
 
-.PHONY: run test test-gpu test-sanitizers bench build configure lint format clean system
+.PHONY: run test test-gpu test-sanitizers mutants bench build configure lint format clean system
 
 run: configure
 	cmake --build --preset release --target _core
@@ -34,9 +34,14 @@ test-gpu: export NOCK_REQUIRE_GPU := 1
 test-gpu: test
 
 test-sanitizers: system $(environment)
-	for preset in asan tsan; do \
+	@scripts/system-packages fuzzer
+	for preset in asan tsan fuzz; do \
 	  cmake --preset $$preset && cmake --build --preset $$preset && ctest --preset $$preset || exit; \
 	done
+
+# Shows that each test of a race fails without its protection. DEVICE=cuda does so on a GPU.
+mutants: system $(environment)
+	$(python) tests/mutants.py $(or $(DEVICE),sim)
 
 bench: build
 	$(python) bench/report.py $(BUILD)

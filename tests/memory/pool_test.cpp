@@ -41,6 +41,12 @@ TEST_P(MemoryPool, HoldsItsCapAndRecovers) {
   EXPECT_EQ(stats().reserved_bytes, 2 * mib);
 }
 
+TEST_P(MemoryPool, RoundingUpNeverBreaksTheCap) {
+  set_pool_limits(device, {.cap = 10'000'000});
+  EXPECT_EQ(pool().allocate(9'600'000)->pool_bytes(), 10'000'000);
+  EXPECT_THAT([&] { pool().allocate(10'000'001); }, throws<OutOfMemory>("retrying cannot help"));
+}
+
 TEST_P(MemoryPool, AsksTheHookBeforeItGivesUp) {
   set_pool_limits(device, {.cap = 4 * mib});
   BlockPtr cache = pool().allocate(3 * mib);
@@ -82,6 +88,35 @@ TEST_P(MemoryStreamOrder, ABusyBlockIsReusedOnlyOnItsOwnStream) {
   // Its first work is still pending, so it is no more idle than before.
   EXPECT_NE(pool().allocate(mib)->data(), address);
   runtime->resume(stream);
+}
+
+TEST_P(MemoryStreamOrder, ManyBlocksBehindAStalledStreamHoldUpNoOthers) {
+  const Stream stalled{device};
+  const Stream healthy{device};
+  const auto release_after = [&](const Stream& stream, int64_t bytes) {
+    pool().allocate(bytes)->use_until(Fence::record(*Place::of(device).backend, stream.native()));
+  };
+  runtime->stall(stalled);
+  for (int i = 0; i < 100; ++i) release_after(stalled, 512);
+  release_after(healthy, mib);
+  healthy.synchronize();
+  pool().allocate(1);
+  EXPECT_EQ(stats().quarantined_bytes, 100 * 512);
+  runtime->resume(stalled);
+}
+
+TEST_P(MemoryStreamOrder, AModerateExcessIsNotFreedWhileTheDeviceIsBusy) {
+  const Stream stream{device};
+  set_pool_limits(device, {.retain = 2 * mib});
+  pool().allocate(1);
+  pool().allocate(3 * mib);
+  runtime->stall(stream);
+  pool().allocate(1);
+  EXPECT_GT(stats().reserved_bytes, 3 * mib);
+  runtime->resume(stream);
+  stream.synchronize();
+  pool().allocate(1);
+  EXPECT_LT(stats().reserved_bytes, mib);
 }
 
 NOCK_TEST_ON(MemoryStreamOrder, "sim", "cuda");

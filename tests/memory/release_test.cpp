@@ -152,6 +152,22 @@ TEST_P(MemoryRelease, TrimTimesOutRatherThanFreeWhatIsInUse) {
   runtime->resume(stream);
 }
 
+using MemoryStreamScope = LeakChecked;
+
+TEST_F(MemoryStreamScope, AStreamThatHasGoneIsReportedOnceAndHarmsNoOtherCall) {
+  const Device device = Device::named("sim");
+  {
+    const Stream stream{device};
+    Exported exported;
+    column_of(counting(8))
+        .to(device, StreamRef{stream.native()}, {.release = Release::stream})
+        .export_to(nullptr, &exported.array);
+  }
+  trim();
+  EXPECT_THAT(take_reported_errors(),
+              testing::ElementsAre(testing::HasSubstr("is no stream of sim:0")));
+}
+
 NOCK_TEST_ON(MemoryRelease, "sim", "cuda");
 
 }  // namespace

@@ -58,6 +58,37 @@ def test_ordered_dictionaries_keep_their_order_or_are_refused(device):
         joined([levels("a", "c"), levels("a", "b")], device)
 
 
+class Tags(pa.ExtensionType):
+    def __init__(self):
+        super().__init__(pa.dictionary(pa.int8(), pa.int64()), "test.tags")
+
+    def __arrow_ext_serialize__(self):
+        return b""
+
+
+def test_the_storage_of_an_extension_type_is_never_widened(device):
+    halves = [list(range(100)), list(range(100, 200))]
+    with pytest.raises(nock.Unsupported, match=r"widened.*'test\.tags'"):
+        joined([Tags().wrap_array(encoded(half, half)) for half in halves], device)
+
+
+def test_nulls_of_an_empty_dictionary_get_a_code_in_range(device):
+    chunks = [encoded("a", ["a"]), pa.array([None], pa.dictionary(pa.int8(), pa.string()))]
+    assert joined(chunks, device).indices.buffers()[1].to_pybytes() == b"\0\0"
+
+
+def test_a_reader_that_was_used_up_is_not_said_to_be_retryable():
+    reader = pa.table({"n": np.zeros(2**18)}).to_reader()
+    nock.set_pool_limits("sim", cap=2**20)
+    try:
+        with pytest.raises(nock.OutOfMemory, match="the stream has been read") as raised:
+            nock.batch(reader, "sim")
+    finally:
+        nock.set_pool_limits("sim")
+    assert not raised.value.retryable
+    del raised
+
+
 def test_strings_past_two_gib_widen(device):
     size = 2**26
     text = pa.py_buffer(np.full(size, ord("x"), np.uint8))

@@ -66,6 +66,25 @@ def test_views_keep_only_what_a_slice_or_a_filter_uses(device):
         assert_device_holds(batch, pa.table({"v": array}))
 
 
+def test_views_under_nulls_do_not_point_past_what_travelled(device):
+    text = pa.array([f"{row:020}" for row in range(64)], pa.string_view())
+    first_half_valid = pa.py_buffer(bytes([255] * 4 + [0] * 4))
+    masked = pa.Array.from_buffers(pa.string_view(), 64, [first_half_valid, *text.buffers()[1:]])
+    back = pa.array(nock.column(masked, device).to("cpu"))
+    assert back.equals(masked)
+    assert back.buffers()[2].size == 32 * 20
+    assert not any(back.buffers()[1].to_pybytes()[32 * 16 :])
+
+
+def test_scattered_rows_on_a_device_cost_a_few_waits(device):
+    starts = np.random.default_rng(0).permutation(2000).astype(np.int32)
+    words = pa.array([None if i % 5 == 0 else str(i) for i in range(2000)])
+    table = pa.table({"l": pa.ListViewArray.from_arrays(starts, [1] * 2000, words)})
+    half = nock.batch(table, device).slice(0, 1000).to("cpu")
+    assert half.receipt.host_waits <= 6
+    assert_same(pa.table(half), table.slice(0, 1000))
+
+
 def test_rows_past_two_to_the_31(device):
     """rapidsai/cudf#19176"""
     rows, start = 2**31 + 64, 2**31 + 5

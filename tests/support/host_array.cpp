@@ -43,9 +43,9 @@ struct Tree {
 
 template <class Struct>
 Struct export_tree(const std::shared_ptr<const HostArray>& source, std::atomic<int>* releases) {
-  auto* tree = new Tree<Struct>{source, releases};
+  auto tree = std::make_unique<Tree<Struct>>(Tree<Struct>{source, releases});
   Struct root = *tree->add(*source);
-  root.private_data = tree;
+  root.private_data = tree.release();
   root.release = [](Struct* self) {
     const std::unique_ptr<Tree<Struct>> owned{static_cast<Tree<Struct>*>(self->private_data)};
     if (owned->releases) ++*owned->releases;
@@ -114,7 +114,7 @@ HostArray record_batch(std::vector<HostArray> columns) {
   return {"+s", length, {{}}, std::move(columns)};
 }
 
-Exported::Exported(HostArray source, std::atomic<int>* releases) {
+Exported::Exported(HostArray source, std::atomic<int>* releases) : Exported() {
   const auto shared = std::make_shared<const HostArray>(std::move(source));
   schema = export_tree<ArrowSchema>(shared, nullptr);
   array.array = export_tree<ArrowArray>(shared, releases);

@@ -44,7 +44,7 @@ TEST_P(TensorExport, TheConsumersStreamWaitsAndTheHostDoesNot) {
 
 TEST_P(TensorExport, ACopyIsWritableAndElsewhere) {
   const Column column = column_of(counting(10)).to(device);
-  const Tensor copy = tensor_of(column, {.copy = true});
+  const Tensor copy = tensor_of(column, {.copy = Copy::always});
   EXPECT_EQ(copy->flags, DLPACK_FLAG_BITMASK_IS_COPIED);
   EXPECT_NE(copy->dl_tensor.data, tensor_of(column)->dl_tensor.data);
 }

@@ -89,6 +89,7 @@ TEST_P(Transfer, AStalledStreamHoldsUpNoOtherTransfer) {
   runtime->stall(stream);
   const Column held = large.to(device, stream);
   const Column behind_it = held.to(device, {}, {Copy::always});
+  const Batch mixed = Batch::from_columns({{"ready", large.to(device)}, {"held", held}});
   const Column free = large.to(device).to(device, {}, {Copy::always});
   EXPECT_TRUE(counts_from(free, 0));
   EXPECT_FALSE(behind_it.ready().done());
