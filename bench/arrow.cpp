@@ -14,14 +14,29 @@ std::shared_ptr<arrow::cuda::CudaDevice> gpu() {
   return device;
 }
 
+std::shared_ptr<arrow::RecordBatch> imported(const Table& table) {
+  ArrowSchema schema;
+  ArrowArray array;
+  table.export_to(&schema, &array);
+  return arrow::ImportRecordBatch(&array, &schema).ValueOrDie();
+}
+
+Operation exchange(const Shape& shape) {
+  const Table table{shape, 1};
+  return [batch = imported(table)->CopyTo(gpu()->default_memory_manager()).ValueOrDie()](
+             std::size_t /*turn*/) {
+    ArrowSchema schema;
+    ArrowDeviceArray array;
+    if (const auto status = arrow::ExportDeviceRecordBatch(*batch, nullptr, &array, &schema);
+        !status.ok())
+      status.Abort();
+    const auto again = arrow::ImportDeviceRecordBatch(&array, &schema).ValueOrDie();
+  };
+}
+
 Operation copy(const Shape& shape, bool up, bool sliced = false) {
   arrow::RecordBatchVector sources;
-  for (const Table& table : rotation(shape)) {
-    ArrowSchema schema;
-    ArrowArray array;
-    table.export_to(&schema, &array);
-    sources.push_back(arrow::ImportRecordBatch(&array, &schema).ValueOrDie());
-  }
+  for (const Table& table : rotation(shape)) sources.push_back(imported(table));
   const auto context = gpu()->GetContext().ValueOrDie();
   const auto device_memory = gpu()->default_memory_manager();
   if (!up) sources = {sources.front()->CopyTo(device_memory).ValueOrDie()};
@@ -45,5 +60,7 @@ int main(int argc, char** argv) {
     measure("download " + shape.name, "Arrow C++", [=] { return copy(shape, false); });
   }
   measure(slice_name, "Arrow C++", [] { return copy(large, true, true); });
+  for (const Shape& shape : exchanged())
+    measure("exchange " + shape.name, "Arrow C++", [=] { return exchange(shape); });
   return run_all(argc, argv);
 }

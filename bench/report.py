@@ -25,6 +25,8 @@ TARGETS = {
 }
 LAYOUT_BASELINE = "upload 32 MiB int64"
 LAYOUT_TARGET = 1.3
+EXCHANGE_TARGET = 4
+VALIDATION_TARGET = 200
 PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy"]
 CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
 
@@ -53,8 +55,12 @@ def cells(times: dict[str, float], names: list[str]) -> list[str]:
     return [f"{times[n]:,.{int(times[n] < 100)}f}" if n in times else "" for n in names]
 
 
-def verdict(ratio: float, target: float) -> list[str]:
+def at_most(ratio: float, target: float) -> list[str]:
     return [f"{ratio:.2f}", f"{target}" + ("" if ratio <= target else " (missed)")]
+
+
+def at_least(figure: float, target: float) -> list[str]:
+    return [f"{figure:,.{int(figure < 100)}f}", f"{target}" + ("" if figure >= target else " (missed)")]
 
 
 def print_transfers(results: Results) -> None:
@@ -66,7 +72,7 @@ def print_transfers(results: Results) -> None:
             [
                 work,
                 *cells(t, ours),
-                *verdict(t["nock"] / t["link"], TARGETS[work]),
+                *at_most(t["nock"] / t["link"], TARGETS[work]),
                 *cells(t, others),
             ]
             for work, t in main.items()
@@ -80,9 +86,27 @@ def print_transfers(results: Results) -> None:
     print_table(
         ["Microseconds", *ours, "x int64", "target", *others],
         [
-            [work, *cells(t, ours), *verdict(t["nock"] / base, LAYOUT_TARGET), *cells(t, others)]
+            [work, *cells(t, ours), *at_most(t["nock"] / base, LAYOUT_TARGET), *cells(t, others)]
             for work, t in results.items()
             if work.startswith("upload 32 MiB")
+        ],
+    )
+
+
+def print_exchanges(results: Results) -> None:
+    rows = []
+    for work, times in results.items():
+        if work.startswith("exchange"):
+            peer = times.get("Arrow C++")
+            ratio = at_least(peer / times["nock"], EXCHANGE_TARGET) if peer else ["", ""]
+            rows.append([work, *cells(times, ["nock", "Arrow C++"]), *ratio])
+    print_table(["Microseconds", "nock", "Arrow C++", "x faster", "target"], rows)
+    print_table(
+        ["1 GiB", "GB/s", "target"],
+        [
+            [work, *at_least(2**30 / times["nock"] / 1e3, VALIDATION_TARGET)]
+            for work, times in results.items()
+            if work.startswith("validate")
         ],
     )
 
@@ -122,6 +146,7 @@ def main() -> None:
     results = measure(arguments.build)
     stored.write_text(json.dumps(results, indent=1))
     print_transfers(results)
+    print_exchanges(results)
 
 
 if __name__ == "__main__":

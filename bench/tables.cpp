@@ -42,32 +42,60 @@ Buffer offsets(int64_t rows, std::int32_t step) {
                                 [&](int64_t i) { return static_cast<std::int32_t>(i * step); });
 }
 
+/// Values of 20 bytes. Wide ones are of characters from one to four bytes long.
+Buffer text(int64_t rows, bool wide, std::uint64_t& state) {
+  Buffer out = noise(string_bytes * rows, state);
+  constexpr std::string_view mixed = "\u00e9\u20ac\U0001f600\u00e9\u20ac\U0001f600";
+  for (int64_t row = 0; wide && row < rows; ++row) {
+    std::memcpy(&out[(row * string_bytes) + (row % 3)], mixed.data(), mixed.size());
+  }
+  return out;
+}
+
+Node views(int64_t rows, Buffer text) {
+  Node out{"vu", rows};
+  out.buffers.push_back(generate<std::array<std::int32_t, 4>>(rows, [&](int64_t i) {
+    std::array<std::int32_t, 4> view{string_bytes, 0, 0,
+                                     static_cast<std::int32_t>(i * string_bytes)};
+    std::memcpy(&view[1], &text[view[3]], 4);
+    return view;
+  }));
+  out.buffers.push_back(std::move(text));
+  out.buffers.push_back(
+      generate<int64_t>(1, [&](int64_t /*index*/) { return rows * string_bytes; }));
+  return out;
+}
+
 Node column(Type type, int64_t rows, std::uint64_t& state) {
+  const auto codes = [&](const char* format, Buffer values) {
+    return Node{format, rows, 0, {{}, std::move(values)}, {}, {column(Type::string, 128, state)}};
+  };
   switch (type) {
     case Type::int32: return {"i", rows, 0, {{}, noise(4 * rows, state)}};
     case Type::int64: return {"l", rows, 0, {{}, noise(8 * rows, state)}};
     case Type::nullable_int64:
       return {"l", rows, rows / 8, {Buffer(rows / 8, std::byte{0xef}), noise(8 * rows, state)}};
     case Type::string:
-      return {"u", rows, 0, {{}, offsets(rows, string_bytes), noise(string_bytes * rows, state)}};
-    case Type::list:
-      return {"+l",
+    case Type::wide_string:
+      return {"u",
               rows,
               0,
-              {{}, offsets(rows, list_elements)},
-              {column(Type::int32, list_elements * rows, state)}};
-    case Type::string_view: break;
+              {{}, offsets(rows, string_bytes), text(rows, type == Type::wide_string, state)}};
+    case Type::string_view:
+    case Type::wide_string_view:
+      return views(rows, text(rows, type == Type::wide_string_view, state));
+    case Type::int8_codes: return codes("c", noise(rows, state));
+    case Type::int32_codes:
+      return codes("i", generate<std::int32_t>(rows, [](int64_t i) {
+                     return static_cast<std::int32_t>(i * 37 % 128);
+                   }));
+    case Type::list: break;
   }
-  const Buffer text = noise(string_bytes * rows, state);
-  const Buffer views = generate<std::array<std::int32_t, 4>>(rows, [&](int64_t i) {
-    std::array<std::int32_t, 4> view{string_bytes, 0, 0,
-                                     static_cast<std::int32_t>(i * string_bytes)};
-    std::memcpy(&view[1], &text[view[3]], 4);
-    return view;
-  });
-  return {"vu", rows, 0, {{}, views, text, generate<int64_t>(1, [&](int64_t /*index*/) {
-                            return std::ssize(text);
-                          })}};
+  return {"+l",
+          rows,
+          0,
+          {{}, offsets(rows, list_elements)},
+          {column(Type::int32, list_elements * rows, state)}};
 }
 
 /// The structs below an exported root.
@@ -96,6 +124,7 @@ struct Tree {
     for (const Node& child : from.children) below.push_back(add(child));
     node.n_children = std::ssize(below);
     node.children = below.data();
+    if (!from.dictionary.empty()) node.dictionary = add(from.dictionary.front());
     node.release = [](Struct* self) {
       delete static_cast<Tree*>(self->private_data);
       self->release = nullptr;
@@ -127,6 +156,23 @@ std::vector<Shape> layouts() {
           {"32 MiB string", Type::string, 16, bytes / (4 + string_bytes)},
           {"32 MiB string view", Type::string_view, 16, bytes / (16 + string_bytes)},
           {"32 MiB list of int32", Type::list, 16, bytes / (4 + (4 * list_elements))}};
+}
+
+std::vector<Shape> exchanged() {
+  return {{"16 columns, 1,024 rows", Type::int64, 16, 1024},
+          {"16 columns, 1 Mi rows", Type::int64, 16, 1 << 20},
+          {"1,000 columns, 1,024 rows", Type::int32, 1000, 1024},
+          {"1,000 columns, 65,536 rows", Type::int32, 1000, 65'536}};
+}
+
+std::vector<Shape> validated() {
+  constexpr int64_t bytes = 1 << 30;
+  return {{"ASCII strings", Type::string, 1, bytes / (4 + string_bytes)},
+          {"multi-byte strings", Type::wide_string, 1, bytes / (4 + string_bytes)},
+          {"ASCII views", Type::string_view, 1, bytes / (16 + string_bytes)},
+          {"multi-byte views", Type::wide_string_view, 1, bytes / (16 + string_bytes)},
+          {"int8 dictionary codes", Type::int8_codes, 1, bytes},
+          {"int32 dictionary codes", Type::int32_codes, 1, bytes / 4}};
 }
 
 Table::Table(const Shape& shape, std::uint64_t seed) : root_{"+s", shape.rows} {

@@ -13,7 +13,18 @@ namespace nock::bench {
 
 using std::int64_t;
 
-enum class Type { int32, int64, nullable_int64, string, string_view, list };
+enum class Type {
+  int32,
+  int64,
+  nullable_int64,
+  string,
+  string_view,
+  list,
+  wide_string,
+  wide_string_view,
+  int8_codes,
+  int32_codes
+};
 
 struct Shape {
   std::string name;
@@ -31,6 +42,10 @@ inline const std::string slice_name = "upload 1,024 rows of 16 x 8 Mi int64";
 
 /// 32 MiB in 16 columns, of each type.
 std::vector<Shape> layouts();
+/// Few and many columns, each with few and many rows.
+std::vector<Shape> exchanged();
+/// One column of 1 GiB, of each type whose contents are costly to check.
+std::vector<Shape> validated();
 
 class Table {
  public:
@@ -48,6 +63,7 @@ class Table {
     int64_t null_count = 0;
     std::vector<Buffer> buffers = {{}};
     std::vector<Node> children = {};
+    std::vector<Node> dictionary = {};
   };
 
  private:

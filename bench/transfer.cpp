@@ -5,9 +5,8 @@
 #include <iostream>
 #include <memory>
 
+#include "by_nock.hpp"
 #include "nock/dlpack_abi.h"
-#include "nock/nock.hpp"
-#include "tables.hpp"
 #include "timing.hpp"
 
 namespace nock::bench {
@@ -68,17 +67,6 @@ Operation plain(const Shape& shape, bool up, bool sliced) {
   };
 }
 
-std::vector<Batch> imported(const Shape& shape) {
-  std::vector<Batch> batches;
-  for (const Table& table : rotation(shape)) {
-    ArrowSchema schema;
-    ArrowArray array;
-    table.export_to(&schema, &array);
-    batches.push_back(Batch::import(&schema, &array));
-  }
-  return batches;
-}
-
 /// Completion, an export and its release. Since a consumer has seen the memory, the next
 /// allocation pays for a collection.
 void finish(const Batch& batch, Type type) {
@@ -97,7 +85,8 @@ Operation by_nock(const Shape& shape, bool up, bool sliced, int threads,
   set_copy_threads(threads);
   set_pool_limits(Device::cpu(), host_limits);
   const Device gpu = Device::named("cuda");
-  std::vector<Batch> sources = imported(shape);
+  std::vector<Batch> sources;
+  for (const Table& table : rotation(shape)) sources.push_back(imported(table));
   if (!up) sources = {sources.front().to(gpu)};
   return [=](std::size_t turn) {
     const Batch& source = sources[turn % sources.size()];
