@@ -60,7 +60,10 @@ def at_most(ratio: float, target: float) -> list[str]:
 
 
 def at_least(figure: float, target: float) -> list[str]:
-    return [f"{figure:,.{int(figure < 100)}f}", f"{target}" + ("" if figure >= target else " (missed)")]
+    return [
+        f"{figure:,.{int(figure < 100)}f}",
+        f"{target}" + ("" if figure >= target else " (missed)"),
+    ]
 
 
 def print_transfers(results: Results) -> None:

@@ -85,7 +85,7 @@ def median_us(move: Move, sources: Iterator[Any]) -> float:
     move(next(sources))
     times: list[float] = []
     deadline = time.perf_counter() + 0.25
-    while len(times) < 5 or (len(times) < 1000 and time.perf_counter() < deadline):
+    while len(times) < 5 or time.perf_counter() < deadline:
         source = next(sources)
         start = time.perf_counter()
         move(source)

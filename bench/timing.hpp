@@ -14,7 +14,7 @@ namespace nock::bench {
 /// One timed operation. `turn` counts up through the whole process, for rotating the sources.
 using Operation = std::function<void(std::size_t turn)>;
 
-/// Registers "work|who", whose time is the median of 5 to 1,000 operations. It aims
+/// Registers "work|who", whose time is the median of five or more operations. It aims
 /// at a quarter of a second after two untimed operations. `pause` passes, untimed, before each.
 inline void measure(const std::string& work, const std::string& who,
                     std::function<Operation()> prepare, std::chrono::milliseconds pause = {}) {
@@ -27,7 +27,7 @@ inline void measure(const std::string& work, const std::string& who,
     std::vector<double> times;
     for ([[maybe_unused]] const auto once : state) {
       const auto deadline = Clock::now() + std::chrono::milliseconds{250};
-      while (times.size() < 5 || (times.size() < 1000 && Clock::now() < deadline)) {
+      while (times.size() < 5 || Clock::now() < deadline) {
         std::this_thread::sleep_for(pause);
         const auto start = Clock::now();
         operation(turn++);

@@ -82,7 +82,7 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
   check(driver_.cuModuleGetFunction(&run_rules_, module, "nock_run_rules"), "loading a kernel");
   CUdeviceptr sentinel = 0;
   check(driver_.cuMemAlloc(&sentinel, 1), "cuMemAlloc", 1);
-  sentinel_ = {sentinel, allocation_id(sentinel)};
+  sentinel_ = {sentinel, allocation_id(sentinel), as_stream(create_stream())};
 }
 
 void CudaBackend::check(CUresult result, const char* operation, int64_t bytes, SourceLine where) {
@@ -111,8 +111,12 @@ unsigned long long CudaBackend::allocation_id(CUdeviceptr address) {
 
 void CudaBackend::probe() {
   require_alive();
-  if (sentinel_.address == 0 || allocation_id(sentinel_.address) == sentinel_.id) return;
-  check(CUDA_ERROR_CONTEXT_IS_DESTROYED, "looking for the context");
+  if (sentinel_.address == 0) return;
+  if (allocation_id(sentinel_.address) != sentinel_.id)
+    check(CUDA_ERROR_CONTEXT_IS_DESTROYED, "looking for the context");
+  // The cheapest call that reports a fault in anybody's earlier work.
+  unsigned flags = 0;
+  check(driver_.cuStreamGetFlags(sentinel_.stream, &flags), "a check of the context");
 }
 
 int64_t CudaBackend::capacity(Space space) {

@@ -35,9 +35,10 @@ class CudaBackend final : public Backend {
  private:
   class Scope;
 
-  struct Allocated {
+  struct Sentinel {
     CUdeviceptr address = 0;
     unsigned long long id = 0;  // The driver's own type.
+    CUstream stream = nullptr;
   };
 
   /// `bytes` is named in the message unless it is negative.
@@ -51,7 +52,7 @@ class CudaBackend final : public Backend {
   CUcontext context_;
   int64_t device_bytes_ = 0;
   /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
-  Allocated sentinel_;
+  Sentinel sentinel_;
   CUfunction run_pieces_ = nullptr;
   CUfunction run_rules_ = nullptr;
 };

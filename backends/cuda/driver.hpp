@@ -28,6 +28,7 @@
   X(cuPointerGetAttributes)            \
   X(cuStreamCreate)                    \
   X(cuStreamDestroy)                   \
+  X(cuStreamGetFlags)                  \
   X(cuStreamIsCapturing)               \
   X(cuStreamWaitEvent)                 \
   X(cuEventCreate)                     \

@@ -133,8 +133,8 @@ NOCK_API nock_status nock_import(struct ArrowSchema* schema, struct ArrowDeviceA
 NOCK_API nock_status nock_import_cpu(struct ArrowSchema* schema, struct ArrowArray* array,
                                      const nock_options* options, nock_data** out);
 /* The memory is on `options->device`, or else the CPU, and ready after the work now queued on
- * `options->stream`. `release` may be null. It runs once, even on failure, when no work uses the
- * memory any more. */
+ * `options->stream`, where null is CUDA's legacy default stream. `release` may be null. It runs
+ * once, even on failure, when no work uses the memory any more. */
 NOCK_API nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void* context),
                                void* context, const nock_options* options, nock_data** out);
 /* Null is allowed, here and in every other function that frees a handle. */
@@ -208,9 +208,11 @@ NOCK_API void nock_reader_release(nock_reader* reader);
 /* These three take ownership of `reader`. */
 NOCK_API nock_status nock_reader_export(nock_reader* reader, struct ArrowDeviceArrayStream* out);
 NOCK_API nock_status nock_reader_export_cpu(nock_reader* reader, struct ArrowArrayStream* out);
-/* Is the producer of an async stream, on this thread, until it ends, fails or is cancelled. */
+/* Is the producer of an async stream, on this thread, until it ends, fails or is cancelled.
+ * `seconds` bound each wait for credit. */
 NOCK_API nock_status nock_reader_serve(nock_reader* reader,
-                                       struct ArrowAsyncDeviceStreamHandler* handler);
+                                       struct ArrowAsyncDeviceStreamHandler* handler,
+                                       double seconds);
 
 /* The consumer of an async stream. Releasing it or its reader before the end cancels the stream. */
 typedef struct nock_receiver nock_receiver;

@@ -50,6 +50,7 @@ struct Options {
   Layouts layouts = {};
   Validate validate = Validate::structure;
   /// The source is only lent for the call, so it is copied, and the host waits until it was read.
+  /// After an error it is in use until its release callback has run.
   bool borrowed = false;
 };
 

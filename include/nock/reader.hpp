@@ -14,7 +14,8 @@ class ChunkSource;
 }  // namespace detail
 
 /// A sequence of batches or columns of one type, read once, by one thread at a time. After the end
-/// or an error, `next` repeats that outcome. It adapts any of Arrow's streams to any other.
+/// or a producer's error, `next` repeats that outcome; a chunk that could not be copied is retried.
+/// It adapts any of Arrow's streams to any other.
 template <class Chunk>
 class NOCK_API Reader {
  public:
@@ -42,9 +43,10 @@ class NOCK_API Reader {
   /// For chunks on the CPU alone.
   void export_to(ArrowArrayStream* out) &&;
   /// Is the producer of an async stream, on the calling thread, until the stream ends, fails or is
-  /// cancelled. It reads one chunk ahead of its credit. Errors go to the handler, which has been
-  /// released on return.
-  void serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options = {}) &&;
+  /// cancelled. It reads one chunk ahead of its credit, and `patience` bounds each wait for more.
+  /// Errors go to the handler, which has been released on return.
+  void serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options = {},
+             Patience patience = {}) &&;
 
  private:
   friend class Receiver;

@@ -12,7 +12,7 @@ using namespace nb::literals;
 /// `action` gets a copy, since another thread may lease the batch while the GIL is away.
 template <class Chunk, class Action>
 auto with_copy(const Chunk& self, const Action& action) {
-  const Chunk own = self;  // NOLINT(performance-unnecessary-copy-initialization)
+  const Chunk own = settled(self);  // NOLINT(performance-unnecessary-copy-initialization)
   return without_gil([&] { return action(own); });
 }
 
@@ -27,7 +27,7 @@ Options options_for(const Consumer& consumer, const Request& request) {
 
 template <class Chunk>
 nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char* doc) {
-  nb::class_<Chunk> type{module, name, doc, nb::is_weak_referenceable()};
+  nb::class_<Chunk> type{module, name, doc, nb::is_weak_referenceable(), nb::dynamic_attr()};
   type.def_prop_ro("device", [](const Chunk& self) { return self.device(); })
       .def_prop_ro(
           "receipt", [](const Chunk& self) { return self.receipt(); },
@@ -41,7 +41,7 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
       .def(
           "slice",
           [](const Chunk& self, std::int64_t offset, std::optional<std::int64_t> length) {
-            return self.slice(offset, length.value_or(INT64_MAX));
+            return settled(self).slice(offset, length.value_or(INT64_MAX));
           },
           "offset"_a = 0, "length"_a = nb::none(), "Some rows of the same memory.")
       .def(
@@ -78,7 +78,8 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
           "accepts"_a, nb::kw_only(), "copy"_a = nb::none(), "schema"_a = nb::none(),
           "The route and reason that `offer` would give now. Nothing moves.")
       .def(
-          "wait", [](const Chunk& self, nb::handle stream) { self.wait(as_stream(stream)); },
+          "wait",
+          [](const Chunk& self, nb::handle stream) { settled(self).wait(as_stream(stream)); },
           "stream"_a, "Hold a stream back until the data is ready. The host does not block.")
       .def(
           "synchronize",
@@ -95,7 +96,7 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
 Column column_at(const Batch& batch, std::int64_t index) {
   const std::int64_t columns = batch.num_columns();
   if (index >= -columns && index < columns)
-    return batch.column(index < 0 ? index + columns : index);
+    return settled(batch).column(index < 0 ? index + columns : index);
   throw nb::index_error(
       ("there is no column " + std::to_string(index) + " in a batch of " + std::to_string(columns))
           .c_str());
@@ -145,7 +146,7 @@ void bind_data(nb::module_& module) {
       .def(
           "__getitem__",
           [](const Batch& self, const std::string& name) {
-            return naming_columns([&] { return self.column(name); });
+            return naming_columns([&] { return settled(self).column(name); });
           },
           "key"_a)
       .def("__getitem__", column_at, "key"_a)
@@ -156,7 +157,7 @@ void bind_data(nb::module_& module) {
       .def(
           "select",
           [](const Batch& self, const std::vector<std::string>& names) {
-            return naming_columns([&] { return self.select(names); });
+            return naming_columns([&] { return settled(self).select(names); });
           },
           "names"_a, "Some columns of the same memory.")
       .def("__repr__", [](const Batch& self) {

@@ -1,5 +1,6 @@
 #include "export.hpp"
 
+#include "bindings.hpp"
 #include "capsules.hpp"
 
 namespace nock::python {
@@ -8,10 +9,17 @@ namespace {
 using namespace nb::literals;
 
 /// PyArrow drops the event, so unless `sync` is false pending work is finished first.
-ExportOptions export_options(std::optional<bool> sync, const nb::kwargs& unknown) {
+ExportOptions export_options(const Event& ready, std::optional<bool> sync,
+                             const nb::kwargs& unknown) {
   for (const auto [name, value] : unknown) {
     if (!value.is_none())
       throw Unsupported{std::string{"unknown keyword "} + nb::repr(name).c_str()};
+  }
+  try {
+    if (!sync) std::ignore = ready.done();
+  } catch (const Unsupported&) {
+    // Only the consumer can wait for a device without a backend.
+    sync = false;
   }
   return {.consumer_waits = !sync.value_or(true)};
 }
@@ -37,7 +45,7 @@ nb::object export_schema(const Chunk& self) {
 
 template <class Array, class Chunk, class... Options>
 nb::tuple export_array(const Chunk& self, nb::handle requested, const Options&... options) {
-  const Chunk chunk = as_requested(self, requested);
+  const Chunk chunk = as_requested(settled(self), requested);
   const NewCapsule<ArrowSchema> schema;
   const NewCapsule<Array> array;
   without_gil([&] { chunk.export_to(schema.value, array.value, options...); });
@@ -47,7 +55,7 @@ nb::tuple export_array(const Chunk& self, nb::handle requested, const Options&..
 template <class Stream, class Chunk, class... Options>
 nb::object export_stream(const Chunk& self, nb::handle requested, const Options&... options) {
   const NewCapsule<Stream> stream;
-  Reader<Chunk>::of({as_requested(self, requested)}).export_to(stream.value, options...);
+  Reader<Chunk>::of({as_requested(settled(self), requested)}).export_to(stream.value, options...);
   return stream.object;
 }
 
@@ -60,7 +68,7 @@ void bind_capsule_methods(nb::class_<Chunk>& type) {
         name,
         [method](const Chunk& self, nb::handle requested, std::optional<bool> sync,
                  const nb::kwargs& unknown) {
-          return method(self, requested, export_options(sync, unknown));
+          return method(self, requested, export_options(self.ready(), sync, unknown));
         },
         "requested_schema"_a = nb::none(), nb::kw_only(), "sync"_a = nb::none(), "kwargs"_a);
   };

@@ -10,8 +10,15 @@ namespace {
 
 using namespace nb::literals;
 
+/// How each chunk of a stream is to be taken as it is read. By default it is only imported.
+struct EachChunk {
+  Destination destination = {};
+  StreamRef stream = {};
+  Options options = {};
+};
+
 template <class Chunk, class Array>
-std::vector<Chunk> import_array(const nb::object& capsules) {
+std::vector<Chunk> import_array(const nb::object& capsules, const EachChunk& /*each*/) {
   if (!nb::isinstance<nb::tuple>(capsules) || nb::len(capsules) != 2) {
     throw InvalidArray{"the producer must return a tuple of a schema and an array capsule"};
   }
@@ -21,9 +28,11 @@ std::vector<Chunk> import_array(const nb::object& capsules) {
 }
 
 template <class Chunk, class Stream>
-std::vector<Chunk> import_stream(const nb::object& capsule) {
+std::vector<Chunk> import_stream(const nb::object& capsule, const EachChunk& each) {
   auto* stream = take<Stream>(capsule);
-  return without_gil([&] { return Reader<Chunk>::import(stream).read_all(); });
+  return without_gil([&] {
+    return Reader<Chunk>::import(stream, each.destination, each.stream, each.options).read_all();
+  });
 }
 
 bool is_arrow_array(nb::handle source) {
@@ -36,12 +45,19 @@ bool is_arrow(nb::handle source) {
          nb::hasattr(source, "__arrow_c_stream__");
 }
 
-/// Whatever `source` holds, where it is.
+/// A stream that can be read only once, unlike a table.
+bool is_reader(nb::handle source) {
+  return !is_arrow_array(source) && !nb::hasattr(source, "__len__");
+}
+
+/// Whatever `source` holds.
 template <class Chunk>
-std::vector<Chunk> chunks_of(nb::handle source) {
-  if (nb::isinstance<Chunk>(source)) return {nb::cast<Chunk>(source).slice(0, INT64_MAX)};
+std::vector<Chunk> chunks_of(nb::handle source, const EachChunk& each = {}) {
+  if (nb::isinstance<Chunk>(source))
+    return {settled(nb::cast<const Chunk&>(source)).slice(0, INT64_MAX)};
   // The device methods come first, since the others may copy to the host or refuse.
-  constexpr std::array<std::pair<const char*, std::vector<Chunk> (*)(const nb::object&)>, 4>
+  constexpr std::array<
+      std::pair<const char*, std::vector<Chunk> (*)(const nb::object&, const EachChunk&)>, 4>
       methods{{
           {"__arrow_c_device_array__", import_array<Chunk, ArrowDeviceArray>},
           {"__arrow_c_device_stream__", import_stream<Chunk, ArrowDeviceArrayStream>},
@@ -49,7 +65,7 @@ std::vector<Chunk> chunks_of(nb::handle source) {
           {"__arrow_c_stream__", import_stream<Chunk, ArrowArrayStream>},
       }};
   for (const auto& [method, import] : methods) {
-    if (nb::hasattr(source, method)) return import(call(source.attr(method)));
+    if (nb::hasattr(source, method)) return import(call(source.attr(method)), each);
   }
   wrong_type(
       "the data must have an Arrow capsule method such as __arrow_c_array__ or "
@@ -73,7 +89,8 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
                      " must be an Arrow array, such as pyarrow.array(...) makes",
                  value);
     }
-    parts.emplace_back(nb::cast<std::string>(name), chunks_of<Column>(value));
+    const EachChunk each{.options = {.borrowed = request.options.borrowed && is_reader(value)}};
+    parts.emplace_back(nb::cast<std::string>(name), chunks_of<Column>(value, each));
   }
   // Columns that can travel together make one transfer rather than one each.
   const bool together = std::ranges::all_of(parts, [&](const auto& part) {
@@ -105,10 +122,16 @@ Chunk bring(nb::handle source, nb::handle device, NOCK_REQUEST_PARAMETERS, bool 
       return batch_of_dict(nb::borrow<nb::dict>(source), destination, request);
   }
   try {
-    return join(chunks_of<Chunk>(source), destination, request.stream, request.options);
+    if (!borrowed || !is_reader(source))
+      return join(chunks_of<Chunk>(source), destination, request.stream, request.options);
+    // The next chunk may overwrite this one, so each is copied as it comes.
+    const auto copies = chunks_of<Chunk>(source, {destination, request.stream, request.options});
+    return copies.size() == 1
+               ? copies[0]
+               : join(copies, destination, request.stream, {.release = request.options.release});
   } catch (const Error& error) {
     // A table can be read again. A second try on a reader would succeed, with no rows.
-    if (!error.retryable() || is_arrow_array(source) || nb::hasattr(source, "__len__")) throw;
+    if (!error.retryable() || !is_reader(source)) throw;
     set_final_error(error,
                     "; but the stream has been read, so to retry, keep nock.batch(stream) and call "
                     "its .to(device)");

@@ -1,4 +1,4 @@
-/// `Batch.lease`. Closing the lease, or dropping it, puts the data back into the same `Batch`.
+/// `Batch.lease`. Closing the lease puts the data back into the same `Batch`.
 #include "dlpack.hpp"
 
 namespace nock::python {
@@ -6,24 +6,43 @@ namespace {
 
 using namespace nb::literals;
 
+/// Closing may wait, and may destroy a graph capture, so a destructor must not do it. A lease that
+/// is dropped open is left in this attribute of its batch, whose next use closes it.
+constexpr const char* dropped_attribute = "_dropped_lease";
+
+struct DroppedLease {
+  explicit DroppedLease(Lease open) : lease(std::move(open)) { ++count; }
+  DroppedLease(const DroppedLease&) = delete;
+  DroppedLease& operator=(const DroppedLease&) = delete;
+  ~DroppedLease() { --count; }
+
+  static inline int count = 0;
+  Lease lease;
+};
+
+/// Keeps the GIL while the batch changes, so that no other thread sees that.
+Lease open_lease(Batch& batch, const StreamRef& stream, Copy copy) {
+  settled(batch);
+  // The one lease that waits is that of a copy of pinned memory, which the host makes.
+  if (batch.device().name().find("_host") != std::string::npos && copy != Copy::never) {
+    const Event ready = batch.ready();
+    without_gil([&] { ready.synchronize(); });
+  }
+  return batch.lease(stream, copy);
+}
+
 class BatchLease {
  public:
-  BatchLease(nb::handle batch, const StreamRef& stream, Copy copy)
-      : owner_(nb::borrow(batch)),
-        batch_(nb::cast<Batch&>(batch)),
-        lease_(batch_.lease(stream, copy)) {}
+  BatchLease(nb::handle batch, Lease lease)
+      : owner_(nb::borrow(batch)), batch_(nb::cast<Batch&>(batch)), lease_(std::move(lease)) {}
   BatchLease(const BatchLease&) = delete;
   BatchLease& operator=(const BatchLease&) = delete;
-  ~BatchLease() {  // NOLINT(bugprone-exception-escape): only if Python is out of memory
+  ~BatchLease() {  // NOLINT(bugprone-exception-escape): only if the process is out of memory
+    if (closed_) return;
     const nb::error_scope exception_in_flight;
-    try {
-      close();
-    } catch (const Error& error) {
-      set_error(error, "Error");
-      PyErr_WriteUnraisable(owner_.ptr());
-    } catch (nb::python_error& error) {
-      error.discard_as_unraisable(owner_);
-    }
+    owner_.attr(dropped_attribute) =
+        nb::capsule{new DroppedLease{std::move(lease_)},
+                    [](void* dropped) noexcept { delete static_cast<DroppedLease*>(dropped); }};
   }
 
   /// Calls into the lease release the GIL, and it is for one thread at a time.
@@ -68,35 +87,6 @@ struct Writable {
   [[nodiscard]] BatchLease& open() const { return nb::cast<BatchLease&>(lease); }
 };
 
-/// A lease's tensors, made to hold its Python object, which could not close before they have gone.
-struct HoldingTensors {
-  Lease& lease;
-  std::shared_ptr<const nb::object> owner;
-
-  template <class... Arguments>
-  [[nodiscard]] auto* to_dlpack(const Arguments&... arguments) const {
-    return holding(lease.to_dlpack(arguments...));
-  }
-  template <class... Arguments>
-  [[nodiscard]] auto* to_legacy_dlpack(const Arguments&... arguments) const {
-    return holding(lease.to_legacy_dlpack(arguments...));
-  }
-
-  template <class Managed>
-  Managed* holding(Managed* tensor) const {
-    struct Holder {
-      Managed outer;
-      std::shared_ptr<const nb::object> owner;
-      std::unique_ptr<Managed, void (*)(Managed*)> inner;  // Last, so that it goes first.
-    };
-    decltype(Holder::inner) inner{tensor, tensor->deleter};
-    auto* holder = new Holder{*tensor, owner, std::move(inner)};
-    holder->outer.manager_ctx = holder;
-    holder->outer.deleter = [](Managed* self) { delete static_cast<Holder*>(self->manager_ctx); };
-    return &holder->outer;
-  }
-};
-
 template <Lease::Part Part>
 Writable part_of(nb::handle lease, nb::handle key) {
   return {nb::borrow(lease), nb::cast<BatchLease&>(lease).index_of(key), Part};
@@ -110,12 +100,23 @@ nb::object dlpack(const Writable& self, nb::handle stream, const std::optional<P
   }
   const auto consumer = consumer_for(device, stream);
   return self.open().use([&](Lease& lease) {
-    const HoldingTensors tensors{lease, keep(self.lease)};
-    return export_tensor(max_version, tensors, self.column, self.part, consumer);
+    return export_tensor(max_version, lease, self.column, self.part, consumer);
   });
 }
 
 }  // namespace
+
+const Batch& settled(const Batch& batch) {
+  if (DroppedLease::count == 0) return batch;
+  const nb::object owner = nb::find(batch);
+  if (owner && nb::hasattr(owner, dropped_attribute)) {
+    const auto dropped = nb::cast<nb::capsule>(owner.attr(dropped_attribute));
+    nb::delattr(owner, dropped_attribute);
+    // If this fails, the lease is dropped again.
+    BatchLease{owner, std::move(static_cast<DroppedLease*>(dropped.data())->lease)}.close();
+  }
+  return batch;  // NOLINT(*-from-parameter)
+}
 
 void bind_lease(nb::module_& module, nb::class_<Batch>& batch) {
   nb::class_<Writable>(module, "Writable", "A leased column or bitmap, for any `from_dlpack`.")
@@ -133,11 +134,11 @@ void bind_lease(nb::module_& module, nb::class_<Batch>& batch) {
       .def("__enter__", [](nb::object self) { return self; })
       .def("__exit__", [](BatchLease& self, const nb::args& /*exception*/) { self.close(); });
 
-  // This keeps the GIL, so that no other thread sees the batch change.
   batch.def(
       "lease",
       [](nb::handle self, nb::handle stream, std::optional<bool> copy) {
-        return new BatchLease{self, as_stream(stream), as_copy(copy)};
+        return new BatchLease{self,
+                              open_lease(nb::cast<Batch&>(self), as_stream(stream), as_copy(copy))};
       },
       "stream"_a = nb::none(), nb::kw_only(), "copy"_a = nb::none(), nb::rv_policy::take_ownership,
       "Write in place if nobody else holds the memory and their work has drained, or else to a "

@@ -41,7 +41,22 @@ class Receipt:
     def detail(self) -> str: ...
 
 class Accepts:
-    def __init__(self, devices: _Destination = None, *, device_arrays: bool = True, waits_on_events: bool = True, pinned: bool = False, managed: bool = False, alignment: int = 1, offsets: bool = True, views: bool = True, large_strings: bool = True, list_views: bool = True, large_lists: bool = True, unsigned_codes: bool = True) -> None: ...
+    def __init__(
+        self,
+        devices: _Destination = None,
+        *,
+        device_arrays: bool = True,
+        waits_on_events: bool = True,
+        pinned: bool = False,
+        managed: bool = False,
+        alignment: int = 1,
+        offsets: bool = True,
+        views: bool = True,
+        large_strings: bool = True,
+        list_views: bool = True,
+        large_lists: bool = True,
+        unsigned_codes: bool = True,
+    ) -> None: ...
 
 class _Data:
     @property
@@ -62,8 +77,19 @@ class _Data:
         validate: _Validate = "structure",
         release: _Release = "context",
     ) -> Self: ...
-    def offer(self, accepts: Accepts, *, stream: _Stream | None = None, copy: bool | None = None, schema: object = None, validate: _Validate = "structure", release: _Release = "context") -> Self: ...
-    def dry_run(self, accepts: Accepts, *, copy: bool | None = None, schema: object = None) -> Receipt: ...
+    def offer(
+        self,
+        accepts: Accepts,
+        *,
+        stream: _Stream | None = None,
+        copy: bool | None = None,
+        schema: object = None,
+        validate: _Validate = "structure",
+        release: _Release = "context",
+    ) -> Self: ...
+    def dry_run(
+        self, accepts: Accepts, *, copy: bool | None = None, schema: object = None
+    ) -> Receipt: ...
     def wait(self, stream: _Stream) -> None: ...
     def synchronize(self, timeout: float | None = None) -> None: ...
     def __arrow_c_schema__(self) -> CapsuleType: ...

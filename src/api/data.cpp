@@ -78,10 +78,8 @@ Self Data<Self>::offer(const Accepts& accepts, const StreamRef& stream,
 
 template <class Self>
 Receipt Data<Self>::dry_run(const Accepts& accepts, const Options& options) const {
-  stored_->probe();
   return detail::dry_run(
-      std::array{stored_.get()},
-      {detail::Demand::of(accepts, stored_->place), stored_->field, {}, options});
+      *stored_, {detail::Demand::of(accepts, stored_->place), stored_->field, {}, options});
 }
 
 template <class Self>

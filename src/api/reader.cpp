@@ -91,13 +91,14 @@ void Reader<Chunk>::export_schema(ArrowSchema* out) const {
 }
 
 template <class Chunk>
-void Reader<Chunk>::serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options) && {
+void Reader<Chunk>::serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options,
+                          Patience patience) && {
   if (!handler || !handler->on_schema || !handler->on_next_task || !handler->on_error ||
       !handler->release) {
     throw InvalidArgument{"the handler is null, was already released, or lacks a callback"};
   }
   static_cast<void>(source());
-  detail::serve_async(std::move(source_), *handler, options);
+  detail::serve_async(std::move(source_), *handler, options, patience);
 }
 
 template class Reader<Batch>;

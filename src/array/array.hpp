@@ -38,7 +38,7 @@ class NullCount {
 
 /// One node of an array, in the shape of its `Field`. Copies share the buffers.
 struct Array {
-  /// Where `buffers` keeps a view's sizes if only the device can read them.
+  /// Where `buffers` keeps a view's sizes if import could not read them.
   static constexpr std::size_t view_sizes = 2;
 
   int64_t length = 0;

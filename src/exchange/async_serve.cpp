@@ -45,7 +45,7 @@ class Server {
   }
 
   /// Returns at the end, on cancellation, or when the handler has had enough.
-  void run(ChunkSource& source, const ExportOptions& options) {
+  void run(ChunkSource& source, const ExportOptions& options, Patience patience) {
     ArrowSchema schema;
     export_schema(source.field()).move_to(&schema);
     const int refusal = handler_.on_schema(&handler_, &schema);
@@ -55,8 +55,8 @@ class Server {
       // Reading first lets the stream end without credit.
       const auto chunk = source.next();
       if (!chunk) return static_cast<void>(handler_.on_next_task(&handler_, nullptr, nullptr));
-      for (HostWait wait{"the consumer of an async stream to request a batch"}; credit_ == 0;
-           wait.pause()) {
+      for (HostWait wait{"the consumer of an async stream to request a batch", patience};
+           credit_ == 0; wait.pause()) {
         if (!wanted()) return;
       }
       --credit_;
@@ -102,10 +102,10 @@ class Server {
 }  // namespace
 
 void serve_async(ChunkSourcePtr source, ArrowAsyncDeviceStreamHandler& handler,
-                 const ExportOptions& options) noexcept {
+                 const ExportOptions& options, Patience patience) noexcept {
   Server server{handler, source->device_type()};
   try {
-    server.run(*source, options);
+    server.run(*source, options, patience);
   } catch (...) {
     const auto error = ErrnoAndText::current();
     handler.on_error(&handler, error.code, error.text.c_str(), nullptr);

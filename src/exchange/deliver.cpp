@@ -27,11 +27,12 @@ std::vector<const Stored*> chunks_that_matter(std::span<const StoredPtr> chunks)
   return kept;
 }
 
-/// A schema may not declare nulls away.
-void check_nullability(const Field& from, const Field& to, const Array& array, const Stored& stored,
+/// A schema may not declare nulls away. Without `stored`, only counts that are known are looked at.
+void check_nullability(const Field& from, const Field& to, const Array& array, const Stored* stored,
                        const Path& path) {
   if (&from == &to) return;
-  if ((from.flags & ~to.flags & ARROW_FLAG_NULLABLE) != 0 && null_count(array, stored) > 0) {
+  if ((from.flags & ~to.flags & ARROW_FLAG_NULLABLE) != 0 &&
+      (stored ? null_count(array, *stored) : array.null_count.get()) > 0) {
     throw Unsupported{text(path.describe(), " has nulls, but the requested schema allows none")};
   }
   for (std::size_t i = 0; i < from.children.size(); ++i) {
@@ -86,12 +87,13 @@ StoredPtr without_event(StoredPtr stored) {
       Stored{stored->field, stored->array, stored->place, nullptr});
 }
 
-/// Afterwards the chunks' owners know that nothing is pending, and release at once.
-void finish_reading(std::span<const Stored* const> chunks, const Stored& copy) {
+/// So that a copy of borrowed memory runs at once, and a timeout leaves no read of it queued.
+void await_turn(std::span<const Stored* const> chunks, const Order& order) {
+  const Place& to = order.demand.place;
   for (const Stored* chunk : chunks) {
-    if (chunk->place.is_cpu()) continue;
-    copy.synchronize();
     chunk->synchronize();
+    if (chunk->place.backend != to.backend || to.is_cpu() || !order.stream.named()) continue;
+    synchronize(Queue::after(nullptr, *to.backend, order.stream).record(), "the stream of a copy");
   }
 }
 
@@ -129,8 +131,11 @@ Order::Order(Demand demand, const FieldPtr& field, StreamRef stream, const Optio
       options(options),
       may_widen(!options.schema) {}
 
-Receipt dry_run(std::span<const Stored* const> chunks, const Order& order) {
-  Receipt receipt = allowed_route(chunks, order);
+Receipt dry_run(const Stored& chunk, const Order& order) {
+  chunk.probe();
+  Receipt receipt = allowed_route(std::array{&chunk}, order);
+  check_nullability(*chunk.field, *order.target, chunk.array, nullptr,
+                    Path{.name = chunk.field->name});
   note_fallback(order.demand, receipt);
   return receipt;
 }
@@ -148,14 +153,16 @@ Delivery deliver(std::span<const StoredPtr> chunks, const Order& order) {
     }
   }
   for (const Stored* chunk : kept) {
-    check_nullability(*chunk->field, *order.target, chunk->array, *chunk,
+    check_nullability(*chunk->field, *order.target, chunk->array, chunk,
                       Path{.name = chunk->field->name});
   }
+  if (order.options.borrowed) await_turn(kept, order);
   out.stored = out.receipt.zero_copy
                    ? share(*std::ranges::find(chunks, kept.front(), &StoredPtr::get), order)
                    : copy(kept, order, out.receipt);
   if (!order.demand.waits_on_events) out.stored = without_event(std::move(out.stored));
-  if (order.options.borrowed) finish_reading(kept, *out.stored);
+  const auto is_read_later = [](const Stored* chunk) { return !chunk->place.is_cpu(); };
+  if (order.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.stored->synchronize();
   note_fallback(order.demand, out.receipt);
   meter.read_into(out.receipt);
   publish(out.receipt);

@@ -20,7 +20,7 @@ struct Order {
 };
 
 /// The receipt that `deliver` would give, without its counts. Refuses what that would refuse.
-Receipt dry_run(std::span<const Stored* const> chunks, const Order& order);
+Receipt dry_run(const Stored& chunk, const Order& order);
 
 /// Brings chunks of one type to where they are wanted as one, copying only if it must.
 Delivery deliver(std::span<const StoredPtr> chunks, const Order& order);

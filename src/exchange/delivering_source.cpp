@@ -1,5 +1,7 @@
 #include "exchange/delivering_source.hpp"
 
+#include <utility>
+
 #include "exchange/deliver.hpp"
 
 namespace nock::detail {
@@ -17,16 +19,20 @@ class DeliveringSource final : public ChunkSource {
     order_.may_widen = false;
   }
 
-  void await_next() override { source_->await_next(); }
-
- private:
-  std::optional<Delivery> produce() override {
-    const auto chunk = source_->next();
-    if (!chunk) return std::nullopt;
-    if (stays_put_) order_.demand.place = chunk->stored->place;
-    return deliver({&chunk->stored, 1}, order_);
+  /// A chunk that cannot be delivered stays here, so that a retry loses nothing.
+  void await_next() override {
+    if (!undelivered_) undelivered_ = source_->next();
+    if (!undelivered_) return;
+    if (stays_put_) order_.demand.place = undelivered_->stored->place;
+    delivered_ = deliver({&undelivered_->stored, 1}, order_);
+    undelivered_.reset();
   }
 
+ private:
+  std::optional<Delivery> produce() override { return std::exchange(delivered_, std::nullopt); }
+
+  std::optional<Delivery> undelivered_;
+  std::optional<Delivery> delivered_;
   ChunkSourcePtr source_;
   Order order_;
   bool stays_put_;

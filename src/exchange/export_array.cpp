@@ -45,7 +45,9 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     const bool is_opaque = !stored.place.backend;
     node.length = array.length;
     node.offset = array.offset;
-    node.null_count = is_opaque ? array.null_count.get() : null_count(array, stored);
+    node.null_count = array.null_count.get();
+    if (node.null_count == NullCount::unknown && !is_opaque)
+      node.null_count = null_count(array, stored);
     node.n_buffers = parts.buffers;
     node.buffers = holding.buffers.data();
     for (std::size_t i = 0; i < holding.buffers.size(); ++i) {

@@ -35,7 +35,9 @@ class ExportedSchema final : public ExportedTree<ArrowSchema> {
 
 std::size_t count_nodes(const Field& field) noexcept {
   std::size_t nodes = 1 + (field.dictionary ? count_nodes(*field.dictionary) : 0);
-  for (const Field& child : field.children) nodes += count_nodes(child);
+  for (const Field& child : field.children) {
+    nodes += child.children.empty() && !child.dictionary ? 1 : count_nodes(child);
+  }
   return nodes;
 }
 

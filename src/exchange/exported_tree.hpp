@@ -76,7 +76,9 @@ class ExportedTree : public Export {
   /// How many nodes this released.
   std::size_t release_subtree(Struct& node) noexcept {
     const std::size_t index = export_id_in(node.private_data) % (1U << index_bits);
-    if (released_[index].exchange(true, std::memory_order_relaxed)) return 0;
+    // Not an exchange, which would cost more than the rest: two threads never release one node.
+    if (released_[index].load(std::memory_order_relaxed)) return 0;
+    released_[index].store(true, std::memory_order_relaxed);
     std::size_t released = 1;
     const auto release_child = [&](Struct* child) {
       if (!child || !child->release) return;

@@ -97,8 +97,8 @@ void check_children(const Field& field, const Array& array, const Path& path) {
 
 class ArrayReader {
  public:
-  ArrayReader(const Place& place, AllocationPtr owner)
-      : locator_(place), owner_(std::move(owner)) {}
+  ArrayReader(const Place& place, AllocationPtr owner, bool is_ready)
+      : locator_(place), owner_(std::move(owner)), is_ready_(is_ready) {}
 
   // The walk follows the schema, whose depth and size are bounded, so a cycle cannot trap it.
   void read(const Field& field, const ArrowArray* array, Array& out, const Path& path) {
@@ -143,7 +143,7 @@ class ArrayReader {
     for (int i = 0; i < parts.buffers; ++i) {
       const auto index = static_cast<std::size_t>(i);
       const Role role = parts.roles[index];
-      if (role == Role::validity && out.null_count.get() == 0) continue;
+      if (role == Role::validity && out.null_count.get() == 0 && !is_address(buffers[0])) continue;
       const int64_t needed =
           out.length == 0 ? 0 : layout.buffer_bytes(role, out.offset + out.length);
       out.buffers[index] = buffer(buffers[index], needed, path, i);
@@ -155,9 +155,15 @@ class ArrayReader {
     const int64_t count = std::ssize(buffers) - 1;
     if (count == 0) return;
     const auto* sizes = static_cast<const std::byte*>(buffers.back());
-    // The specification leaves open which side holds the sizes, and producers disagree.
-    const bool readable = is_address(sizes) && locator_.host_can_read(sizes);
-    if (!readable) out.buffers[Array::view_sizes] = buffer(sizes, 8 * count, path, 2 + count);
+    const Space space =
+        is_address(sizes) ? locator_.space_of_sizes(sizes, 8 * count, path) : Space::device;
+    // Queued work may be about to write pinned memory.
+    const bool readable = space == Space::pageable || (space == Space::pinned && is_ready_);
+    if (!readable) {
+      out.buffers[Array::view_sizes] = space == Space::pinned
+                                           ? Buffer{sizes, 8 * count, owner_}
+                                           : buffer(sizes, 8 * count, path, 2 + count);
+    }
     out.data_buffers.reserve(buffers.size() - 1);
     for (int64_t i = 0; i < count; ++i) {
       const int64_t size = readable ? load<int64_t>(sizes, i) : 0;
@@ -187,6 +193,7 @@ class ArrayReader {
 
   Locator locator_;
   AllocationPtr owner_;
+  bool is_ready_;
 };
 
 void make_batch(Stored& stored) {
@@ -224,7 +231,7 @@ std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> arr
   if (foreign.sync_event && declared.is_cpu()) invalid(path, "an array on the CPU has no event");
 
   auto stored = std::make_shared<Stored>();
-  ArrayReader reader{declared, owner};
+  ArrayReader reader{declared, owner, !foreign.sync_event && !producer.named()};
   reader.read(*field, &foreign.array, stored->array, path);
   stored->field = std::move(field);
   stored->place = reader.place();

@@ -33,6 +33,12 @@ long holders(const std::shared_ptr<T>& pointer) noexcept {
   return synchronising_copy.use_count() - 1;
 }
 
+FieldPtr plain_field(const char* format) {
+  auto field = std::make_shared<Field>();
+  field->set_format(format);
+  return field;
+}
+
 Receipt because(Reason reason, const char* detail) {
   return {.zero_copy = false, .route = Route::copy_on_device, .reason = reason, .detail = detail};
 }
@@ -134,6 +140,11 @@ Stored OpenLease::values(int64_t column) {
               data_.array.children[index],
               data_.place,
               nullptr};
+  // Dates, times and durations are written as the integers that they are.
+  if (const std::string& format = part.field->format;
+      format.starts_with('t') && !format.starts_with("ti")) {
+    part.field = plain_field(part.field->layout.width == 4 ? "i" : "l");
+  }
   // The slots of nulls may be written too.
   part.array.null_count = 0;
   return part;
@@ -150,9 +161,7 @@ Stored OpenLease::validity(int64_t column) {
   bitmaps_given_out_.push_back(index);
   array.packed = false;
 
-  auto bytes = std::make_shared<Field>();
-  bytes->set_format("C");
-  return {bytes,
+  return {plain_field("C"),
           {.length = ceil_div(array.length, 8), .buffers = {Buffer{}, array.buffers[0]}},
           data_.place,
           nullptr};
@@ -161,8 +170,7 @@ Stored OpenLease::validity(int64_t column) {
 /// A bitmap that starts at bit 0, which the column's offset must then agree with.
 void OpenLease::give_own_bitmap(std::size_t column) {
   Array& array = data_.array.children[column];
-  auto bits = std::make_shared<Field>();
-  bits->set_format("b");
+  const FieldPtr bits = plain_field("b");
   // To a plan, booleans without a buffer are all true.
   const Stored old{
       bits,
@@ -199,6 +207,12 @@ Delivery OpenLease::close() {
   auto closed = std::make_shared<Stored>(data_);
   if (!data_.place.is_cpu()) {
     Backend& backend = *data_.place.backend;
+    const CollectionPermit permit;
+    if (any_stream_ && !permit) {
+      throw Leased{
+          "a lease with writers on other streams than its own cannot close while collections are "
+          "held back"};
+    }
     closed->ready = any_stream_ ? Fence::record_all(backend)
                                 : Queue::after(data_.ready, backend, stream_).record();
   }

@@ -1,11 +1,38 @@
 #include "exchange/locator.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "layout/invalid.hpp"
 
 namespace nock::detail {
 
-bool Locator::host_can_read(const std::byte* address) const {
-  return place_.backend && is_host(place_.backend->locate(address).space);
+namespace {
+
+/// Has the kernel try the read. If it may not, there is no telling.
+bool would_fault(const std::byte* address) noexcept {
+  std::byte copy{};
+  const iovec to{&copy, 1};
+  const iovec from{const_cast<std::byte*>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
+}  // namespace
+
+Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Path& path) const {
+  if (!place_.backend) return Space::device;
+  if (place_.is_cpu()) return Space::pageable;
+  const Location found = place_.backend->locate(address);
+  // Device memory that has been freed looks pageable too.
+  const bool is_there = found.space == Space::pageable
+                            ? !would_fault(address) && !would_fault(address + bytes - 1)
+                            : bytes <= found.end - address;
+  if (!is_there)
+    invalid(path, "its buffer of sizes at ", address_text(address),
+            " is too short, or has been freed");
+  return found.space;
 }
 
 void Locator::look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {

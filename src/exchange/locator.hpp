@@ -19,7 +19,9 @@ class Locator {
     return last_.end - address;
   }
 
-  [[nodiscard]] bool host_can_read(const std::byte* address) const;
+  /// Where a view array's sizes lie: the specification leaves that open, and producers disagree.
+  [[nodiscard]] Space space_of_sizes(const std::byte* address, int64_t bytes,
+                                     const Path& path) const;
   /// The declared place, with the context that the buffers turned out to belong to.
   [[nodiscard]] const Place& place() const noexcept { return place_; }
 

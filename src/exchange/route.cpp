@@ -136,12 +136,16 @@ Receipt choose_route(std::span<const Stored* const> chunks, const Field& target,
   if (!receipt.zero_copy) {
     static_cast<void>(first.place.require_backend());
     receipt.route = copy_route(first.place, demand.place);
-  } else if (first.place != demand.place) {
-    receipt.route = Route::relabel;
-  } else if (!demand.waits_on_events && first.ready && !first.ready->done()) {
-    receipt.route = Route::wait_then_share;
-    receipt.reason = Reason::cannot_wait;
-    receipt.detail = "work is pending, and the consumer cannot wait on an event";
+  } else {
+    const bool must_wait =
+        (!demand.waits_on_events || demand.place.is_cpu()) && first.ready && !first.ready->done();
+    receipt.route = first.place != demand.place ? Route::relabel
+                    : must_wait                 ? Route::wait_then_share
+                                                : Route::share;
+    if (must_wait) {
+      receipt.reason = Reason::cannot_wait;
+      receipt.detail = "work is pending, and the consumer cannot wait on an event";
+    }
   }
   if (!demand.device_arrays) receipt.route = Route::cpu_array;
   return receipt;

@@ -1,5 +1,7 @@
 #include "exchange/target_type.hpp"
 
+#include <set>
+
 #include "exchange/import.hpp"
 #include "layout/invalid.hpp"
 
@@ -61,6 +63,21 @@ bool holds_same_values(const Field& from, const Field& to, bool is_run_ends) noe
          (both(Kind::binary, Kind::binary_view) && from.layout.is_text == to.layout.is_text);
 }
 
+/// Fields are matched by position, so a name in another place would get another field's values.
+void check_order(const Field& from, const Field& to, const Path& path) {
+  std::set<std::string_view> replaced;
+  for (std::size_t i = 0; i < from.children.size(); ++i) {
+    if (from.children[i].name != to.children[i].name) replaced.insert(from.children[i].name);
+  }
+  for (std::size_t i = 0; i < from.children.size(); ++i) {
+    const std::string& name = to.children[i].name;
+    if (name == from.children[i].name || !replaced.contains(name)) continue;
+    throw Unsupported{
+        text(path.describe(), " has ", quote(name), " in another position than the schema does; ",
+             "a schema matches fields by position, so select them in that order first")};
+  }
+}
+
 void check_convertible(const Field& from, const Field& to, const Path& path,
                        bool is_run_ends = false) {
   if (!holds_same_values(from, to, is_run_ends)) {
@@ -75,6 +92,7 @@ void check_convertible(const Field& from, const Field& to, const Path& path,
     throw InvalidArgument{text(path.describe(), " has ", from.children.size(),
                                " fields, but the requested schema has ", to.children.size())};
   }
+  check_order(from, to, path);
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     check_convertible(from.children[i], to.children[i], path.child(from, i),
                       from.layout.kind == Kind::run_end && i == 0);

@@ -121,10 +121,18 @@ std::byte* Pool::draw(Allocator* allocator, int64_t size) {
   if (!allocator) return backend_.allocate(space_, size);
   const auto give_back = [&](void* memory) { allocator->deallocate(memory, size); };
   std::unique_ptr<void, decltype(give_back)> memory{allocator->allocate(size), give_back};
-  if (memory && (reinterpret_cast<std::uintptr_t>(memory.get()) % buffer_alignment != 0 ||
-                 is_host(backend_.locate(memory.get()).space) != is_host(space_))) {
+  if (!memory) return nullptr;
+  const Location found = backend_.locate(memory.get());
+  const bool fits =
+      space_ == Space::pageable
+          ? is_host(found.space)
+          : (found.space == space_ || (found.space == Space::managed && space_ == Space::device)) &&
+                (found.space != Space::device || found.owner == &backend_) &&
+                size <= found.end - static_cast<const std::byte*>(memory.get());
+  if (!fits || reinterpret_cast<std::uintptr_t>(memory.get()) % buffer_alignment != 0) {
     throw InvalidArgument{text("the allocator for ", backend_.name(), " must return ",
-                               space_name(space_), " memory aligned to 64 bytes, but returned ",
+                               size_text(size), " of its ", space_name(space_),
+                               " memory, aligned to 64 bytes, but returned ",
                                address_text(memory.get()))};
   }
   return static_cast<std::byte*>(memory.release());

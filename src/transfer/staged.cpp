@@ -71,21 +71,22 @@ void staged_download(std::span<const Piece> pieces, const Output& output, Ring& 
   const bool is_long = total > long_copy;
   // A lone thread falls behind the link, and reads faster from a part of the ring that stays
   // cached.
-  const int64_t window = is_long && job_threads() == 1 ? 4 * mib : Ring::capacity;
+  const bool is_alone = is_long && job_threads() == 1;
+  const int64_t window = is_alone ? 4 * mib : Ring::capacity;
+  const int64_t step = is_alone ? window / 4 : task_bytes;
   const int64_t run = std::clamp(sixteenth, least_run, std::min(most_download_run, window / 4));
   const Stores stores = is_long && !has_many_threads() ? Stores::streaming : Stores::cached;
-  Job job{ceil_div(total, task_bytes), [&](int64_t task) {
+  Job job{ceil_div(total, step), [&](int64_t task) {
             const auto drain = [&](int64_t begin, int64_t end, std::byte* to) {
               const Piece piece{.source = ring.at(begin % window), .size = end - begin};
               pack_on_host({&piece, 1}, 0, piece.size, to, stores);
             };
-            output.for_each_part(task * task_bytes, std::min(total, (task + 1) * task_bytes),
-                                 drain);
+            output.for_each_part(task * step, std::min(total, (task + 1) * step), drain);
           }};
   std::deque<FencePtr> on_the_way;
   int64_t requested = 0;
   int64_t arrived = 0;
-  for (int64_t drained = 0; drained < total; drained = job.finished() * task_bytes) {
+  for (int64_t drained = 0; drained < total; drained = job.finished() * step) {
     const int64_t end = std::min(total, requested + run);
     const bool may_request = requested < total && end <= drained + window;
     if (may_request) {
@@ -96,7 +97,7 @@ void staged_download(std::span<const Piece> pieces, const Output& output, Ring& 
     if (!on_the_way.empty() && on_the_way.front()->done()) {
       on_the_way.pop_front();
       arrived += run;
-      job.open(arrived / task_bytes);
+      job.open(arrived / step);
       wait.progress();
     } else if (!may_request && !job.help()) {
       on_the_way.empty() ? std::this_thread::yield() : wait.pause();

@@ -179,7 +179,9 @@ struct Engine {
             [](void* context, int64_t bytes) -> void* {
               auto& self = *static_cast<Engine*>(context);
               return self.live
-                  .emplace(self.backend.allocate(detail::Space::device, bytes) + self.skew, bytes)
+                  .emplace(
+                      self.backend.allocate(detail::Space::device, bytes + self.skew) + self.skew,
+                      bytes)
                   .first->first;
             },
             [](void* context, void* memory, int64_t bytes) {
@@ -209,6 +211,16 @@ TEST_P(ApiC, AnEnginesAllocatorIsUsedAndKeptUntilItsLastBlockIsBack) {
   }
   ASSERT_OK(nock_trim(-1));
   EXPECT_EQ(std::tuple(engine.live.size(), engine.releases), std::tuple(0U, 1));
+}
+
+TEST_P(ApiC, AnAllocatorOfTheWrongKindOfMemoryIsRefused) {
+  Engine engine{*detail::Place::of(device).backend};
+  const nock_allocator allocator = engine.allocator();
+  ASSERT_OK(nock_set_allocator(pinned().name().c_str(), &allocator));
+  EXPECT_THAT([&] { return column_of(counting(4)).to(pinned()); },
+              throws<InvalidArgument>("of its pinned memory"));
+  ASSERT_OK(nock_set_allocator(pinned().name().c_str(), nullptr));
+  EXPECT_THAT(engine.live, testing::IsEmpty());
 }
 
 TEST_P(ApiC, ALeaseWritesIntoTheSameHandle) {
@@ -245,7 +257,7 @@ TEST_P(ApiC, EveryKindOfStreamLeadsToEveryOther) {
   nock_receiver* receiver = nullptr;
   ArrowAsyncDeviceStreamHandler* handler = nullptr;
   ASSERT_OK(nock_receiver_create(4, &handler, &receiver));
-  ASSERT_OK(nock_reader_serve(reader, handler));
+  ASSERT_OK(nock_reader_serve(reader, handler, -1));
   ASSERT_OK(nock_receiver_reader(receiver, 1, nullptr, &reader));
   nock_receiver_release(receiver);
 

@@ -1,4 +1,5 @@
 /// Import trusts nothing: each broken rule is named, and the input is released once.
+#include "device/place.hpp"
 #include "nock/sim.hpp"
 #include "support/fixture.hpp"
 
@@ -180,6 +181,30 @@ TEST_P(ExchangeDeviceImport, ViewSizesMayLieOnEitherSide) {
         consume(exported.import<Column>().to(Device::cpu(), {}, {.validate = Validate::full})),
         read_rows(text));
   }
+}
+
+TEST_P(ExchangeDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
+  const Exported target{{"vu"}};
+  Exported views;
+  column_of(strings({"longer than twelve"}))
+      .to(device, {}, {.schema = &target.schema})
+      .export_to(nullptr, &views.array, {false});
+  const Column sizes = column_of(counting(1, 0)).to(pinned());
+  const Column final_sizes = column_of(counting(1, 18)).to(device);
+  const void* const* buffers = views.array.array.buffers;
+  const Stream stream{device};
+  const auto wrap = [&](const void* where) {
+    return Column::wrap({"vu", 1, {nullptr, buffers[1], buffers[2], where}}, device, stream, {});
+  };
+  auto* late = static_cast<std::byte*>(const_cast<void*>(sizes.address()));
+  const auto* right = static_cast<const std::byte*>(final_sizes.address());
+  runtime->stall(stream);
+  detail::Place::of(device).backend->copy(late, right, 8, stream.native());
+  const Column column = wrap(late);
+  runtime->resume(stream);
+  EXPECT_EQ(consume(column.to(Device::cpu())), Rows{"'longer than twelve'"});
+  EXPECT_THAT([&] { wrap(reinterpret_cast<const void*>(8192)); },
+              throws<InvalidArray>("has been freed"));
 }
 
 NOCK_TEST_ON(ExchangeDeviceImport, "sim", "cuda");

@@ -64,6 +64,16 @@ TEST_P(ExchangeStream, AnErrorKeepsItsCodeAndTextAndIsLatched) {
   EXPECT_EQ(source.calls, 2);
 }
 
+TEST_P(ExchangeStream, AChunkThatFindsNoMemoryIsThereForARetry) {
+  HostStream source;
+  ArrowArrayStream plain = source.open();
+  auto reader = Reader<Batch>::import(&plain, device);
+  set_pool_limits(device, {.cap = 1});
+  EXPECT_THROW(reader.next(), OutOfMemory);
+  set_pool_limits(device, {});
+  EXPECT_EQ(consume(reader.next().value()), read_rows(HostStream::chunk(0)));
+}
+
 TEST_P(ExchangeStream, AProducerNeedNotGiveAMessage) {
   HostStream source{.chunks = 0, .error = EIO, .message = nullptr};
   ArrowArrayStream plain = source.open();

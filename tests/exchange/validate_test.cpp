@@ -116,6 +116,8 @@ TEST_P(ExchangeValidate, NullCountsMustBeTrue) {
   HostArray array = HostArray{"c", 1000, {bitmap(valid), Bytes(1000)}}.sliced(3, 996);
   array.null_count = 2;
   EXPECT_NO_THROW(validate(array));
+  array.null_count = 0;
+  expect_fault(array, "its null count is 0, but its bitmap has 2 nulls");
   array.null_count = 3;
   expect_fault(array, "its null count is 3, but its bitmap has 2 nulls");
   const HostArray entries = record_batch({strings({std::nullopt}), counting(1)});

@@ -5,6 +5,7 @@ from c_structs import address_of
 from consumer import assert_device_holds
 
 import nock
+import nock.sim
 
 TABLE = pa.table({"x": [1.0, 2.0, 3.0], "s": ["a", "b", "c"]})
 
@@ -55,6 +56,27 @@ def test_a_lease_that_is_dropped_gives_the_data_back():
     batch = nock.batch(TABLE, copy=True)
     np.from_dlpack(batch.lease()["x"])[0] = 7
     assert_device_holds(batch, with_x([7, 2, 3]))
+
+
+def test_dropping_a_lease_waits_for_nothing_and_loses_nothing():
+    batch = nock.batch(TABLE, "sim")
+    stream = nock.sim.Stream()
+    stream.stall()
+    tensor = batch.lease(stream).validity("x").__dlpack__(stream=1)
+    with pytest.raises(nock.Leased, match="tensors is alive"):
+        batch.synchronize()
+    del tensor
+    with nock.hold_collections(), pytest.raises(nock.Leased, match="held back"):
+        batch.synchronize()
+    stream.resume()
+    assert_device_holds(batch, TABLE)
+
+
+def test_a_timestamp_is_written_as_its_integer():
+    batch = nock.batch({"t": pa.array([0], pa.timestamp("s"))}, copy=True)
+    with batch.lease() as lease:
+        np.from_dlpack(lease["t"])[0] = 60
+    assert pa.array(batch["t"]).equals(pa.array([60], pa.timestamp("s")))
 
 
 def test_only_a_cuda_column_has_the_array_interface():

@@ -1,6 +1,7 @@
 import json
 import logging
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from consumer import assert_device_holds
@@ -45,9 +46,32 @@ def test_borrowed_memory_is_not_held():
     assert_device_holds(batch, TABLE)
 
 
+def test_each_borrowed_chunk_of_a_reader_is_copied_before_the_next_is_made(device):
+    reused = np.zeros(2, np.int64)
+
+    def batches():
+        for value in range(3):
+            reused[:] = value
+            yield pa.record_batch({"n": reused})
+
+    reader = pa.RecordBatchReader.from_batches(pa.schema({"n": pa.int64()}), batches())
+    batch = nock.batch(reader, device, borrowed=True)
+    assert_device_holds(batch, pa.table({"n": [0, 0, 1, 1, 2, 2]}))
+
+
+def test_a_schema_in_another_order_never_swaps_columns():
+    table = pa.table({"a": [1], "b": [2]})
+    swapped = table.select(["b", "a"]).schema
+    with pytest.raises(nock.Unsupported, match="'b' in another position"):
+        nock.batch(table, schema=swapped)
+    assert pa.RecordBatchReader.from_stream(nock.batch(table), swapped).read_all() == table
+
+
 def test_a_schema_applies_to_a_dict_and_to_a_column(device):
     schema = pa.schema({"id": pa.int64(), "text": pa.large_string()})
-    batch = nock.batch({"n": pa.chunked_array([[1], [2, 3]]), "s": TABLE["s"]}, device, schema=schema)
+    batch = nock.batch(
+        {"n": pa.chunked_array([[1], [2, 3]]), "s": TABLE["s"]}, device, schema=schema
+    )
     assert batch.receipt.bytes_to_device > 0
     assert_device_holds(batch, pa.table([[1, 2, 3], ["a", "b", "c"]], schema=schema))
     assert nock.column(TABLE["s"], device, schema=pa.string()).type == pa.string()

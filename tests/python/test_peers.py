@@ -205,7 +205,9 @@ def test_a_capsule_is_for_one_use_and_must_be_the_right_one():
 def test_full_validation_is_opt_in(device):
     text = pa.array([b"ok", b"\xff"]).view(pa.string())
     batch = nock.batch({"note": text}, device)
-    with pytest.raises(nock.InvalidArray, match="column 'note': text must be valid UTF-8, and row 1"):
+    with pytest.raises(
+        nock.InvalidArray, match="column 'note': text must be valid UTF-8, and row 1"
+    ):
         nock.batch(batch, validate="full")
     assert nock.batch(batch.slice(0, 1), validate="full").receipt.zero_copy
 
@@ -213,8 +215,9 @@ def test_full_validation_is_opt_in(device):
 def test_a_device_without_a_backend_is_passed_on():
     producer = Producer(TABLE.to_batches()[0])
     producer.device_array.device_type, producer.device_array.device_id = 8, 0
+    producer.device_array.sync_event = 0x1234
     batch = nock.batch(producer)
-    assert str(batch.device) == "metal:0"
+    assert (str(batch.device), Producer(batch).device_array.sync_event) == ("metal:0", 0x1234)
     assert address_of(batch["n"]) == TABLE["n"].chunk(0).buffers()[1].address
     assert Producer(batch.select(["s"])).device_array.device_type == 8
     with pytest.raises(nock.Unsupported, match="no backend for metal:0"):

@@ -73,10 +73,14 @@ Rows OnDevice::consume(const Exported& exported) {
   if (exported.array.device_type == ARROW_DEVICE_CPU)
     return read_rows(exported.schema, exported.array.array);
   const Stream stream{Device{exported.array.device_type, exported.array.device_id}};
-  runtime->queue_wait(stream, exported.array.sync_event);
+  // A test on a GPU may have sent data on to the simulator.
+  const auto simulator =
+      exported.array.device_type == ARROW_DEVICE_EXT_DEV ? sim_runtime() : nullptr;
+  Runtime* reader = simulator ? simulator.get() : runtime.get();
+  reader->queue_wait(stream, exported.array.sync_event);
   return read_rows(exported.schema, exported.array.array,
                    [&](const void* address, std::size_t bytes) {
-                     const auto copy = runtime->queue_read(stream, address, bytes);
+                     const auto copy = reader->queue_read(stream, address, bytes);
                      stream.synchronize();
                      return copy.data();
                    });

@@ -86,13 +86,17 @@ nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void*), void*
     const Request request{options};
     int64_t nodes_left = detail::max_nodes;
     const Buffers described = buffers_of(buffers, 0, nodes_left);
+    const Device device = request.destination.device().value_or(Device::cpu());
+    const bool is_cuda = device.type() == ARROW_DEVICE_CUDA ||
+                         device.type() == ARROW_DEVICE_CUDA_HOST ||
+                         device.type() == ARROW_DEVICE_CUDA_MANAGED;
+    const StreamRef stream = is_cuda ? StreamRef{request.stream.native()} : request.stream;
     const auto wrap = [&]<class Chunk>() {
       std::function<void()> give_back = [=] {
         if (release) release(context);
       };
       handed_over = true;
-      auto chunk = Chunk::wrap(described, request.destination.device().value_or(Device::cpu()),
-                               request.stream, std::move(give_back), request.options);
+      auto chunk = Chunk::wrap(described, device, stream, std::move(give_back), request.options);
       return new nock_data{std::move(chunk)};
     };
     result = request.as_column ? wrap.operator()<Column>() : wrap.operator()<Batch>();

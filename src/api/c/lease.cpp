@@ -6,6 +6,8 @@ using namespace nock::c;
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct nock_lease {
   Lease value;
+  /// Only compared, since it may have been released.
+  const nock_data* batch;
 };
 
 namespace {
@@ -30,7 +32,7 @@ nock_status nock_lease_open(nock_data* batch, const nock_options* options, nock_
     const Request request{options};
     // The handle is allocated before its initialiser runs, so nothing fails once the data has
     // moved.
-    result = new nock_lease{as<Batch>(batch).lease(request.stream, request.options.copy)};
+    result = new nock_lease{as<Batch>(batch).lease(request.stream, request.options.copy), batch};
     output.write(receipt_of(result->value.receipt()));
   });
 }
@@ -46,7 +48,9 @@ nock_status nock_lease_validity(nock_lease* lease, int64_t column, void** addres
 nock_status nock_lease_close(nock_lease* lease, nock_data* batch) {
   return guarded([&] {
     Batch& result = as<Batch>(batch);
-    result = required(lease, "lease").value.close();
+    if (required(lease, "lease").batch != batch)
+      throw InvalidArgument{"the lease is on another batch"};
+    result = lease->value.close();
     delete lease;
   });
 }

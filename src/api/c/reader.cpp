@@ -80,8 +80,10 @@ nock_status nock_reader_export_cpu(nock_reader* reader, ArrowArrayStream* out) {
   return consume(reader, [&](Reader<Batch> own) { std::move(own).export_to(out); });
 }
 
-nock_status nock_reader_serve(nock_reader* reader, ArrowAsyncDeviceStreamHandler* handler) {
-  return consume(reader, [&](Reader<Batch> own) { std::move(own).serve(handler); });
+nock_status nock_reader_serve(nock_reader* reader, ArrowAsyncDeviceStreamHandler* handler,
+                              double seconds) {
+  return consume(
+      reader, [&](Reader<Batch> own) { std::move(own).serve(handler, {}, patience_of(seconds)); });
 }
 
 nock_status nock_receiver_create(int64_t credit, ArrowAsyncDeviceStreamHandler** handler,
