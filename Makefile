@@ -53,6 +53,7 @@ configure: system $(environment)
 	cmake --preset release -DPython_EXECUTABLE=$(python) --log-level=WARNING
 
 lint: configure $(VENV)/lint.stamp
+	@scripts/system-packages fuzzer
 	$(VENV)/bin/clang-format --dry-run --Werror $(cpp_sources)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check

@@ -15,8 +15,8 @@ std::shared_ptr<arrow::cuda::CudaDevice> gpu() {
 }
 
 std::shared_ptr<arrow::RecordBatch> imported(const Table& table) {
-  ArrowSchema schema;
-  ArrowArray array;
+  ArrowSchema schema{};
+  ArrowArray array{};
   table.export_to(&schema, &array);
   return arrow::ImportRecordBatch(&array, &schema).ValueOrDie();
 }
@@ -25,8 +25,8 @@ Operation exchange(const Shape& shape) {
   const Table table{shape, 1};
   return [batch = imported(table)->CopyTo(gpu()->default_memory_manager()).ValueOrDie()](
              std::size_t /*turn*/) {
-    ArrowSchema schema;
-    ArrowDeviceArray array;
+    ArrowSchema schema{};
+    ArrowDeviceArray array{};
     if (const auto status = arrow::ExportDeviceRecordBatch(*batch, nullptr, &array, &schema);
         !status.ok())
       status.Abort();

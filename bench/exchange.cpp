@@ -1,4 +1,5 @@
 /// Export plus import of a resident batch, and full validation.
+#include <array>
 #include <iostream>
 
 #include "by_nock.hpp"
@@ -14,11 +15,15 @@ Batch resident(const Shape& shape) {
   return batch;
 }
 
-Operation exchange(const Shape& shape) {
-  return [batch = resident(shape)](std::size_t /*turn*/) {
-    ArrowSchema schema;
-    ArrowDeviceArray array;
-    const Receipt out = batch.export_to(&schema, &array);
+/// nock remembers the latest schema. With `alternate`, that is never the next one.
+Operation exchange(const Shape& shape, bool alternate) {
+  const Shape other{shape.name, shape.type == Type::int32 ? Type::int64 : Type::int32,
+                    shape.columns, shape.rows};
+  const std::array batches{resident(shape), resident(alternate ? other : shape)};
+  return [=](std::size_t turn) {
+    ArrowSchema schema{};
+    ArrowDeviceArray array{};
+    const Receipt out = batches[turn % 2].export_to(&schema, &array);
     const Batch again = Batch::import(&schema, &array);
     if (out.host_waits + again.receipt().host_waits > 0 || !again.receipt().zero_copy) {
       throw std::runtime_error{"an exchange waited or copied"};
@@ -38,7 +43,8 @@ Operation validation(const Shape& shape) {
 int main(int argc, char** argv) try {
   using namespace nock::bench;
   for (const Shape& shape : exchanged()) {
-    measure("exchange " + shape.name, "nock", [=] { return exchange(shape); });
+    measure("exchange " + shape.name, "nock", [=] { return exchange(shape, false); });
+    measure("exchange " + shape.name, "new schema", [=] { return exchange(shape, true); });
   }
   for (const Shape& shape : validated()) {
     measure("validate " + shape.name, "nock", [=] { return validation(shape); });

@@ -102,8 +102,12 @@ def print_exchanges(results: Results) -> None:
         if work.startswith("exchange"):
             peer = times.get("Arrow C++")
             ratio = at_least(peer / times["nock"], EXCHANGE_TARGET) if peer else ["", ""]
-            rows.append([work, *cells(times, ["nock", "Arrow C++"]), *ratio])
-    print_table(["Microseconds", "nock", "Arrow C++", "x faster", "target"], rows)
+            rows.append(
+                [work, *cells(times, ["nock", "Arrow C++"]), *ratio, *cells(times, ["new schema"])]
+            )
+    print_table(
+        ["Microseconds", "nock", "Arrow C++", "x faster", "target", "nock, new schema"], rows
+    )
     print_table(
         ["1 GiB", "GB/s", "target"],
         [

@@ -75,7 +75,7 @@ void finish(const Batch& batch, Type type) {
     DLManagedTensorVersioned* tensor = batch.column(0).to_dlpack();
     return tensor->deleter(tensor);
   }
-  ArrowDeviceArray array;
+  ArrowDeviceArray array{};
   batch.column(0).export_to(nullptr, &array);
   array.array.release(&array.array);
 }

@@ -11,7 +11,7 @@ namespace {
 template <class Entry>
 __device__ Entry fetch_entry(const Entry* table) {
   constexpr unsigned words = sizeof(Entry) / sizeof(std::uint64_t);
-  __shared__ std::uint64_t shared[words];
+  __shared__ std::uint64_t shared[words];  // NOLINT(modernize-avoid-c-arrays): device code
   if (threadIdx.x < words) {
     shared[threadIdx.x] = reinterpret_cast<const std::uint64_t*>(table + blockIdx.x)[threadIdx.x];
   }

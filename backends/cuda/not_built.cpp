@@ -4,7 +4,7 @@
 namespace nock::detail {
 
 TraceRange::TraceRange(const char* /*name*/) noexcept {}
-TraceRange::~TraceRange() = default;
+TraceRange::~TraceRange() {}  // NOLINT(modernize-use-equals-default): not trivial with NVTX
 
 Platform& cuda_platform() {
   throw DeviceUnavailable{

@@ -52,7 +52,7 @@ SimBackend::SimBackend(Device device, bool is_primary)
 
 SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
   require_alive();
-  if (calls_until_failure_ >= 0 && calls_until_failure_-- == 0) {
+  if (calls_until_failure_ >= 0 && calls_until_failure_.fetch_sub(1) == 0) {
     throw DeviceError{text(operation, " on ", name(), " failed, as planned"), 1, where};
   }
   return streams_;

@@ -13,7 +13,7 @@ class SimBackend final : public Backend {
 
   int64_t capacity(Space space) override;
   std::byte* allocate(Space space, int64_t bytes) override;
-  void free(Space space, std::byte* memory, int64_t bytes) override;
+  void free(Space space, std::byte* address, int64_t bytes) override;
   Location locate(const void* address) override;
 
   StreamHandle create_stream() override { return enter("create_stream").create_stream(); }

@@ -20,7 +20,7 @@ class SimMemory {
  private:
   struct Region {
     Location location;
-    std::byte* real;
+    std::byte* real = nullptr;
   };
 
   const Region* find(const void* address) const noexcept;

@@ -1,4 +1,5 @@
 // A producer and a consumer written from the specification, without nock.
+#include <array>
 #include <cstring>
 
 #include "libraries.h"
@@ -21,9 +22,9 @@ unsigned blocks_for(int64_t rows) { return static_cast<unsigned>((rows / 256) + 
 struct Produced {
   int* values = nullptr;
   cudaEvent_t filled = nullptr;
-  const void* buffers[2] = {};
+  std::array<const void*, 2> buffers = {};
   ArrowArray column = {};
-  ArrowArray* children[1] = {&column};
+  ArrowArray* child = &column;
 
   ~Produced() {
     // The consumer has finished with the memory, since it waits before it releases.
@@ -55,24 +56,24 @@ int by_hand_count(int64_t rows, ArrowSchema* schema, ArrowDeviceArray* array) {
   }
 
   static ArrowSchema column{.format = "i", .name = "n", .release = mark_released};
-  static ArrowSchema* columns[] = {&column};
-  *schema = {.format = "+s", .n_children = 1, .children = columns, .release = mark_released};
+  static ArrowSchema* only_column = &column;
+  *schema = {.format = "+s", .n_children = 1, .children = &only_column, .release = mark_released};
   made->buffers[1] = made->values;
   made->column = {
-      .length = rows, .n_buffers = 2, .buffers = made->buffers, .release = mark_released};
+      .length = rows, .n_buffers = 2, .buffers = made->buffers.data(), .release = mark_released};
   const auto release = [](ArrowArray* self) {
     delete static_cast<Produced*>(self->private_data);
     self->release = nullptr;
   };
-  *array = {.array = {rows, 0, 0, 1, 1, made->buffers, made->children, nullptr, release, made},
+  *array = {.array = {rows, 0, 0, 1, 1, made->buffers.data(), &made->child, nullptr, release, made},
             .device_id = 0,
             .device_type = ARROW_DEVICE_CUDA,
-            .sync_event = &made->filled};
+            .sync_event = static_cast<void*>(&made->filled)};
   return 0;
 }
 
 int by_hand_sum(ArrowSchema* schema, ArrowDeviceArray* array, int64_t* sum) {
-  const cudaStream_t stream = cudaStreamPerThread;
+  cudaStream_t stream = cudaStreamPerThread;
   const bool readable = array->device_type == ARROW_DEVICE_CUDA && schema->n_children == 1 &&
                         std::strcmp(schema->children[0]->format, "i") == 0;
   unsigned long long* total = nullptr;

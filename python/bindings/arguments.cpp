@@ -51,6 +51,7 @@ Destination as_destination(nb::handle device) {
 }
 
 nb::str as_text(std::string_view bytes) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it gets the size too
   PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
   if (!text) throw nb::python_error{};
   return nb::steal<nb::str>(text);

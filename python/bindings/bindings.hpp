@@ -17,11 +17,9 @@ void set_error(const Error& error, const char* class_name);
 /// Sets the usual exception, with `why` added, for an error that cannot be retried after all.
 void set_final_error(const Error& error, const char* why);
 
-/// Closes the lease on a batch if the program has dropped it. Call before using the data.
-const Batch& settled(const Batch& batch);
-inline const Column& settled(const Column& column) noexcept {
-  return column;
-}  // NOLINT(*-from-parameter)
+/// A copy to work on, after closing the batch's lease if the program has dropped it.
+Batch settled(const Batch& batch);
+inline Column settled(const Column& column) { return column; }
 
 /// Makes a wrong column name a `KeyError` too.
 template <class Lookup>

@@ -12,7 +12,7 @@ using namespace nb::literals;
 /// `action` gets a copy, since another thread may lease the batch while the GIL is away.
 template <class Chunk, class Action>
 auto with_copy(const Chunk& self, const Action& action) {
-  const Chunk own = settled(self);  // NOLINT(performance-unnecessary-copy-initialization)
+  const Chunk own = settled(self);
   return without_gil([&] { return action(own); });
 }
 

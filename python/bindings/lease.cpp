@@ -40,9 +40,9 @@ class BatchLease {
   ~BatchLease() {  // NOLINT(bugprone-exception-escape): only if the process is out of memory
     if (closed_) return;
     const nb::error_scope exception_in_flight;
-    owner_.attr(dropped_attribute) =
-        nb::capsule{new DroppedLease{std::move(lease_)},
-                    [](void* dropped) noexcept { delete static_cast<DroppedLease*>(dropped); }};
+    auto dropped = std::make_unique<DroppedLease>(std::move(lease_));
+    owner_.attr(dropped_attribute) = nb::capsule{
+        dropped.release(), [](void* held) noexcept { delete static_cast<DroppedLease*>(held); }};
   }
 
   /// Calls into the lease release the GIL, and it is for one thread at a time.
@@ -106,7 +106,7 @@ nb::object dlpack(const Writable& self, nb::handle stream, const std::optional<P
 
 }  // namespace
 
-const Batch& settled(const Batch& batch) {
+Batch settled(const Batch& batch) {
   if (DroppedLease::count == 0) return batch;
   const nb::object owner = nb::find(batch);
   if (owner && nb::hasattr(owner, dropped_attribute)) {
@@ -115,7 +115,7 @@ const Batch& settled(const Batch& batch) {
     // If this fails, the lease is dropped again.
     BatchLease{owner, std::move(static_cast<DroppedLease*>(dropped.data())->lease)}.close();
   }
-  return batch;  // NOLINT(*-from-parameter)
+  return batch;
 }
 
 void bind_lease(nb::module_& module, nb::class_<Batch>& batch) {

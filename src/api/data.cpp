@@ -141,7 +141,7 @@ template <class Self>
 Receipt Data<Self>::export_to(ArrowSchema* schema, ArrowArray* array) const {
   detail::require_output(array);
   detail::require_cpu(device().type());
-  ArrowDeviceArray exported;
+  ArrowDeviceArray exported{};
   Receipt receipt = export_to(schema, &exported);
   *array = exported.array;
   return receipt;

@@ -24,8 +24,8 @@ class NullCount {
 
   NullCount(int64_t count = 0) noexcept : count_(count) {}  // NOLINT(*-explicit-constructor)
   NullCount(const NullCount& other) noexcept : count_(other.get()) {}
-  NullCount& operator=(const NullCount& other) noexcept {  // NOLINT(*-self-assignment)
-    learn(other.get());
+  NullCount& operator=(const NullCount& other) noexcept {
+    if (this != &other) learn(other.get());
     return *this;
   }
 

@@ -41,11 +41,11 @@ Error::Error(ErrorCode code, const std::string& message, int vendor_code, Source
       where_(where) {}
 
 void set_error_handler(std::function<void(const std::exception&)> handler) {
-  detail::immortal<ErrorHandler>().set(std::move(handler));
+  detail::immortal<ErrorHandler>().install(std::move(handler));
 }
 
 void set_log_callback(std::function<void(LogLevel, std::string_view)> callback) {
-  detail::immortal<detail::LogCallback>().set(std::move(callback));
+  detail::immortal<detail::LogCallback>().install(std::move(callback));
 }
 
 void detail::report_current_exception() noexcept {

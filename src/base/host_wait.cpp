@@ -24,7 +24,7 @@ std::chrono::duration<double> default_patience() {
 }  // namespace
 
 void set_interrupt_check(std::function<void()> check) {
-  detail::immortal<InterruptCheck>().set(std::move(check));
+  detail::immortal<InterruptCheck>().install(std::move(check));
 }
 
 namespace detail {

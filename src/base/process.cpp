@@ -28,7 +28,7 @@ class ForkGuard {
   void remove(ForkSafeMutex* mutex) noexcept {
     const Lock lock{list_mutex_};
     ForkSafeMutex** link = &first_;
-    while (*link != mutex) link = &(*link)->next_;
+    while (*link && *link != mutex) link = &(*link)->next_;
     *link = mutex->next_;
   }
   [[nodiscard]] std::uint32_t generation() const noexcept { return generation_; }
@@ -64,8 +64,7 @@ std::optional<double> positive_setting(const char* variable) {
   const std::string_view setting = found ? found : "";
   if (setting.empty()) return std::nullopt;
   double value = 0;
-  const char* end = found + setting.size();
-  if (std::from_chars(found, end, value).ptr != end || !(value > 0)) {
+  if (std::from_chars(setting.begin(), setting.end(), value).ptr != setting.end() || !(value > 0)) {
     throw InvalidArgument{text(variable, " must be a positive number, not ", quote(setting))};
   }
   return value;

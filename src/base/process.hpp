@@ -37,25 +37,31 @@ class ForkSafeMutex : public std::mutex {
 
 using Lock = std::lock_guard<std::mutex>;
 
-/// A user's callback, which may be replaced while other threads run it.
-template <class Signature>
-class Hook {
+/// A value that may be replaced while other threads use it.
+template <class T>
+class Shared {
  public:
-  using Function = std::function<Signature>;
-
-  void set(Function function) {
-    auto other = function ? std::make_shared<const Function>(std::move(function)) : nullptr;
+  void set(std::shared_ptr<const T> value) noexcept {
     const Lock lock{mutex_};
-    function_.swap(other);
+    value_.swap(value);
   }
-  [[nodiscard]] std::shared_ptr<const Function> get() noexcept {
+  [[nodiscard]] std::shared_ptr<const T> get() noexcept {
     const Lock lock{mutex_};
-    return function_;
+    return value_;
   }
 
  private:
   ForkSafeMutex mutex_;
-  std::shared_ptr<const Function> function_;
+  std::shared_ptr<const T> value_;
+};
+
+/// A user's callback, or none.
+template <class Signature>
+struct Hook : Shared<std::function<Signature>> {
+  void install(std::function<Signature> function) {
+    this->set(function ? std::make_shared<const std::function<Signature>>(std::move(function))
+                       : nullptr);
+  }
 };
 
 /// The value of an environment variable. Throws unless it is unset, empty or a positive number.

@@ -28,8 +28,7 @@ class AsyncInbox::Source final : public ChunkSource {
       inbox_->arrays_.pop_front();
     }
     inbox_->request(1);
-    check_device_type(array->device_type);
-    return Delivery{import_array(field(), std::move(array), Root::batch)};
+    return checked({import_array(field(), std::move(array), Root::batch)});
   }
 
   std::shared_ptr<AsyncInbox> inbox_;

@@ -46,7 +46,7 @@ class Server {
 
   /// Returns at the end, on cancellation, or when the handler has had enough.
   void run(ChunkSource& source, const ExportOptions& options, Patience patience) {
-    ArrowSchema schema;
+    ArrowSchema schema{};
     export_schema(source.field()).move_to(&schema);
     const int refusal = handler_.on_schema(&handler_, &schema);
     const Owned leftover{&schema};

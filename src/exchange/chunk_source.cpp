@@ -13,8 +13,8 @@ class ListedChunks final : public ChunkSource {
   explicit ListedChunks(std::vector<Delivery> chunks)
       : ChunkSource(chunks.front().stored->field, chunks.front().stored->place.device.type()),
         chunks_(std::move(chunks)) {
-    for (const Delivery& chunk : chunks_) {
-      check_device_type(chunk.stored->place.device.type());
+    for (Delivery& chunk : chunks_) {
+      chunk = checked(std::move(chunk));
       if (!same_type(*chunk.stored->field, *field())) {
         throw InvalidArgument{"the chunks of a reader must all have one type"};
       }
@@ -64,8 +64,13 @@ std::optional<Delivery> ChunkSource::next() {
   }
 }
 
-void ChunkSource::check_device_type(ArrowDeviceType type) const {
-  if (type == device_type_) return;
+Delivery ChunkSource::checked(Delivery chunk) const {
+  const ArrowDeviceType type = chunk.stored->place.device.type();
+  if (type == device_type_) return chunk;
+  // Arrow C++ labels an array without buffers as the CPU's.
+  bool has_buffers = false;
+  for_each_buffer(chunk.stored->array, [&](const Buffer& /*buffer*/) { has_buffers = true; });
+  if (type == ARROW_DEVICE_CPU && !has_buffers) return chunk;
   throw InvalidArray{
       text("a stream of device type ", device_type_, " cannot have a chunk of device type ", type)};
 }

@@ -34,7 +34,7 @@ class ChunkSource {
 
   virtual std::optional<Delivery> produce() = 0;
   /// Throws unless the chunk is on the sequence's type of device.
-  void check_device_type(ArrowDeviceType type) const;
+  [[nodiscard]] Delivery checked(Delivery chunk) const;
 
  private:
   FieldPtr field_;

@@ -17,13 +17,12 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
         ready_(stored.ready),
         device_(stored.place.device),
         rows_(stored.array.length) {
-    owners_.reserve(nodes);
     write(stored, *stored.field, stored.array, root());
   }
 
   /// Only once nothing can fail any more, so that a failed export delays no release.
   void expose() const noexcept {
-    for (const AllocationPtr& owner : owners_) owner->expose();
+    for (const Held& held : owners_) held.owner->expose();
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -31,6 +30,12 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   }
 
  private:
+  /// Neighbouring nodes mostly share their memory, and then share one of these.
+  struct Held {
+    AllocationPtr owner;
+    std::uint32_t nodes = 0;
+  };
+
   struct Holding {
     std::array<const void*, max_fixed_buffers> buffers{};
     /// Its part of `owners_`.
@@ -40,7 +45,6 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
 
   void write(const Stored& stored, const Field& field, const Array& array, ArrowArray& node) {
     Holding& holding = holdings_[index_of(node)];
-    holding.first_owner = static_cast<std::uint32_t>(owners_.size());
     const Anatomy& parts = anatomy(field.layout.kind);
     const bool is_opaque = !stored.place.backend;
     node.length = array.length;
@@ -84,20 +88,26 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   }
 
   const void* hold(const Buffer& buffer, Holding& holding) {
-    if (buffer.owner && (holding.owners == 0 || owners_.back() != buffer.owner)) {
-      owners_.push_back(buffer.owner);
+    if (!buffer.owner) return buffer.data;
+    const bool is_new = owners_.empty() || owners_.back().owner != buffer.owner;
+    if (is_new) owners_.push_back({buffer.owner});
+    if (holding.owners == 0) holding.first_owner = static_cast<std::uint32_t>(owners_.size() - 1);
+    if (is_new || holding.owners == 0) {
       ++holding.owners;
+      ++owners_.back().nodes;
     }
     return buffer.data;
   }
 
   void drop(std::size_t index) noexcept override {
     const Holding& holding = holdings_[index];
-    std::fill_n(owners_.begin() + holding.first_owner, holding.owners, nullptr);
+    for (Held& held : std::span{owners_}.subspan(holding.first_owner, holding.owners)) {
+      if (--std::atomic_ref{held.nodes} == 0) held.owner.reset();
+    }
   }
 
   std::vector<Holding> holdings_;
-  std::vector<AllocationPtr> owners_;
+  std::vector<Held> owners_;
   std::vector<std::vector<const void*>> view_pointers_;
   FencePtr ready_;
   Device device_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -64,7 +65,9 @@ class ExportedTree : public Export {
   static void release(Struct* node) noexcept {
     const ExportId id = id_of(*node);
     const auto tree = std::static_pointer_cast<ExportedTree>(find_export(id));
-    const std::size_t released = tree ? tree->release_subtree(*node) : 0;
+    const std::size_t released = !tree                         ? 0
+                                 : tree->is_intact_root(*node) ? tree->nodes_.size()
+                                                               : tree->release_subtree(*node);
     node->release = nullptr;
     if (released == 0) {
       note_double_release(std::is_same_v<Struct, ArrowArray> ? "array" : "schema", id);
@@ -73,12 +76,16 @@ class ExportedTree : public Export {
     }
   }
 
+  /// The usual case, in which the whole tree goes at once and no node needs attention.
+  [[nodiscard]] bool is_intact_root(const Struct& node) const noexcept {
+    return node.private_data == nodes_.front().private_data && live_ == nodes_.size() &&
+           std::ranges::all_of(nodes_, [](const Struct& each) { return each.release == release; });
+  }
+
   /// How many nodes this released.
   std::size_t release_subtree(Struct& node) noexcept {
     const std::size_t index = export_id_in(node.private_data) % (1U << index_bits);
-    // Not an exchange, which would cost more than the rest: two threads never release one node.
-    if (released_[index].load(std::memory_order_relaxed)) return 0;
-    released_[index].store(true, std::memory_order_relaxed);
+    if (released_[index].exchange(true, std::memory_order_relaxed)) return 0;
     std::size_t released = 1;
     const auto release_child = [&](Struct* child) {
       if (!child || !child->release) return;

@@ -112,6 +112,7 @@ class ArrayReader {
       out.offset = array->offset;
       read_buffers(field, *array, buffers, out, path);
     }
+    if (array->n_children == 0 && !field.dictionary) return;
     out.children.resize(field.children.size());
     for (std::size_t i = 0; i < out.children.size(); ++i) {
       read(field.children[i], array->children[i], out.children[i], path.child(field, i));
@@ -146,7 +147,7 @@ class ArrayReader {
       if (role == Role::validity && out.null_count.get() == 0 && !is_address(buffers[0])) continue;
       const int64_t needed =
           out.length == 0 ? 0 : layout.buffer_bytes(role, out.offset + out.length);
-      out.buffers[index] = buffer(buffers[index], needed, path, i);
+      read_buffer(buffers[index], needed, path, i, out.buffers[index]);
     }
     if (layout.kind == Kind::binary_view) read_data_buffers(buffers.subspan(2), out, path);
   }
@@ -159,10 +160,10 @@ class ArrayReader {
         is_address(sizes) ? locator_.space_of_sizes(sizes, 8 * count, path) : Space::device;
     // Queued work may be about to write pinned memory.
     const bool readable = space == Space::pageable || (space == Space::pinned && is_ready_);
-    if (!readable) {
-      out.buffers[Array::view_sizes] = space == Space::pinned
-                                           ? Buffer{sizes, 8 * count, owner_}
-                                           : buffer(sizes, 8 * count, path, 2 + count);
+    if (!readable && space == Space::pinned) {
+      out.buffers[Array::view_sizes] = {sizes, 8 * count, owner_};
+    } else if (!readable) {
+      read_buffer(sizes, 8 * count, path, 2 + count, out.buffers[Array::view_sizes]);
     }
     out.data_buffers.reserve(buffers.size() - 1);
     for (int64_t i = 0; i < count; ++i) {
@@ -170,7 +171,7 @@ class ArrayReader {
       if (size < 0) invalid(path, "the size of data buffer ", i, " is ", size);
       Buffer& data = out.data_buffers.emplace_back();
       if (readable && size == 0) continue;
-      data = buffer(buffers[static_cast<std::size_t>(i)], size, path, 2 + i);
+      read_buffer(buffers[static_cast<std::size_t>(i)], size, path, 2 + i, data);
       if (readable) data.size = size;
     }
   }
@@ -180,15 +181,17 @@ class ArrayReader {
     return reinterpret_cast<std::uintptr_t>(pointer) >= (is_opaque() ? 1 : 4096);
   }
 
-  Buffer buffer(const void* pointer, int64_t needed, const Path& path, int64_t index) {
+  void read_buffer(const void* pointer, int64_t needed, const Path& path, int64_t index,
+                   Buffer& out) {
     if (needed > max_bytes) invalid(path, "the size of buffer ", index, " overflows");
     if (!is_address(pointer)) {
       if (needed > 0)
         invalid(path, "buffer ", index, " is null, but must hold ", size_text(needed));
-      return {};
+      return;
     }
-    const auto* data = static_cast<const std::byte*>(pointer);
-    return {data, locator_.bytes_at(data, needed, path, index), owner_};
+    out.data = static_cast<const std::byte*>(pointer);
+    out.size = locator_.bytes_at(out.data, needed, path, index);
+    out.owner = owner_;
   }
 
   Locator locator_;

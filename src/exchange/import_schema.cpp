@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "base/process.hpp"
 #include "exchange/import.hpp"
 #include "layout/element.hpp"
 #include "layout/invalid.hpp"
@@ -58,6 +59,36 @@ void check_children(const Field& field, const Path& path) {
   }
 }
 
+bool is_same_text(const char* given, const std::string& known) noexcept {
+  const char* expected = known.c_str();
+  for (; *given == *expected; ++given, ++expected) {
+    if (*given == 0) return true;
+  }
+  return false;
+}
+
+/// Whether reading `schema` would give `field` again. It looks no further than reading would.
+bool is_same(const ArrowSchema* schema, const Field& field) noexcept {
+  if (!schema || !schema->release || !schema->format || schema->flags != field.flags ||
+      schema->n_children != std::ssize(field.children) ||
+      !schema->dictionary != !field.dictionary || !is_same_text(schema->format, field.format) ||
+      !is_same_text(schema->name ? schema->name : "", field.name) ||
+      !schema->metadata != field.metadata.empty() ||
+      (!field.children.empty() && !schema->children)) {
+    return false;
+  }
+  // Byte by byte, since shorter metadata differs before it ends.
+  for (std::size_t i = 0; i < field.metadata.size(); ++i) {
+    if (schema->metadata[i] != field.metadata[i]) return false;
+  }
+  for (std::size_t i = 0; i < field.children.size(); ++i) {
+    if (!is_same(schema->children[i], field.children[i])) return false;
+  }
+  return !field.dictionary || is_same(schema->dictionary, *field.dictionary);
+}
+
+struct LatestSchema : Shared<Field> {};
+
 class SchemaReader {
  public:
   void read(const ArrowSchema* schema, Field& out, Path path, int depth) {
@@ -111,8 +142,16 @@ class SchemaReader {
 }  // namespace
 
 FieldPtr import_schema(const ArrowSchema& schema, Root root) {
-  auto field = std::make_shared<Field>();
-  SchemaReader{}.read(&schema, *field, {}, 0);
+  // A producer mostly sends one schema with batch after batch, and comparing is cheaper than
+  // reading.
+  auto& latest = immortal<LatestSchema>();
+  FieldPtr field = latest.get();
+  if (!field || !is_same(&schema, *field)) {
+    auto read = std::make_shared<Field>();
+    SchemaReader{}.read(&schema, *read, {}, 0);
+    field = std::move(read);
+    latest.set(field);
+  }
   if (root == Root::batch && field->layout.kind != Kind::structure) {
     invalid(Path{.name = field->name}, "a record batch must be a struct, but the format is ",
             quote(field->format), "; import it as a column instead");

@@ -46,8 +46,7 @@ class ImportedStream final : public ChunkSource {
   std::optional<Delivery> produce() override {
     Owned<ArrowDeviceArray> array = get_next(*stream_.get());
     if (!array.is_live()) return std::nullopt;
-    check_device_type(array->device_type);
-    return Delivery{import_array(field(), std::move(array), root_)};
+    return checked({import_array(field(), std::move(array), root_)});
   }
 
   Owned<Stream> stream_;

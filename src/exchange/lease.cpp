@@ -28,9 +28,8 @@ void for_each_writable_buffer(const Stored& batch, const Visit& visit) {
 /// `use_count`, such that whatever a former holder did happens before what follows.
 template <class T>
 long holders(const std::shared_ptr<T>& pointer) noexcept {
-  const std::shared_ptr<T> synchronising_copy =
-      pointer;  // NOLINT(*-unnecessary-copy-initialization)
-  return synchronising_copy.use_count() - 1;
+  // Unlike the count, making and dropping a copy is an acquire operation.
+  return std::shared_ptr<T>{pointer}.use_count() - 1;
 }
 
 FieldPtr plain_field(const char* format) {

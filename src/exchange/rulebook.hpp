@@ -23,8 +23,8 @@ class Rulebook {
  private:
   struct Entry {
     Rule rule;
-    const Array* array;
-    const Path* path;
+    const Array* array = nullptr;
+    const Path* path = nullptr;
     /// Where its table starts, if it has one.
     int64_t table_at = -1;
     /// What the rows are, if they may not be null.

@@ -37,8 +37,8 @@ NOCK_HOST_DEVICE T load(const std::byte* buffer, int64_t index) {
   if (reinterpret_cast<std::uintptr_t>(at) % alignof(T) == 0)
     return *reinterpret_cast<const T*>(at);
 #endif
-  T value;
-  std::memcpy(&value, at, sizeof value);
+  T value{};
+  std::memcpy(static_cast<void*>(&value), at, sizeof value);
   return value;
 }
 

@@ -17,7 +17,7 @@ struct Blame {
 
 /// Throws `InvalidArray`, naming the column and the rule that it breaks.
 template <class... Parts>
-[[noreturn]] void invalid(const Blame& blame, const Parts&... rule) {
+[[noreturn, gnu::cold, gnu::noinline]] void invalid(const Blame& blame, const Parts&... rule) {
   throw InvalidArray{text(blame.path.describe(), ": ", rule...), 0, blame.where};
 }
 

@@ -128,19 +128,6 @@ bool parse_format(std::string_view format, Layout& out) {
   return false;
 }
 
-int64_t Layout::buffer_bytes(Role role, int64_t rows) const noexcept {
-  switch (role) {
-    case Role::validity:
-    case Role::bits: return ceil_div(rows, 8);
-    case Role::values: return saturating_product(rows, width);
-    case Role::offsets: return saturating_product(rows, width) + width;
-    case Role::type_ids: return rows;
-    case Role::bytes:
-    case Role::none: break;
-  }
-  return 0;
-}
-
 int64_t Layout::max_integer() const noexcept {
   if (width >= 8) return std::numeric_limits<int64_t>::max();
   return (int64_t{1} << ((8 * width) - (number == Number::unsigned_integer ? 0 : 1))) - 1;

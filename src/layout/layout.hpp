@@ -91,7 +91,18 @@ struct Layout {
     return kind == Kind::sparse_union || kind == Kind::dense_union;
   }
   /// The least size of a buffer that holds `rows` rows; above `max_bytes` if that overflows.
-  [[nodiscard]] int64_t buffer_bytes(Role role, int64_t rows) const noexcept;
+  [[nodiscard]] int64_t buffer_bytes(Role role, int64_t rows) const noexcept {
+    switch (role) {
+      case Role::validity:
+      case Role::bits: return ceil_div(rows, 8);
+      case Role::values: return saturating_product(rows, width);
+      case Role::offsets: return saturating_product(rows, width) + width;
+      case Role::type_ids: return rows;
+      case Role::bytes:
+      case Role::none: break;
+    }
+    return 0;
+  }
   /// The largest value of this integer or offset type, within int64.
   [[nodiscard]] int64_t max_integer() const noexcept;
 

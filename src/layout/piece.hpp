@@ -20,8 +20,8 @@ enum class Op : std::uint8_t {
 
 /// Where the bytes of one source data buffer went.
 struct ViewMove {
-  std::int32_t buffer;
-  std::int32_t delta;
+  std::int32_t buffer = 0;
+  std::int32_t delta = 0;
   /// The part that went.
   int64_t begin = 0;
   int64_t end = 0;
@@ -127,7 +127,7 @@ NOCK_HOST_DEVICE void recode(const Piece& piece, std::byte* out, Stride stride) 
 
 NOCK_HOST_DEVICE void union_offsets(const Piece& piece, std::byte* out, Stride stride) {
   for (int64_t i = stride.first; i < piece.size / 4; i += stride.step) {
-    const int64_t delta = load<int64_t>(piece.table, load<std::uint8_t>(piece.selector, i) % 128);
+    const auto delta = load<int64_t>(piece.table, load<std::uint8_t>(piece.selector, i) % 128);
     store_integer(out, i, 4, load<std::int32_t>(piece.source, i) + delta);
   }
 }

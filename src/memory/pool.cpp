@@ -258,7 +258,7 @@ void set_pool_limits(Device device, PoolLimits limits) {
 }
 
 void set_out_of_memory_hook(std::function<void(Device, std::int64_t)> hook) {
-  detail::immortal<detail::OutOfMemoryHook>().set(std::move(hook));
+  detail::immortal<detail::OutOfMemoryHook>().install(std::move(hook));
 }
 
 }  // namespace nock

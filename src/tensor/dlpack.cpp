@@ -58,7 +58,7 @@ class ExportedTensor final : public Export {
     return reinterpret_cast<std::uintptr_t>(managed) | (ExportId{1} << 63U);
   }
 
-  Managed managed_{};
+  Managed managed_{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   std::shared_ptr<const void> writers_;
   AllocationPtr owner_;
   Device device_;

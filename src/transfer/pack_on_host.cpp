@@ -22,7 +22,7 @@ bool can_stream() noexcept { return __builtin_cpu_supports("avx2") != 0; }
   for (int64_t at = 0; at < bytes; at += cache_line) {
     // The hardware's prefetcher stops at each page, and knows nothing of the next buffer.
     const int64_t ahead = at + page;
-    __builtin_prefetch(ahead < bytes ? from + ahead : next + (ahead - bytes) % page, 0, 2);
+    __builtin_prefetch(ahead < bytes ? from + ahead : next + ((ahead - bytes) % page), 0, 2);
     const auto* line = reinterpret_cast<const __m256i_u*>(from + at);
     const __m256i low = _mm256_loadu_si256(line);
     const __m256i high = _mm256_loadu_si256(line + 1);

@@ -142,6 +142,7 @@ void views_from_views(Planner& planner, const Node& node, const Segment& segment
                       DataBuffers& data) {
   if (seems_to_use_all_data(planner, segment)) {
     std::vector<Range> all;
+    all.reserve(segment.array->data_buffers.size());
     for (const Buffer& buffer : segment.array->data_buffers) all.push_back({0, buffer.size});
     return move_views(planner, segment, all, data);
   }

@@ -120,7 +120,7 @@ std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const
   if (!on_device.data) return sizes;
   const std::byte* declared = source.read(on_device, 0, 8 * std::ssize(sizes));
   for (int64_t i = 0; i < std::ssize(sizes); ++i) {
-    const int64_t size = load<int64_t>(declared, i);
+    const auto size = load<int64_t>(declared, i);
     if (size < 0 || size > sizes[i]) {
       invalid(path, "the size of data buffer ", i, " is ", size,
               ", but its allocation has room for ", sizes[i]);

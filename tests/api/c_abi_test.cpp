@@ -250,7 +250,7 @@ TEST_P(ApiC, EveryKindOfStreamLeadsToEveryOther) {
   ArrowArrayStream plain = source.open();
   const nock_options options = to_device();
   nock_reader* reader = nullptr;
-  ArrowDeviceArrayStream stream;
+  ArrowDeviceArrayStream stream{};
   ASSERT_OK(nock_reader_import_cpu(&plain, &options, &reader));
   ASSERT_OK(nock_reader_export(reader, &stream));
   ASSERT_OK(nock_reader_import(&stream, nullptr, &reader));

@@ -15,8 +15,9 @@ namespace {
 thread_local std::int64_t allocations_until_failure = -1;
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
-  if (allocations_until_failure >= 0 && allocations_until_failure-- == 0) throw std::bad_alloc{};
-  void* memory = std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  if (std::exchange(allocations_until_failure, allocations_until_failure - 1) == 0)
+    throw std::bad_alloc{};
+  void* memory = std::aligned_alloc(alignment, ((bytes / alignment) + 1) * alignment);
   return memory ? memory : throw std::bad_alloc{};
 }
 
@@ -159,7 +160,7 @@ TEST_P(Sweep, Lease) {
 
 TEST_P(Sweep, Stream) {
   sweep([&](Inputs& inputs) {
-    ArrowDeviceArrayStream stream;
+    ArrowDeviceArrayStream stream{};
     Reader<Batch>::import(&inputs.stream, device).export_to(&stream);
     auto reader = Reader<Batch>::import(&stream);
     // The credit covers the whole stream, so one thread can be both of its ends.

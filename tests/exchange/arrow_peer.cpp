@@ -86,6 +86,7 @@ TEST_P(ArrowPeer, AsyncStreamsRunBothWays) {
       std::async(std::launch::async, [&] { std::move(reader).serve(&handler, {false}); });
   const auto batches =
       arrow::CollectAsyncGenerator(theirs.result().ValueOrDie().generator).result().ValueOrDie();
+  served.wait();
   EXPECT_TRUE(produced.get().ok());
   ASSERT_EQ(batches.size(), 5);
   EXPECT_TRUE(batches[4]

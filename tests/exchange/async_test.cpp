@@ -138,6 +138,7 @@ TEST_P(ExchangeAsync, AReceiverReadsEveryBatchAndThenTheError) {
   }
   EXPECT_THAT([&] { reader.next(); },
               testing::Throws<ProducerError>(testing::Property(&Error::vendor_code, ENOSPC)));
+  served.wait();
 }
 
 TEST_P(ExchangeAsync, DroppingTheReaderFreesEverythingInFlight) {

@@ -66,9 +66,34 @@ TEST_F(ExchangeImport, ABrokenStructIsNamedByItsColumnPath) {
       {"negative count or length", [](S& s, A&) { s.metadata = "\1\0\0\0\xff\xff\xff\xff"; }},
   });
   for (const Breakage& each : breakages) {
+    // Having just seen the sound schema must not make nock overlook the damage.
+    column_of(trips());
     expect_refusal(trips(), each.expected,
                    [&](Exported& e) { each.apply(e.schema, e.array.array); });
   }
+}
+
+TEST_F(ExchangeImport, ASchemaThatIsNearlyTheLastOneIsNotTakenForIt) {
+  const auto after_import = [](const char* name, int64_t flags, const std::string& metadata) {
+    Exported source{counting(1).named(name)};
+    const Bytes exact = bytes_of(metadata);
+    source.schema.flags = flags;
+    source.schema.metadata = exact.empty() ? nullptr : reinterpret_cast<const char*>(exact.data());
+    Exported out;
+    source.import<Column>().export_schema(&out.schema);
+    EXPECT_STREQ(out.schema.name, name);
+    EXPECT_EQ(out.schema.flags, flags);
+    EXPECT_EQ(out.schema.metadata ? std::string(out.schema.metadata, metadata.size()) : "none",
+              metadata.empty() ? "none" : metadata);
+  };
+  using namespace std::string_literals;
+  after_import("ab", 0, "");
+  after_import("a", 0, "");
+  after_import("a", 2, "");
+  after_import("a", 2, "\1\0\0\0\1\0\0\0k\1\0\0\0v"s);
+  after_import("a", 2, "\1\0\0\0\1\0\0\0k\1\0\0\0w"s);
+  after_import("a", 2, "\0\0\0\0"s);
+  after_import("a", 2, "");
 }
 
 TEST_F(ExchangeImport, TheDeviceFieldsAreCheckedToo) {

@@ -135,8 +135,8 @@ TEST_P(ExchangeLifetime, AnExportedEventIsNeverRecordedAgain) {
 
 TEST_P(ExchangeLifetime, LeaksAndSecondReleasesAreCountedAndListed) {
   const Column column = column_of(counting(3)).to(device);
-  ArrowSchema schema;
-  ArrowDeviceArray array;
+  ArrowSchema schema{};
+  ArrowDeviceArray array{};
   column.export_to(&schema, &array);
   DLManagedTensorVersioned* tensor = column.to_dlpack();
   using testing::StartsWith;

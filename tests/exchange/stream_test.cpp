@@ -8,7 +8,7 @@ class ExchangeStream : public OnDevice {
  protected:
   ArrowDeviceArrayStream on_device(HostStream& source) {
     ArrowArrayStream plain = source.open();
-    ArrowDeviceArrayStream out;
+    ArrowDeviceArrayStream out{};
     Reader<Batch>::import(&plain, device).export_to(&out);
     return out;
   }
@@ -88,6 +88,14 @@ TEST_P(ExchangeStream, AChunkOnAnotherTypeOfDeviceIsRefused) {
   EXPECT_THAT([&] { Reader<Batch>::import(&stream).next(); },
               throws<InvalidArray>("cannot have a chunk of device type"));
   EXPECT_EQ(source.releases, 1);
+}
+
+TEST_P(ExchangeStream, AChunkWithoutBuffersMayBeLabelledAsTheCpus) {
+  ArrowDeviceArrayStream stream{};
+  Reader<Batch>::of({batch_of({counting(2)}).to(device), batch_of({counting(0)})})
+      .export_to(&stream);
+  const Batch joined = Batch::join(Reader<Batch>::import(&stream).read_all());
+  EXPECT_EQ(std::tuple(joined.device(), joined.num_rows()), std::tuple(device, 2));
 }
 
 NOCK_TEST_ON(ExchangeStream, "sim", "cuda");

@@ -38,7 +38,7 @@ TEST(LayoutFormat, SizesSaturateRatherThanWrap) {
 }
 
 TEST(LayoutBitmap, CountsAnyRangeLikeALoop) {
-  std::mt19937 engine{1};  // NOLINT(*-msc51-cpp, *-random-generator-seed)
+  std::mt19937 engine{1};
   std::vector<std::byte> bits(40);
   for (std::byte& each : bits) each = static_cast<std::byte>(engine());
   for (int64_t first = 0; first < 20; ++first) {

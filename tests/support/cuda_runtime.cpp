@@ -57,7 +57,7 @@ class CudaRuntime final : public Runtime {
 
   /// Pinning can wait for the device, so it happens once, before anything is stalled.
   std::span<std::byte> take(std::size_t bytes) {
-    static const auto arena = [] {
+    static auto* const arena = [] {
       void* memory = nullptr;
       check(cudaMallocHost(&memory, arena_bytes));
       return static_cast<std::byte*>(memory);

@@ -14,7 +14,7 @@ nock_status with_data(const nock_data* data, const Action& action) noexcept {
 
 /// For a function that makes one handle from another.
 template <class Action>
-nock_status derive(const nock_data* data, nock_data** out, const Action& action) noexcept {
+nock_status derive(const nock_data* data, nock_data** out, const Action& action) {
   return with_data(data, [&](const auto& chunk) {
     nock_data*& result = required(out, "out");
     result = new nock_data{action(chunk)};
@@ -65,11 +65,12 @@ nock_status nock_import(ArrowSchema* schema, ArrowDeviceArray* array, const nock
   return guarded([&] {
     nock_data*& result = required(out, "out");
     const Request request{options};
-    const auto import = [&]<class Chunk>() {
+    const auto import = [&]<class Chunk>(std::type_identity<Chunk>) {
       return new nock_data{Chunk::import(owned_schema.get(), owned_array.get(), request.destination,
                                          request.stream, request.options)};
     };
-    result = request.as_column ? import.operator()<Column>() : import.operator()<Batch>();
+    result = request.as_column ? import(std::type_identity<Column>{})
+                               : import(std::type_identity<Batch>{});
   });
 }
 
@@ -91,7 +92,7 @@ nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void*), void*
                          device.type() == ARROW_DEVICE_CUDA_HOST ||
                          device.type() == ARROW_DEVICE_CUDA_MANAGED;
     const StreamRef stream = is_cuda ? StreamRef{request.stream.native()} : request.stream;
-    const auto wrap = [&]<class Chunk>() {
+    const auto wrap = [&]<class Chunk>(std::type_identity<Chunk>) {
       std::function<void()> give_back = [=] {
         if (release) release(context);
       };
@@ -99,7 +100,8 @@ nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void*), void*
       auto chunk = Chunk::wrap(described, device, stream, std::move(give_back), request.options);
       return new nock_data{std::move(chunk)};
     };
-    result = request.as_column ? wrap.operator()<Column>() : wrap.operator()<Batch>();
+    result =
+        request.as_column ? wrap(std::type_identity<Column>{}) : wrap(std::type_identity<Batch>{});
   });
   if (!handed_over && release) release(context);
   return status;

@@ -49,6 +49,7 @@ nock_status nock_reader_of(const nock_data* const* batches, int64_t count, nock_
   return guarded([&] {
     nock_reader*& result = required(out, "out");
     std::vector<Batch> chunks;
+    chunks.reserve(std::max<int64_t>(count, 0));
     for (int64_t i = 0; i < count; ++i)
       chunks.push_back(as<Batch>((&required(batches, "batches"))[i]));
     result = new nock_reader{Reader<Batch>::of(chunks)};
