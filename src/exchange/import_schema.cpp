@@ -78,7 +78,7 @@ bool is_same(const ArrowSchema* schema, const Field& field) noexcept {
     return false;
   }
   // Byte by byte, since shorter metadata differs before it ends.
-  for (std::size_t i = 0; i < field.metadata.size(); ++i) {
+  for (std::size_t i = 0; schema->metadata && i < field.metadata.size(); ++i) {
     if (schema->metadata[i] != field.metadata[i]) return false;
   }
   for (std::size_t i = 0; i < field.children.size(); ++i) {

@@ -180,7 +180,8 @@ void Quarantine::collect() {
 
 void Quarantine::drain(Patience patience) {
   HostWait wait{"queued work that may still use released memory", patience};
-  for (collect(); size_ > 0; collect()) wait.pause();
+  // In a forked child, a thread that was collecting will never put its list back.
+  for (collect(); size_ > 0 && !backend_.is_gone(); collect()) wait.pause();
 }
 
 std::unique_ptr<Allocation> Quarantine::reuse_on(

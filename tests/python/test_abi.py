@@ -37,7 +37,9 @@ def evaluate(expressions, headers, folder):
     ("ours", "theirs"), [("arrow_abi.h", "abi.h"), ("dlpack_abi.h", "dlpack_abi.h")]
 )
 def test_layouts_types_and_guards_agree(ours, theirs, tmp_path):
-    expressions = list(probes(OURS / ours))
+    # Older releases of PyArrow ship a DLPack header with fewer flags.
+    known = (THEIRS / theirs).read_text()
+    expressions = [e for e in probes(OURS / ours) if not e.startswith("DLPACK_FLAG") or e in known]
     assert len(expressions) > 50
     # Whichever comes first defines the structs, and the guards must silence the other.
     from_ours = evaluate(expressions, [OURS / ours, THEIRS / theirs], tmp_path)
