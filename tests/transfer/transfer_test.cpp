@@ -56,6 +56,7 @@ TEST_P(Transfer, BuffersAreAlignedAndPaddedWithZeros) {
 TEST_P(Transfer, ATableLargerThanTheRingPinsNoMoreAndAKeptColumnHoldsOneBlock) {
   constexpr int64_t rows = (5 * mib) + 3;
   std::vector<HostArray> columns;
+  columns.reserve(3);
   for (int64_t i = 0; i < 3; ++i) columns.push_back(counting(rows, i * rows));
   std::optional<Batch> batch = batch_of(std::move(columns)).to(device);
   for (int64_t i = 0; i < 3; ++i) EXPECT_TRUE(counts_from(batch->column(i), i * rows));
@@ -72,6 +73,7 @@ TEST_P(Transfer, ATableLargerThanTheRingPinsNoMoreAndAKeptColumnHoldsOneBlock) {
 
 TEST_P(Transfer, ManySmallUploadsGoRoundTheRing) {
   std::vector<Column> columns;
+  columns.reserve(700);
   for (int64_t i = 0; i < 700; ++i)
     columns.push_back(column_of(counting(100 + (i % 3 * 9000), i)).to(device));
   for (int64_t i = 0; i < 700; ++i) ASSERT_TRUE(counts_from(columns[i], i));
@@ -105,6 +107,7 @@ TEST_P(Transfer, AWholeBatchOfStringsIsCopiedOnTheDeviceWithoutAHostWait) {
 
 TEST_P(Transfer, ThreadsShareTwoRings) {
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int64_t t = 0; t < 4; ++t) {
     threads.emplace_back([this, t] {
       for (int i = 0; i < 10; ++i)
