@@ -55,14 +55,15 @@ template <class Chunk>
 std::vector<Chunk> chunks_of(nb::handle source, const EachChunk& each = {}) {
   if (nb::isinstance<Chunk>(source))
     return {settled(nb::cast<const Chunk&>(source)).slice(0, INT64_MAX)};
-  // The device methods come first, since the others may copy to the host or refuse.
+  // The device methods come first, since the others may copy to the host or refuse. Of those, the
+  // array method refuses when there are several chunks.
   constexpr std::array<
       std::pair<const char*, std::vector<Chunk> (*)(const nb::object&, const EachChunk&)>, 4>
       methods{{
           {"__arrow_c_device_array__", import_array<Chunk, ArrowDeviceArray>},
           {"__arrow_c_device_stream__", import_stream<Chunk, ArrowDeviceArrayStream>},
-          {"__arrow_c_array__", import_array<Chunk, ArrowArray>},
           {"__arrow_c_stream__", import_stream<Chunk, ArrowArrayStream>},
+          {"__arrow_c_array__", import_array<Chunk, ArrowArray>},
       }};
   for (const auto& [method, import] : methods) {
     if (nb::hasattr(source, method)) return import(call(source.attr(method)), each);

@@ -80,6 +80,8 @@ def test_nanoarrow_both_ways(device):
     pytest.importorskip("nanoarrow.device")
     batch = nock.batch(nanoarrow.Array(TABLE), device)
     assert_device_holds(batch, TABLE)
+    twice = pa.concat_tables([TABLE, TABLE])
+    assert_device_holds(nock.batch(nanoarrow.Array(twice), device), twice)
     assert nanoarrow.Array(batch.to("cpu")).to_pylist() == TABLE.to_pylist()
     from_device_method = nock.column(nanoarrow.device.c_device_array(nock.column(TABLE["n"])))
     assert address_of(from_device_method) == TABLE["n"].chunk(0).buffers()[1].address
