@@ -53,7 +53,7 @@ sanitize: export NOCK_REQUIRE_GPU := 1
 sanitize: build
 	$(python) -m nock sanitize -- $(BUILD)/examples/double_array
 	$(python) -m nock sanitize --json $(BUILD)/sanitize.json -- \
-	  $(BUILD)/tests/nock_tests --gtest_brief=1 '--gtest_filter=*/cuda*'
+	  $(BUILD)/tests/cpp/nock_tests --gtest_brief=1 '--gtest_filter=*/cuda*'
 
 faults: build
 	$(python) examples/faults/run.py $(BUILD)/examples/fault_gallery
@@ -68,7 +68,7 @@ test-sanitizers: system $(environment)
 
 # Shows that each test of a race fails without its protection. DEVICE=cuda does so on a GPU.
 mutants: system $(environment)
-	$(python) tests/mutants.py $(or $(DEVICE),sim)
+	$(python) tests/mutation/mutants.py $(or $(DEVICE),sim)
 
 bench: build
 	$(python) bench/report.py $(BUILD)

@@ -1,6 +1,6 @@
-add_executable(nock_import_fuzzer import_fuzzer.cpp ../support/host_array.cpp
-               ../support/random_array.cpp)
-target_include_directories(nock_import_fuzzer PRIVATE ..)
+add_executable(nock_import_fuzzer import_fuzzer.cpp ../cpp/support/host_array.cpp
+               ../cpp/support/random_array.cpp)
+target_include_directories(nock_import_fuzzer PRIVATE ../cpp)
 target_link_libraries(nock_import_fuzzer PRIVATE nock_objects)
 target_compile_options(nock_objects PRIVATE -fsanitize=fuzzer-no-link)
 target_link_options(nock_import_fuzzer PRIVATE -fsanitize=fuzzer)

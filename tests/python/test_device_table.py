@@ -89,7 +89,7 @@ def test_a_row(row, request):
         assert observe_foreign(int(number)) == cells
         assert ran_on == ("PoCL" if number == "4" else "A stand-in")
         return
-    contract = (ROOT / "tests/device/contract_test.cpp").read_text()
+    contract = (ROOT / "tests/cpp/device/contract_test.cpp").read_text()
     assert f'"{name}"' in re.search(r"NOCK_TEST_ON\(DeviceContract[^)]*", contract)[0]
     if name.startswith("rocm"):
         request.getfixturevalue("rocm_reason")

@@ -14,7 +14,7 @@ import nock
 from nock import _core
 
 ROCM = 10
-FORWARDER = Path(_core.__file__).parents[2] / "tests/hip_on_cuda"
+FORWARDER = Path(_core.__file__).parents[2] / "tests/cpp/hip_on_cuda"
 TABLE = pa.table({"n": [1, None, 3], "flag": [True, False, True], "xs": [[1], None, [2, 3]]})
 
 

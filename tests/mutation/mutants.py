@@ -1,6 +1,6 @@
 """Remove each protection against a race in turn, and check that its test then fails.
 
-Usage: python tests/mutants.py sim|cuda
+Usage: python tests/mutation/mutants.py sim|cuda
 It works on a copy of the tree, in build/mutants.
 """
 
@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 COPY = ROOT / "build/mutants"
 
 # The file, the protection, what is left without it, and the tests that must each notice.
@@ -96,7 +96,7 @@ def build():
 
 def passes(tests, device):
     chosen = ":".join(f"*.{test}/{device}" for test in tests)
-    command = [COPY / "build/release/tests/nock_tests", f"--gtest_filter={chosen}"]
+    command = [COPY / "build/release/tests/cpp/nock_tests", f"--gtest_filter={chosen}"]
     output = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
     return output.count("[       OK ]") == len(tests)
 
