@@ -18,9 +18,12 @@ endif()
 # With this build folder on PYTHONPATH, `import nock` works without an install.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/nock)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nock nock/*.py nock/*.pyi)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nock
+     nock/*.py nock/*.pyi)
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${package}/include SYMBOLIC)
 foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH subpackage)
+  file(MAKE_DIRECTORY ${package}/${subpackage})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nock/${module} ${package}/${module} SYMBOLIC)
 endforeach()

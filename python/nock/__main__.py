@@ -8,16 +8,15 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import nock
-from nock import _bench_command, _check, _devices_command, _load_command, _sanitize
-from nock._sanitizer_log import printable
-from nock._terminal import FAILED
+from nock._cli import bench, check, devices, load, sanitize
+from nock._cli.terminal import FAILED, printable
 
 COMMANDS = {
-    "devices": (_devices_command.describe, "list the devices, and why any is missing"),
-    "load": (_load_command.describe, "stream files to a device"),
-    "bench": (_bench_command.describe, "compare three ways to pass a batch between runtimes"),
-    "check": (_check.describe, "test somebody else's Arrow producer or consumer"),
-    "sanitize": (_sanitize.describe, "run a program under compute-sanitizer's four tools"),
+    "devices": (devices.describe, "list the devices, and why any is missing"),
+    "load": (load.describe, "stream files to a device"),
+    "bench": (bench.describe, "compare three ways to pass a batch between runtimes"),
+    "check": (check.describe, "test somebody else's Arrow producer or consumer"),
+    "sanitize": (sanitize.describe, "run a program under compute-sanitizer's four tools"),
 }
 
 

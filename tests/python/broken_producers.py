@@ -11,8 +11,8 @@ import pyarrow as pa
 from c_structs import DeviceArray, ReleaseArray
 
 import nock
-from nock._check_consumer import late_upload
-from nock._check_layouts import samples
+from nock._check.consumer import late_upload
+from nock._check.layouts import samples
 
 KEPT = []
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nock._sanitizer_log import parse
+from nock._cli.sanitizer_log import parse
 
 LOGS = Path(__file__).parent / "sanitizer_logs"
 REPLAY = """#!/bin/sh

@@ -19,7 +19,7 @@ from peer_process import Peer
 
 import nock
 import nock.sim
-from nock._check_layouts import samples
+from nock._check.layouts import samples
 
 TABLE = pa.table({"n": [1, None, 3], "s": ["a", "bc", None]}, metadata={"from": "test"})
 READ = "pa.table(b.to('cpu'))"

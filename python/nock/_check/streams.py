@@ -3,11 +3,11 @@
 import contextlib
 import errno
 
-from nock import _check_abi as abi
-from nock._check_case import Journal, Skip, Violation
-from nock._check_lifetimes import Moved, is_readable, unchanged
-from nock._check_target import Producer, Reader, StreamError
-from nock._check_tree import Node
+from nock._check import abi
+from nock._check.case import Journal, Skip, Violation
+from nock._check.lifetimes import Moved, is_readable, unchanged
+from nock._check.target import Producer, Reader, StreamError
+from nock._check.tree import Node
 
 
 def outline(schema: abi.Schema) -> tuple[object, ...]:

@@ -14,7 +14,7 @@ from nock import _core
 from nock._errors import InvalidArgument, ProducerError, Unsupported
 
 if TYPE_CHECKING:
-    from nock._pieces import Piece
+    from nock._load.pieces import Piece
 
 REMAINDERS = ["keep", "drop", "pad"]
 DEFAULT_ROWS = 65_536
@@ -158,7 +158,7 @@ class Loader:
             return reader.export_device_stream(sync is not False)
 
     def _start(self, state: _Pass, epoch: int) -> _core.Pass:
-        from nock._pieces import read_ahead
+        from nock._load.pieces import read_ahead
 
         if self._is_closed:
             raise InvalidArgument("the loader has been closed")
@@ -212,8 +212,8 @@ def load(
     `remainder` evens the ranks' batches. `categories` fixes the codes of some columns.
     `max_bytes` caps the memory that is held ahead of the consumer.
     """
-    from nock._pieces import share_of, shuffled
-    from nock._sources import source_of
+    from nock._load.pieces import share_of, shuffled
+    from nock._load.sources import source_of
 
     if isinstance(columns, str):
         raise TypeError(f"columns must be a list of names, such as [{columns!r}]")

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import nock
-from nock import _check_abi as abi
-from nock._check_arrays import require_readable, require_structure
-from nock._check_case import Journal, Skip, Violation
-from nock._check_devices import Unreadable, device_of, wait_until_ready
-from nock._check_tree import Node, first_change
+from nock._check import abi
+from nock._check.arrays import require_readable, require_structure
+from nock._check.case import Journal, Skip, Violation
+from nock._check.devices import Unreadable, device_of, wait_until_ready
+from nock._check.tree import Node, first_change
 
 
 class Moved:

@@ -5,8 +5,8 @@ import hashlib
 import sys
 from collections.abc import Iterator
 
-from nock._check_abi import Array, Schema
-from nock._check_devices import Host
+from nock._check.abi import Array, Schema
+from nock._check.devices import Host
 
 WIDTHS = {
     **dict.fromkeys(["c", "C"], 1),

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from nock import _check_abi as abi
-from nock._check_case import Journal, Skip, Violation, explain
+from nock._check import abi
+from nock._check.case import Journal, Skip, Violation, explain
 
 METHODS: dict[str, tuple[Any, ...]] = {
     "device_array": (abi.Schema, abi.DeviceArray),

@@ -4,8 +4,6 @@ import argparse
 import json
 from collections.abc import Callable, Iterable, Sequence
 
-from nock._sanitizer_log import printable
-
 OK, FAILED = 0, 1
 
 
@@ -57,3 +55,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     with console.capture() as captured:
         console.print(table)
     print(captured.get(), end="")
+
+
+def printable(text: str) -> str:
+    """Names from a program stay text, and cannot steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -11,9 +11,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from nock import _core, _schemas
+from nock import _core
 from nock._errors import Error, InvalidArgument
-from nock._formats import (
+from nock._load import schemas
+from nock._load.formats import (
     SAMPLED_ROWS,
     File,
     Footers,
@@ -23,8 +24,8 @@ from nock._formats import (
     streamed_rows,
     unless_above,
 )
-from nock._listing import Listed, expand, key_fields
-from nock._pieces import Batches, Piece
+from nock._load.listing import Listed, expand, key_fields
+from nock._load.pieces import Batches, Piece
 
 # What a shuffle moves as one, of a table in memory.
 BLOCK_ROWS = 16_384
@@ -40,7 +41,7 @@ class Source(abc.ABC):
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
-        return _schemas.with_wide_codes(self.find_schema())
+        return schemas.with_wide_codes(self.find_schema())
 
     @abc.abstractmethod
     def find_schema(self) -> pa.Schema: ...
@@ -51,7 +52,7 @@ class Source(abc.ABC):
 
     def conformed(self, batches: Batches, where: str) -> Batches:
         for batch in batches:
-            yield _schemas.conform(batch, self.schema, self.columns is None, where)
+            yield schemas.conform(batch, self.schema, self.columns is None, where)
 
 
 def column_of(values: Any) -> Any:
@@ -81,8 +82,8 @@ def batches_of(data: Any) -> Batches:
 def with_types_filled_in(schema: pa.Schema, others: Iterable[pa.Schema]) -> pa.Schema:
     """It looks no further than it must."""
     rest = iter(others)
-    while any(map(_schemas.lacks_type, schema.types)) and (other := next(rest, None)) is not None:
-        schema = _schemas.fill_in_types(schema, other)
+    while any(map(schemas.lacks_type, schema.types)) and (other := next(rest, None)) is not None:
+        schema = schemas.fill_in_types(schema, other)
     return schema
 
 
@@ -98,7 +99,7 @@ class Tables(Source):
     def find_schema(self) -> pa.Schema:
         if not self.tables:
             return pa.schema([])
-        first = _schemas.select(self.tables[0].schema, self.columns, "the table")
+        first = schemas.select(self.tables[0].schema, self.columns, "the table")
         return with_types_filled_in(first, (table.schema for table in self.tables))
 
     def pieces(self, largest: int, for_shuffle: bool) -> Iterator[Piece]:
@@ -135,7 +136,7 @@ class Stream(Source):
 
     def find_schema(self) -> pa.Schema:
         schema, self.opened = self.open()
-        return _schemas.select(schema, self.columns, "the source")
+        return schemas.select(schema, self.columns, "the source")
 
     def used_up(self) -> InvalidArgument:
         return InvalidArgument(
@@ -212,7 +213,7 @@ class Files(Source):
 
     def find_schema(self) -> pa.Schema:
         first = self.files[0]
-        schema = _schemas.select(self.open(first)[1], self.columns, repr(str(first.path)))
+        schema = schemas.select(self.open(first)[1], self.columns, repr(str(first.path)))
         if len(self.files) > 1:
             schema = pa.schema([field.with_nullable(True) for field in schema], schema.metadata)
         return with_types_filled_in(schema, self.later_schemas())
@@ -231,11 +232,11 @@ class Files(Source):
                 if key.name in self.schema.names and key.name not in batch.schema.names:
                     value = pa.scalar(listed.keys.get(key.name), pa.string()).cast(key.type)
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
-            yield _schemas.conform(batch, self.schema, False, where)
+            yield schemas.conform(batch, self.schema, False, where)
 
     def pieces_of(self, listed: Listed, largest: int) -> list[Piece]:
         file, schema = self.open(listed)
-        _schemas.check(schema, self.schema, self.columns is None, repr(str(listed.path)))
+        schemas.check(schema, self.schema, self.columns is None, repr(str(listed.path)))
         present = set(file.schema.names)
         stored = [name for name in dict.fromkeys(self.schema.names) if name in present]
         finish = functools.partial(self.finish, listed)
@@ -253,7 +254,7 @@ class Dataset(Source):
     """A PyArrow dataset, whose own scanner would read far ahead."""
 
     def find_schema(self) -> pa.Schema:
-        return _schemas.select(self.data.schema, self.columns, "the dataset")
+        return schemas.select(self.data.schema, self.columns, "the dataset")
 
     def scan(self, part: Any, columns: Sequence[str] | None, rows: int = 2**17) -> Batches:
         schema = {} if part is self.data else {"schema": self.data.schema}

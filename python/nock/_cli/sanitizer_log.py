@@ -63,11 +63,6 @@ class Report:
     problem: str | None
 
 
-def printable(text: str) -> str:
-    """Names from a program stay text, and cannot steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def parse(log: str) -> Report:
     folded: dict[tuple[str | None, ...], Finding] = {}
     troubles: list[str] = []

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Iterator
 
 import nock
-from nock import _terminal
-from nock._sanitizer_log import printable
+from nock._cli import terminal
+from nock._cli.terminal import printable
 
 MISMATCH = 3
 COUNTS = ["bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host", "host_waits"]
@@ -16,11 +16,11 @@ COUNTS = ["bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host"
 
 def describe(parser: argparse.ArgumentParser) -> None:
     statuses = "0 loaded, 1 a file or the device failed, 3 the data came back changed"
-    _terminal.describe(parser, run, "nock load trips/ --rows 65536 --verify", statuses)
+    terminal.describe(parser, run, "nock load trips/ --rows 65536 --verify", statuses)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="Parquet or Arrow files, globs or folders")
     add("--device", default="auto", help="such as cuda:1 or cpu; the default is the best one")
-    add("--rows", type=_terminal.positive, help="rows in each batch")
+    add("--rows", type=terminal.positive, help="rows in each batch")
     add("--column", action="append", metavar="NAME", help="load only this one; may be repeated")
     add("--verify", action="store_true", help="bring each batch back, and compare it")
 
@@ -29,7 +29,7 @@ def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[noc
     from rich import progress
     from rich.console import Console
 
-    from nock._sources import Files
+    from nock._load.sources import Files
 
     columns = (
         progress.BarColumn(),
@@ -77,7 +77,7 @@ def run(options: argparse.Namespace) -> int:
     verified = mismatch is None if options.verify else None
     if options.json:
         described = [{"name": name, "type": kind} for name, kind in fields]
-        _terminal.print_json(
+        terminal.print_json(
             device=device,
             schema=described,
             seconds=seconds,
@@ -87,7 +87,7 @@ def run(options: argparse.Namespace) -> int:
             mismatch=mismatch,
         )
     else:
-        _terminal.print_table(["Column", "Type"], fields)
+        terminal.print_table(["Column", "Type"], fields)
         rate = f"in {seconds:.3f} s, at {counts['nbytes'] / seconds / 1e6:,.0f} MB/s"
         print(f"\n{counts['rows']:,} rows in {counts['batches']:,} batches went to {device} {rate}")
         print("Receipt:", ", ".join(f"{name} {counts[name]:,}" for name in COUNTS))
@@ -96,4 +96,4 @@ def run(options: argparse.Namespace) -> int:
             went = "The data never left the CPU." if device == "cpu" else "The time includes that."
             lines += (mismatch or f"Every value compared equal. {went}").splitlines()
         print(*map(printable, lines), sep="\n", end="\n" if lines else "")
-    return MISMATCH if mismatch else _terminal.OK
+    return MISMATCH if mismatch else terminal.OK

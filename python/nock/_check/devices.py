@@ -9,8 +9,8 @@ import time
 
 import nock
 import nock.sim
-from nock import _check_abi as abi
-from nock._check_case import Skip
+from nock._check import abi
+from nock._check.case import Skip
 
 STALL_SECONDS = 0.25
 CU_STREAM_NON_BLOCKING = 1

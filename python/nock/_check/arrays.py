@@ -3,10 +3,10 @@
 import itertools
 
 import nock
-from nock import _check_abi as abi
-from nock._check_case import Journal, Skip, Violation
-from nock._check_devices import Unreadable, device_of, host_can_read, wait_until_ready
-from nock._check_tree import LISTS, STRINGS, VIEWS, Node, first_change
+from nock._check import abi
+from nock._check.case import Journal, Skip, Violation
+from nock._check.devices import Unreadable, device_of, host_can_read, wait_until_ready
+from nock._check.tree import LISTS, STRINGS, VIEWS, Node, first_change
 
 NULLABLE, KNOWN_FLAGS = 2, 7
 

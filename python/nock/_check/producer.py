@@ -3,13 +3,10 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from nock import _check_abi as abi
-from nock import _check_arrays as arrays
-from nock import _check_lifetimes as lifetimes
-from nock import _check_streams as streams
-from nock._check_case import Case, Journal, explain
-from nock._check_target import METHODS, Producer, Target, dunder
-from nock._check_tree import Node
+from nock._check import abi, arrays, lifetimes, streams
+from nock._check.case import Case, Journal, explain
+from nock._check.target import METHODS, Producer, Target, dunder
+from nock._check.tree import Node
 
 Rule = Callable[[Producer, Journal], None]
 

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import IO, Literal, NoReturn, cast
 
-from nock._sanitize import end_tree
+from nock._process_tree import end_tree
 
 Level = Literal["specification", "peers"]
 Status = Literal["passed", "failed", "refused", "skipped", "error"]

@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 import nock
-from nock import _check_abi as abi
-from nock._check_case import Case, Journal, Skip, Violation, explain
-from nock._check_devices import Cuda, Sim, open_device
-from nock._check_layouts import COLUMN, samples
-from nock._check_target import METHODS, Target, dunder
+from nock._check import abi
+from nock._check.case import Case, Journal, Skip, Violation, explain
+from nock._check.devices import Cuda, Sim, open_device
+from nock._check.layouts import COLUMN, samples
+from nock._check.target import METHODS, Target, dunder
 
 SLICES = {"whole": (0, None), "sliced": (11, 19), "empty": (0, 0), "late": (0, None)}
 RELEASE_GRACE_SECONDS = 1.0

@@ -9,10 +9,10 @@ import math
 import sys
 from collections.abc import Sequence
 
-from nock import _check_producer
-from nock._check_case import Case, Outcome, run_case
-from nock._check_target import Target
-from nock._sanitizer_log import printable
+from nock._check import producer
+from nock._check.case import Case, Outcome, run_case
+from nock._check.target import Target
+from nock._cli.terminal import printable
 
 CLEAN, FINDINGS, BAD_USAGE, NOT_CHECKED = 0, 1, 2, 3
 
@@ -70,16 +70,16 @@ def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case]]:
     """Tries the target once, and returns how that went and the cases for it."""
     target = options.target
     if options.consumer:
-        from nock import _check_consumer  # It imports PyArrow, which a producer may not want.
+        from nock._check import consumer  # It imports PyArrow, which a producer may not want.
 
-        diet = _check_consumer.Diet(options.device or "cpu", options.stream)
-        find = functools.partial(_check_consumer.find_consumer, target, diet)
-        return run_case("start", find, options.timeout), _check_consumer.cases(target, diet)
+        diet = consumer.Diet(options.device or "cpu", options.stream)
+        find = functools.partial(consumer.find_consumer, target, diet)
+        return run_case("start", find, options.timeout), consumer.cases(target, diet)
     if options.device:
         raise UsageError("--device needs --consumer; a producer chooses its own device")
-    find = functools.partial(_check_producer.find_methods, target, options.stream)
+    find = functools.partial(producer.find_methods, target, options.stream)
     start = run_case("start", find, options.timeout)
-    return start, _check_producer.cases(target, (start.detail or "").split())
+    return start, producer.cases(target, (start.detail or "").split())
 
 
 def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Case]:

@@ -4,14 +4,14 @@ import argparse
 from typing import Any
 
 import nock
-from nock import _terminal
+from nock._cli import terminal
 
 BACKENDS = ["cuda", "rocm", "vulkan"]
 ROCM_NOTE = "nock's ROCm backend has not run on AMD hardware"
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    _terminal.describe(parser, run, "nock devices --json", "0 even without a GPU")
+    terminal.describe(parser, run, "nock devices --json", "0 even without a GPU")
 
 
 def reason_against(name: str) -> str | None:
@@ -39,12 +39,12 @@ def run(options: argparse.Namespace) -> int:
     if "rocm" in missing:
         missing["rocm"] += f" ({ROCM_NOTE})"
     if options.json:
-        _terminal.print_json(nock=nock.__version__, devices=devices, unavailable=missing)
-        return _terminal.OK
+        terminal.print_json(nock=nock.__version__, devices=devices, unavailable=missing)
+        return terminal.OK
     for device in devices:
         print(device.pop("name"))
         for key, value in device.items():
             print(f"  {key.replace('_', ' ')}: {value}")
     for name, why in missing.items():
         print(f"{name}\n  {why}")
-    return _terminal.OK
+    return terminal.OK

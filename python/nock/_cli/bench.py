@@ -12,17 +12,17 @@ from collections.abc import Callable
 from typing import Any
 
 import nock
-from nock import _terminal
+from nock._cli import terminal
 
 ROUNDS = 9
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
     statuses = "0 measured, 1 there is no GPU or no runtime, or the file failed"
-    _terminal.describe(parser, run, "nock bench trips.parquet --rows 500000", statuses)
+    terminal.describe(parser, run, "nock bench trips.parquet --rows 500000", statuses)
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="take the first rows of its numeric columns")
-    add("--rows", type=_terminal.positive, default=2**20, help="the default is 1,048,576")
+    add("--rows", type=terminal.positive, default=2**20, help="the default is 1,048,576")
 
 
 @dataclasses.dataclass
@@ -160,10 +160,10 @@ def run(options: argparse.Namespace) -> int:
         way |= audited(way.pop("hand_over"))
     facts = {"rows": len(batch), "columns": batch.num_columns, "nbytes": batch.nbytes}
     if options.json:
-        _terminal.print_json(
+        terminal.print_json(
             device=str(device), runtime=runtime.name, **facts, ways=ways, split_us=split
         )
-        return _terminal.OK
+        return terminal.OK
     size = f"{len(batch):,} rows of {batch.num_columns} columns, {batch.nbytes / 1e6:,.1f} MB"
     print(f"{size}, from nock to {runtime.name} on {device.properties['model']}\n")
     titles = {
@@ -175,7 +175,7 @@ def run(options: argparse.Namespace) -> int:
         "latency_us": "Latency, µs",
         "gb_per_s": "GB/s",
     }
-    _terminal.print_table(
+    terminal.print_table(
         list(titles.values()), [[way.get(key, "?") for key in titles] for way in ways]
     )
     if why := ways[0].get("not_audited"):
@@ -183,5 +183,5 @@ def run(options: argparse.Namespace) -> int:
     print(
         "\nLatency is until the consumer's kernel can start. GB/s includes a sum of each column.\n"
     )
-    _terminal.print_table([f"{name.capitalize()}, µs" for name in split], [list(split.values())])
-    return _terminal.OK
+    terminal.print_table([f"{name.capitalize()}, µs" for name in split], [list(split.values())])
+    return terminal.OK

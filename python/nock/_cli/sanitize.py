@@ -1,7 +1,6 @@
 """`nock sanitize`: run a program under compute-sanitizer, and say briefly what it found."""
 
 import argparse
-import contextlib
 import ctypes
 import dataclasses
 import functools
@@ -14,7 +13,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from nock._sanitizer_log import Finding, parse, printable
+from nock._cli.sanitizer_log import Finding, parse
+from nock._cli.terminal import printable
+from nock._process_tree import end_tree
 
 CLEAN, FINDINGS, TOOL_FAILED, COMMAND_FAILED = 0, 1, 3, 4
 
@@ -98,21 +99,6 @@ def run_tool(tool: str, command: Sequence[str], log: Path, options: argparse.Nam
     report = parse(log.read_text(errors="replace") if log.exists() else "")
     problem = f"it ran out of its {options.timeout:g} s" if status is None else report.problem
     return Run(tool, report.findings, report.not_listed, problem or missing_gpu(), status)
-
-
-def end_tree(process: "subprocess.Popen[bytes]") -> None:
-    """The program is a descendant of the tool, and would outlive it."""
-
-    def end(pid: int) -> None:
-        with contextlib.suppress(OSError):
-            lists = [each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")]
-            for child in " ".join(lists).split():
-                end(int(child))
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, 9)
-
-    if process.poll() is None:
-        end(process.pid)
 
 
 def input_rewinder() -> Callable[[], object]:

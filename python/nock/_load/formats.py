@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from nock._errors import Error, FileError, MissingFile
-from nock._pieces import Batches, Piece
+from nock._load.pieces import Batches, Piece
 
 CODECS = {
     b"\x1f\x8b": "gzip",

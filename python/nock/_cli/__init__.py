@@ -1,0 +1,1 @@
+"""The subcommands of `nock`, one in each module. `nock.__main__` lists them."""
