@@ -1,7 +1,7 @@
 # The ROCm backend embeds the same kernels as CUDA's, compiled by hipcc, and loads HIP at run time.
 set(NOCK_ROCM_ARCHITECTURES gfx90a gfx1030 CACHE STRING "AMD architectures that get machine code")
 
-set_source_files_properties(src/api/backends.cpp PROPERTIES
+set_source_files_properties(backends/registry.cpp PROPERTIES
                             COMPILE_DEFINITIONS NOCK_HAS_ROCM=$<BOOL:${NOCK_ROCM}>)
 if(NOT NOCK_ROCM)
   target_sources(nock_objects PRIVATE backends/rocm/not_built.cpp)
@@ -15,7 +15,7 @@ find_path(NOCK_HIP_HEADERS hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm P
 list(TRANSFORM NOCK_ROCM_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
 set(code_object ${PROJECT_BINARY_DIR}/kernels.hsaco)
 set(kernels ${PROJECT_SOURCE_DIR}/backends/gpu/kernels.cu)
-file(GLOB headers CONFIGURE_DEPENDS src/layout/*.hpp backends/gpu/block_size.hpp)
+file(GLOB headers CONFIGURE_DEPENDS src/kernels/*.hpp src/types/*.hpp backends/gpu/block_size.hpp)
 add_custom_command(
   OUTPUT ${code_object}
   COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${NOCK_HIPCC} --genco -std=c++20 -O3 ${targets}

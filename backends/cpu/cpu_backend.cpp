@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "base/job.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "cuda/cuda_backend.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cuda/scope.hpp"
 #include "gpu/block_size.hpp"

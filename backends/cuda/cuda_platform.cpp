@@ -3,7 +3,7 @@
 #include <bit>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "cuda/cuda_backend.hpp"
 
 namespace nock::detail {

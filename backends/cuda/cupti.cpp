@@ -8,10 +8,10 @@
 #include <set>
 #include <utility>
 
-#include "base/audit_log.hpp"
 #include "base/process.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/error.hpp"
+#include "telemetry/audit_log.hpp"
 
 #if __has_include(<cupti.h>)
 #include <cupti.h>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "device/backend.hpp"
 
 namespace nock::detail::cuda {

@@ -1,6 +1,6 @@
-#include "base/audit_log.hpp"
-#include "base/trace.hpp"
 #include "cuda/cuda_platform.hpp"
+#include "telemetry/audit_log.hpp"
+#include "telemetry/trace.hpp"
 
 namespace nock::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/report.hpp"
 #include "cuda/cuda_backend.hpp"
+#include "telemetry/error_handler.hpp"
 
 namespace nock::detail::cuda {
 

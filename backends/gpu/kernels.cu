@@ -11,11 +11,11 @@
 #endif
 
 #include "block_size.hpp"
-#include "layout/piece.hpp"
-#include "layout/restride.hpp"
-#include "layout/row_scan.hpp"
-#include "layout/rule.hpp"
-#include "layout/tiling.hpp"
+#include "kernels/check.hpp"
+#include "kernels/copy.hpp"
+#include "kernels/restride.hpp"
+#include "kernels/row_lengths.hpp"
+#include "kernels/tile.hpp"
 
 namespace nock::detail {
 namespace {

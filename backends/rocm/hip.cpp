@@ -1,6 +1,6 @@
 #include "rocm/hip.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "device/backend.hpp"
 
 namespace nock::detail::rocm {

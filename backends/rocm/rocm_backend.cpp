@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/host_wait.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "device/host_wait.hpp"
 #include "gpu/block_size.hpp"
 #include "rocm/rocm_platform.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "rocm/rocm_backend.hpp"
 
 namespace nock::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 
 namespace nock::detail {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/report.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "memory/checked/checker.hpp"
 #include "nock/sim.hpp"
 #include "sim/sim_backend.hpp"
+#include "telemetry/error_handler.hpp"
 
 namespace nock::sim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/sim.hpp"
 #include "sim/sim_memory.hpp"
 

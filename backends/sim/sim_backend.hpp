@@ -1,7 +1,7 @@
 #pragma once
 
-#include "device/place.hpp"
-#include "sim/sim_sharer.hpp"
+#include "device/resolved_device.hpp"
+#include "sim/sim_ipc.hpp"
 #include "sim/sim_streams.hpp"
 
 namespace nock::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "vulkan/functions.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail::vk {
 namespace {

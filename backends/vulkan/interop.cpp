@@ -1,9 +1,9 @@
 /// What "nock/vulkan.hpp" declares.
-#include "base/text.hpp"
-#include "device/place.hpp"
+#include "base/strings.hpp"
+#include "device/resolved_device.hpp"
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
-#include "memory/ring.hpp"
+#include "memory/staging_ring.hpp"
 #include "vulkan/vulkan_backend.hpp"
 
 namespace nock::vulkan {

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/host_wait.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
+#include "device/host_wait.hpp"
 
 namespace nock::detail::vk {
 namespace {

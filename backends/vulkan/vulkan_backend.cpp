@@ -1,7 +1,7 @@
 #include "vulkan/vulkan_backend.hpp"
 
-#include "base/host_wait.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
+#include "device/host_wait.hpp"
 
 namespace nock::detail::vk {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "api/chunk.hpp"
-#include "base/text.hpp"
-#include "exchange/deliver.hpp"
+#include "api/construct.hpp"
+#include "base/strings.hpp"
+#include "exchange/view_or_copy.hpp"
 #include "tensor/to_tensor.hpp"
 
 namespace nock {

@@ -1,12 +1,12 @@
 #include "nock/column.hpp"
 
-#include "api/chunk.hpp"
-#include "exchange/deliver.hpp"
+#include "api/construct.hpp"
+#include "exchange/view_or_copy.hpp"
 #include "tensor/from_tensor.hpp"
-#include "tensor/numbers.hpp"
+#include "tensor/numeric_view.hpp"
 #include "tensor/ragged.hpp"
 #include "tensor/to_tensor.hpp"
-#include "transfer/stored_source.hpp"
+#include "transfer/array_source.hpp"
 
 namespace nock {
 namespace {

@@ -1,8 +1,8 @@
-#include "array/compare.hpp"
+#include "compute/compare.hpp"
 
-#include "api/chunk.hpp"
-#include "base/text.hpp"
-#include "layout/element.hpp"
+#include "api/construct.hpp"
+#include "base/strings.hpp"
+#include "types/element.hpp"
 
 namespace nock {
 namespace {

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "api/chunk.hpp"
-#include "base/counters.hpp"
-#include "base/text.hpp"
-#include "base/trace.hpp"
-#include "exchange/deliver.hpp"
-#include "exchange/export.hpp"
-#include "exchange/wrap.hpp"
-#include "transfer/stored_source.hpp"
+#include "api/construct.hpp"
+#include "base/strings.hpp"
+#include "cdata/export.hpp"
+#include "cdata/wrap.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/trace.hpp"
+#include "transfer/array_source.hpp"
 
 namespace nock {
 

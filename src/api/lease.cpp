@@ -1,6 +1,6 @@
 #include "nock/lease.hpp"
 
-#include "api/chunk.hpp"
+#include "api/construct.hpp"
 #include "exchange/lease.hpp"
 #include "tensor/dlpack.hpp"
 #include "tensor/to_tensor.hpp"

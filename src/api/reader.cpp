@@ -1,10 +1,10 @@
 #include "nock/reader.hpp"
 
-#include "api/chunk.hpp"
-#include "exchange/async_inbox.hpp"
-#include "exchange/async_serve.hpp"
-#include "exchange/delivering_source.hpp"
-#include "exchange/export.hpp"
+#include "api/construct.hpp"
+#include "cdata/export.hpp"
+#include "stream/async_inbox.hpp"
+#include "stream/async_serve.hpp"
+#include "stream/exchange_source.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock {

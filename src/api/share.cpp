@@ -1,10 +1,10 @@
 #include "nock/share.hpp"
 
-#include "api/chunk.hpp"
-#include "base/counters.hpp"
-#include "exchange/deliver.hpp"
-#include "share/offer.hpp"
-#include "share/open_shared.hpp"
+#include "api/construct.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "ipc/export.hpp"
+#include "ipc/import.hpp"
+#include "telemetry/counters.hpp"
 
 namespace nock {
 

@@ -1,7 +1,7 @@
 #include "nock/tensor.hpp"
 
-#include "api/chunk.hpp"
-#include "exchange/deliver.hpp"
+#include "api/construct.hpp"
+#include "exchange/view_or_copy.hpp"
 #include "tensor/dlpack.hpp"
 
 namespace nock {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "layout/field.hpp"
 #include "memory/allocation.hpp"
+#include "types/field.hpp"
 
 namespace nock::detail {
 

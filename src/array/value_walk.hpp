@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "array/array.hpp"
-#include "layout/element.hpp"
-#include "layout/invalid.hpp"
+#include "types/element.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 

@@ -4,11 +4,11 @@
 #include <string_view>
 
 #include <algorithm>
-#include "base/counters.hpp"
-#include "base/log.hpp"
 #include "base/process.hpp"
-#include "base/report.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/error_handler.hpp"
+#include "telemetry/log.hpp"
 
 namespace nock {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/workers.hpp"
+#include "base/thread_pool.hpp"
 
 namespace nock::detail {
 namespace {

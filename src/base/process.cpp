@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/error.hpp"
 
 namespace nock::detail {

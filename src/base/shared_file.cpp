@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 

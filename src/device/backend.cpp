@@ -1,7 +1,7 @@
 #include "device/backend.hpp"
 
-#include "base/counters.hpp"
-#include "base/log.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/log.hpp"
 
 namespace nock::detail {
 namespace {

@@ -8,14 +8,14 @@
 
 #include "base/limits.hpp"
 #include "base/process.hpp"
-#include "base/report.hpp"
+#include "device/ipc.hpp"
 #include "device/kernels.hpp"
 #include "device/launch_log.hpp"
-#include "device/mapper.hpp"
-#include "device/sharer.hpp"
+#include "device/virtual_memory.hpp"
 #include "nock/device.hpp"
 #include "nock/error.hpp"
 #include "nock/span.hpp"
+#include "telemetry/error_handler.hpp"
 
 namespace nock::detail {
 

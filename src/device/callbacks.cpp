@@ -1,7 +1,7 @@
 #include "device/callbacks.hpp"
 
-#include "base/text.hpp"
-#include "device/place.hpp"
+#include "base/strings.hpp"
+#include "device/resolved_device.hpp"
 
 namespace nock {
 namespace detail {

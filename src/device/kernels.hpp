@@ -1,9 +1,9 @@
 #pragma once
 
 #include "device/handles.hpp"
-#include "layout/piece.hpp"
-#include "layout/rule.hpp"
-#include "layout/tensor_work.hpp"
+#include "kernels/check.hpp"
+#include "kernels/copy.hpp"
+#include "kernels/tensor_work.hpp"
 
 namespace nock::detail {
 

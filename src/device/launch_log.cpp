@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 namespace {

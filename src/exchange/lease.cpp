@@ -4,12 +4,12 @@
 #include <map>
 #include <set>
 
-#include "base/counters.hpp"
-#include "base/text.hpp"
-#include "exchange/deliver.hpp"
+#include "base/strings.hpp"
+#include "exchange/view_or_copy.hpp"
 #include "memory/checked/checker.hpp"
 #include "memory/quarantine.hpp"
-#include "transfer/stored_source.hpp"
+#include "telemetry/counters.hpp"
+#include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock::detail {

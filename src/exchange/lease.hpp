@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "exchange/chunk_source.hpp"
+#include "stream/chunk_source.hpp"
 
 namespace nock::detail {
 

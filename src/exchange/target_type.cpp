@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "exchange/import.hpp"
-#include "layout/invalid.hpp"
+#include "cdata/import.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {

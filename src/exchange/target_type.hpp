@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layout/field.hpp"
 #include "nock/options.hpp"
+#include "types/field.hpp"
 
 namespace nock::detail {
 

@@ -1,6 +1,6 @@
 #include "load/budget.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "memory/quarantine.hpp"
 
 namespace nock::detail {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <thread>
 
-#include "load/feeder.hpp"
+#include "load/uploader.hpp"
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exchange/chunk_source.hpp"
-#include "load/recipe.hpp"
+#include "load/loader_state.hpp"
+#include "stream/chunk_source.hpp"
 
 namespace nock::detail {
 

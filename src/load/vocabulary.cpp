@@ -1,13 +1,13 @@
 #include "load/vocabulary.hpp"
 
+#include "array/value_key.hpp"
 #include "base/job.hpp"
-#include "layout/invalid.hpp"
 #include "memory/pool.hpp"
 #include "memory/zeros.hpp"
-#include "transfer/planner.hpp"
-#include "transfer/stored_source.hpp"
+#include "transfer/array_source.hpp"
+#include "transfer/plan/planner.hpp"
 #include "transfer/transfer.hpp"
-#include "transfer/value_key.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {

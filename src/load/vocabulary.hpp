@@ -3,7 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "array/stored.hpp"
+#include "array/device_array.hpp"
 
 namespace nock::detail {
 

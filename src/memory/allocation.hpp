@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "device/queue.hpp"
+#include "device/bound_stream.hpp"
 
 namespace nock::detail {
 

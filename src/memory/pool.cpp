@@ -4,12 +4,12 @@
 #include <bit>
 
 #include <cstdlib>
-#include "base/counters.hpp"
-#include "base/report.hpp"
-#include "base/text.hpp"
-#include "device/place.hpp"
+#include "base/strings.hpp"
+#include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
 #include "memory/quarantine.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/error_handler.hpp"
 
 namespace nock {
 namespace detail {

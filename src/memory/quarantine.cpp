@@ -4,11 +4,11 @@
 #include <thread>
 #include <utility>
 
-#include "base/counters.hpp"
-#include "base/report.hpp"
-#include "base/trace.hpp"
-#include "memory/loans.hpp"
+#include "memory/ipc_hold.hpp"
 #include "nock/memory.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/error_handler.hpp"
+#include "telemetry/trace.hpp"
 
 namespace nock {
 namespace {

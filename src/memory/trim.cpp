@@ -1,7 +1,7 @@
 #include "memory/checked/checker.hpp"
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
-#include "memory/ring.hpp"
+#include "memory/staging_ring.hpp"
 #include "nock/memory.hpp"
 
 namespace nock {

@@ -1,8 +1,8 @@
 #include "memory/unpooled.hpp"
 
-#include "base/counters.hpp"
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
+#include "telemetry/counters.hpp"
 
 namespace nock::detail {
 namespace {

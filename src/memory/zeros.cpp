@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
-#include "base/text.hpp"
-#include "device/queue.hpp"
+#include "base/strings.hpp"
+#include "device/bound_stream.hpp"
 #include "memory/pool.hpp"
 
 namespace nock::detail {

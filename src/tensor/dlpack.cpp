@@ -1,7 +1,7 @@
 #include "tensor/dlpack.hpp"
 
-#include "base/text.hpp"
-#include "exchange/ledger.hpp"
+#include "base/strings.hpp"
+#include "cdata/export_registry.hpp"
 #include "tensor/dtype.hpp"
 
 namespace nock::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nock/dlpack_abi.h"
-#include "tensor/stored_tensor.hpp"
+#include "tensor/device_tensor.hpp"
 
 namespace nock::detail {
 

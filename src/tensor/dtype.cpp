@@ -4,7 +4,7 @@
 #include <array>
 
 #include <utility>
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/error.hpp"
 
 namespace nock {

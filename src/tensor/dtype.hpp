@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layout/cast.hpp"
+#include "kernels/cast.hpp"
 #include "nock/dlpack_abi.h"
 #include "nock/tensor.hpp"
 

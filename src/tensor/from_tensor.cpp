@@ -4,14 +4,14 @@
 #include <numeric>
 #include <utility>
 
-#include "base/counters.hpp"
-#include "base/text.hpp"
-#include "exchange/deliver.hpp"
-#include "exchange/wrap.hpp"
+#include "base/strings.hpp"
+#include "cdata/wrap.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "exec/context.hpp"
 #include "nock/memcheck.hpp"
-#include "tensor/by_way_of_host.hpp"
+#include "telemetry/counters.hpp"
 #include "tensor/dtype.hpp"
-#include "tensor/workshop.hpp"
+#include "tensor/host_fallback.hpp"
 
 namespace nock::detail {
 namespace {

@@ -1,8 +1,8 @@
 /// A producer's tensor as a column.
 #pragma once
 
-#include "exchange/chunk_source.hpp"
 #include "nock/dlpack_abi.h"
+#include "stream/chunk_source.hpp"
 
 namespace nock::detail {
 

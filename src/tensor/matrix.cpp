@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <bit>
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 namespace {

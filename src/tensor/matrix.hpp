@@ -1,8 +1,8 @@
 /// Casting and filling columns, side by side, in one launch.
 #pragma once
 
-#include "tensor/numbers.hpp"
-#include "tensor/workshop.hpp"
+#include "exec/context.hpp"
+#include "tensor/numeric_view.hpp"
 
 namespace nock::detail {
 

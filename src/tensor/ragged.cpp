@@ -1,14 +1,14 @@
 #include "tensor/ragged.hpp"
 
-#include "base/counters.hpp"
-#include "exchange/deliver.hpp"
-#include "layout/invalid.hpp"
-#include "tensor/by_way_of_host.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "telemetry/counters.hpp"
+#include "tensor/host_fallback.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "tensor/to_tensor.hpp"
-#include "transfer/planner.hpp"
-#include "transfer/stored_source.hpp"
+#include "transfer/array_source.hpp"
+#include "transfer/plan/planner.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {

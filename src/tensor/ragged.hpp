@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensor/stored_tensor.hpp"
+#include "tensor/device_tensor.hpp"
 
 namespace nock::detail {
 

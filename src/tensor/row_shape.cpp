@@ -4,7 +4,7 @@
 #include <charconv>
 #include <numeric>
 
-#include "layout/invalid.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {

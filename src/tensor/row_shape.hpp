@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layout/field.hpp"
-#include "tensor/stored_tensor.hpp"
+#include "tensor/device_tensor.hpp"
+#include "types/field.hpp"
 
 namespace nock::detail {
 

@@ -2,13 +2,13 @@
 
 #include <unordered_map>
 
-#include "base/counters.hpp"
-#include "base/text.hpp"
-#include "exchange/deliver.hpp"
-#include "tensor/by_way_of_host.hpp"
+#include "base/strings.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "telemetry/counters.hpp"
+#include "tensor/host_fallback.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
-#include "transfer/stored_source.hpp"
+#include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock::detail {

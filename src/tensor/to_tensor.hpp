@@ -1,7 +1,7 @@
 /// Columns as tensors: in place where they already are one, and else by a cast.
 #pragma once
 
-#include "tensor/stored_tensor.hpp"
+#include "tensor/device_tensor.hpp"
 
 namespace nock::detail {
 

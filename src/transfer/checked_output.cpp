@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "memory/checked/checker.hpp"
 
 namespace nock::detail {

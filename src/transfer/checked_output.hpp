@@ -1,8 +1,8 @@
 #pragma once
 
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 #include "nock/memcheck.hpp"
-#include "transfer/plan.hpp"
+#include "transfer/plan/plan.hpp"
 
 namespace nock::detail {
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/job.hpp"
-#include "base/workers.hpp"
+#include "base/thread_pool.hpp"
 
 namespace nock::detail {
 namespace {

@@ -2,8 +2,8 @@
 /// source packs the pieces into the ring, while the other side drains it in large runs.
 #pragma once
 
-#include "memory/ring.hpp"
-#include "transfer/pack.hpp"
+#include "exec/pack.hpp"
+#include "memory/staging_ring.hpp"
 
 namespace nock::detail {
 

@@ -1,8 +1,8 @@
 #include "transfer/through_callbacks.hpp"
 
-#include "base/counters.hpp"
 #include "device/callbacks.hpp"
-#include "transfer/stored_source.hpp"
+#include "telemetry/counters.hpp"
+#include "transfer/array_source.hpp"
 #include "transfer/without_kernels.hpp"
 
 namespace nock::detail {

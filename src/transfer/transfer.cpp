@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/counters.hpp"
 #include "base/job.hpp"
-#include "base/text.hpp"
-#include "base/trace.hpp"
+#include "base/strings.hpp"
 #include "memory/checked/checker.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/trace.hpp"
+#include "transfer/array_source.hpp"
 #include "transfer/checked_output.hpp"
 #include "transfer/staged.hpp"
-#include "transfer/stored_source.hpp"
 #include "transfer/through_callbacks.hpp"
 #include "transfer/without_kernels.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "array/stored.hpp"
+#include "array/device_array.hpp"
 #include "nock/options.hpp"
-#include "transfer/plan.hpp"
+#include "transfer/plan/plan.hpp"
 
 namespace nock::detail {
 

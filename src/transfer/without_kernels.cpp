@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "transfer/view_scan.hpp"
+#include "transfer/plan/view_usage.hpp"
 
 namespace nock::detail {
 namespace {

@@ -1,7 +1,7 @@
 /// Work on the host for a device that can only be read.
 #pragma once
 
-#include "transfer/plan.hpp"
+#include "transfer/plan/plan.hpp"
 
 namespace nock::detail {
 

@@ -15,13 +15,13 @@ COPY = ROOT / "build/mutants"
 # The file, the protection, what is left without it, and the tests that must each notice.
 MUTANTS = [
     (
-        "src/exchange/export_array.cpp",
+        "src/cdata/export_array.cpp",
         "out->sync_event = event;",
         "out->sync_event = nullptr;",
         ["AConsumerThatWaitsOnTheEventSeesOnlyFinishedData"],
     ),
     (
-        "src/exchange/deliver.cpp",
+        "src/exchange/view_or_copy.cpp",
         "Queue::after(stored->ready, place.require_backend(), order.stream);",
         "",
         ["TheConsumersStreamWaitsAndTheHostDoesNot"],
@@ -33,13 +33,13 @@ MUTANTS = [
         ["ADroppedTensorIsNotReusedUnderItsKernel", "AProducerOutlivesAConsumersKernel"],
     ),
     (
-        "src/exchange/export_array.cpp",
+        "src/cdata/export_array.cpp",
         "tree->expose();",
         "",
         ["ADroppedArrayIsNotReusedUnderItsKernel"],
     ),
     (
-        "src/transfer/stored_source.cpp",
+        "src/transfer/array_source.cpp",
         "work.add(buffer.owner);",
         "static_cast<void>(buffer);",
         ["APinnedSourceLivesUntilItsCopyHasRun", "AProducerOutlivesAQueuedCopyOfItsArray"],
@@ -51,13 +51,13 @@ MUTANTS = [
         ["AStreamScopedReleaseWaitsForThatStreamAlone"],
     ),
     (
-        "src/exchange/import_array.cpp",
+        "src/cdata/import_array.cpp",
         "if (producer.named() && ",
         "if (producer.named() && false && ",
         ["WrappedMemoryIsReadyAfterItsStreamEvenOnceThatIsGone"],
     ),
     (
-        "src/tensor/workshop.cpp",
+        "src/exec/context.cpp",
         "Queue::after(source.ready, backend, stream)",
         "Queue::after(nullptr, backend, stream)",
         ["ACastWaitsForItsSource"],

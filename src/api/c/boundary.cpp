@@ -1,6 +1,6 @@
 #include "api/c/boundary.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 namespace nock::c {
 namespace {

@@ -2,7 +2,7 @@
 #include <system_error>
 
 #include "api/c/boundary.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 
 using namespace nock;
 using namespace nock::c;

@@ -1,7 +1,7 @@
 #include "api/c/boundary.hpp"
 #include "base/limits.hpp"
-#include "device/place.hpp"
-#include "exchange/owned.hpp"
+#include "cdata/owned.hpp"
+#include "device/resolved_device.hpp"
 
 using namespace nock;
 using namespace nock::c;

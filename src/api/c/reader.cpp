@@ -1,6 +1,6 @@
 #include "api/c/boundary.hpp"
+#include "cdata/owned.hpp"
 #include "device/access.hpp"
-#include "exchange/owned.hpp"
 #include "nock/loader.hpp"
 
 using namespace nock;

@@ -4,12 +4,12 @@
 
 #include <map>
 #include <thread>
-#include "base/report.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "memory/checked/registry.hpp"
 #include "memory/quarantine.hpp"
 #include "memory/zeros.hpp"
 #include "nock/memory.hpp"
+#include "telemetry/error_handler.hpp"
 
 namespace nock {
 namespace detail {

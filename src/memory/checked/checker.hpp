@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/launch_log.hpp"
-#include "memory/checked/tracked.hpp"
+#include "memory/checked/buffer.hpp"
 
 namespace nock::detail {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/process.hpp"
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/error.hpp"
 #include "nock/memcheck.hpp"
 

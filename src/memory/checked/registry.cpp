@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/counters.hpp"
+#include "telemetry/counters.hpp"
 
 namespace nock::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <list>
 
-#include "memory/checked/tracked.hpp"
+#include "memory/checked/buffer.hpp"
 
 namespace nock::detail {
 

@@ -1,5 +1,5 @@
 /// Import trusts nothing: each broken rule is named, and the input is released once.
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 #include "nock/sim.hpp"
 #include "nock/typed_buffer.hpp"
 #include "support/fixture.hpp"

@@ -1,6 +1,6 @@
 #include "device/launch_log.hpp"
 
-#include "base/text.hpp"
+#include "base/strings.hpp"
 #include "nock/sim.hpp"
 #include "support/fixture.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 #include "memory/pool.hpp"
 #include "support/fixture.hpp"
 

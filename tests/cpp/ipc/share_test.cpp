@@ -1,10 +1,10 @@
 /// Within one process. tests/python/test_share.py has real ones.
+#include "cdata/import.hpp"
+#include "cdata/wrap.hpp"
+#include "compute/validate.hpp"
 #include "device/access.hpp"
-#include "exchange/import.hpp"
-#include "exchange/validate.hpp"
-#include "exchange/wrap.hpp"
+#include "ipc/metadata.hpp"
 #include "nock/nock.h"
-#include "share/outline.hpp"
 #include "support/fixture.hpp"
 #include "support/random_array.hpp"
 

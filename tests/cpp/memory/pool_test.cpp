@@ -1,6 +1,6 @@
 #include "memory/pool.hpp"
 
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 #include "support/fixture.hpp"
 
 namespace nock::test {

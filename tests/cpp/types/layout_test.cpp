@@ -1,10 +1,10 @@
-#include "layout/layout.hpp"
+#include "types/layout.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "layout/bitmap.hpp"
+#include "types/bitmap.hpp"
 
 namespace nock::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "device/place.hpp"
+#include "device/resolved_device.hpp"
 #include "nock/dlpack_abi.h"
 #include "nock/nock.h"
 #include "support/fixture.hpp"

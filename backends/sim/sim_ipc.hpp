@@ -1,0 +1,24 @@
+#pragma once
+
+#include "device/ipc.hpp"
+
+namespace nock::detail {
+
+class SimBackend;
+
+/// Its memory and its events are files in memory, which another process maps.
+class SimSharer final : public Sharer {
+ public:
+  explicit SimSharer(SimBackend& backend) : backend_(backend) {}
+
+  int64_t granule() override { return 4 * kib; }
+  std::unique_ptr<Memory> create_memory(int64_t bytes) override;
+  std::unique_ptr<Event> create_event() override;
+  std::unique_ptr<Memory> open_memory(const IpcHandle& handle) override;
+  std::unique_ptr<Event> open_event(const IpcHandle& handle) override;
+
+ private:
+  SimBackend& backend_;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <type_traits>
+
+#include "device/access.hpp"
+#include "nock/batch.hpp"
+#include "stream/chunk_source.hpp"
+#include "tensor/device_tensor.hpp"
+
+namespace nock::detail {
+
+template <class Chunk>
+inline constexpr Root root_of = std::is_same_v<Chunk, Batch> ? Root::batch : Root::any;
+
+template <class Chunk>
+Chunk make(Delivery delivery) noexcept {
+  return Access::make<Chunk>(std::move(delivery.stored), std::move(delivery.receipt));
+}
+
+inline Tensor make(MadeTensor made) {
+  return Access::make<Tensor, StoredTensor>(
+      std::make_shared<const StoredTensor>(std::move(made.tensor)), std::move(made.receipt));
+}
+
+/// Other rows or columns of the same memory.
+template <class Chunk>
+Chunk make_part(const Stored& whole, FieldPtr field, Array array) {
+  whole.require_data();
+  return Access::make<Chunk>(std::make_shared<const Stored>(
+      Stored{std::move(field), std::move(array), whole.place, whole.ready}));
+}
+
+template <class Pointer>
+void require_output(const Pointer* out) {
+  if (!out) throw InvalidArgument{"the struct to export into is null"};
+}
+
+}  // namespace nock::detail

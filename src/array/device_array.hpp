@@ -1,0 +1,36 @@
+#pragma once
+
+#include "array/array.hpp"
+#include "device/resolved_device.hpp"
+
+namespace nock::detail {
+
+/// What a batch or a column is. Immutable once shared.
+struct Stored {
+  FieldPtr field;
+  Array array;
+  Place place;
+  /// The contents may be read after this.
+  FencePtr ready;
+  /// A stand-in without buffers, for a batch whose data a lease has.
+  bool leased = false;
+
+  void require_data() const {
+    if (leased) throw Leased{"the batch cannot be used until its lease is closed"};
+  }
+  /// Throws if the data is leased, or its device or its owner is lost.
+  void probe() const {
+    require_data();
+    if (place.backend) place.backend->probe();
+    if (Allocation::perishable > 0) probe_owners(array);
+  }
+  /// Blocks the host until the contents may be read.
+  void synchronize(Patience patience = {}) const {
+    probe();
+    detail::synchronize(ready, "the data to be ready", patience);
+  }
+};
+
+using StoredPtr = std::shared_ptr<const Stored>;
+
+}  // namespace nock::detail

@@ -1,0 +1,62 @@
+#include "cdata/buffer_locator.hpp"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "types/invalid.hpp"
+
+namespace nock::detail {
+
+namespace {
+
+/// Has the kernel try the read. If it may not, there is no telling.
+bool would_fault(const std::byte* address) noexcept {
+  std::byte copy{};
+  const iovec to{&copy, 1};
+  const iovec from{const_cast<std::byte*>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
+}  // namespace
+
+Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Path& path) const {
+  if (!place_.backend) return Space::device;
+  if (place_.is_cpu()) return Space::pageable;
+  const Location found = place_.backend->locate(address);
+  // Device memory that has been freed looks pageable too.
+  const bool is_there = found.space == Space::pageable
+                            ? !would_fault(address) && !would_fault(address + bytes - 1)
+                            : bytes <= found.end - address;
+  if (!is_there)
+    invalid(path, "its buffer of sizes at ", address_text(address),
+            " is too short, or has been freed");
+  return found.space;
+}
+
+void Locator::look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
+  const Location found = place_.backend->locate(address);
+  const auto refuse = [&](const auto&... why) {
+    invalid(path, "buffer ", buffer, " at ", address_text(address), " is declared to be on ",
+            place_.device.name(), ", but ", why...);
+  };
+  if (found.space == Space::pageable) refuse(place_.backend->unknown_address());
+  if (!can_stand_for(found.space, place_.space))
+    refuse("it is ", space_name(found.space), " memory");
+  if (found.space == Space::device) {
+    if (found.owner->device() != place_.backend->device()) refuse("it is on ", found.owner->name());
+    if (context_known_ && found.owner != place_.backend) {
+      refuse("it belongs to another context than the buffers before it");
+    }
+    place_.backend = found.owner;
+    context_known_ = true;
+  }
+  if (needed > found.end - address) {
+    invalid(path, "buffer ", buffer, " needs ", size_text(needed),
+            ", but its allocation ends after ", found.end - address);
+  }
+  last_ = found;
+}
+
+}  // namespace nock::detail

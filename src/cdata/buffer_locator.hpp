@@ -1,0 +1,36 @@
+#pragma once
+
+#include "device/resolved_device.hpp"
+#include "types/field.hpp"
+
+namespace nock::detail {
+
+/// Checks that an import's buffers lie where it says, and finds out which context owns them.
+class Locator {
+ public:
+  explicit Locator(const Place& declared) : place_(declared) {}
+
+  /// How many bytes may be read at `address`: at least `needed`, and `max_bytes` if nobody knows.
+  int64_t bytes_at(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
+    if (!place_.backend || place_.is_cpu()) return max_bytes;
+    const bool seen =
+        address >= last_.begin && address < last_.end && needed <= last_.end - address;
+    if (!seen) look_up(address, needed, path, buffer);
+    return last_.end - address;
+  }
+
+  /// Where a view array's sizes lie: the specification leaves that open, and producers disagree.
+  [[nodiscard]] Space space_of_sizes(const std::byte* address, int64_t bytes,
+                                     const Path& path) const;
+  /// The declared place, with the context that the buffers turned out to belong to.
+  [[nodiscard]] const Place& place() const noexcept { return place_; }
+
+ private:
+  void look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer);
+
+  Place place_;
+  bool context_known_ = false;
+  Location last_;
+};
+
+}  // namespace nock::detail

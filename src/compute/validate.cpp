@@ -1,0 +1,72 @@
+#include "compute/validate.hpp"
+
+#include <algorithm>
+
+#include "base/job.hpp"
+#include "compute/validation_plan.hpp"
+#include "telemetry/trace.hpp"
+#include "transfer/array_source.hpp"
+#include "transfer/without_kernels.hpp"
+
+namespace nock::detail {
+namespace {
+
+void check_on_host(const Rulebook& rules) {
+  const std::vector<Rule> tiles = rules.tiles(rules.tables().data());
+  std::vector<Finding> findings(tiles.size());
+  parallel_for(std::ssize(tiles), [&](int64_t i) { findings[i] = run_rule(tiles[i]); });
+  rules.judge(findings);
+}
+
+void check_on_device(const Rulebook& rules, const Queue& queue, StoredSource& source,
+                     HostWait& wait) {
+  // Every row may look into a table, which it should not have to do across the link.
+  const int64_t table_bytes = std::ssize(rules.tables());
+  const BlockPtr tables =
+      table_bytes == 0 ? nullptr
+                       : Pool::of(*queue.backend, Space::device).allocate(table_bytes, &queue);
+  const std::vector<Rule> tiles = rules.tiles(tables ? tables->data() : nullptr);
+  if (tiles.empty()) return;
+  const auto pinned_tables = source.scratch().take<std::byte>(table_bytes);
+  const auto pinned_tiles = source.scratch().take<Rule>(std::ssize(tiles));
+  const auto findings = source.scratch().take<Finding>(std::ssize(tiles));
+  std::ranges::copy(rules.tables(), pinned_tables.begin());
+  std::ranges::copy(tiles, pinned_tiles.begin());
+
+  InFlight& work = source.in_flight();
+  work.add(tables);
+  if (tables) queue.backend->copy(tables->data(), pinned_tables.data(), table_bytes, queue.handle);
+  queue.backend->kernels()->run_rules(pinned_tiles.data(), std::ssize(tiles), findings.data(),
+                                      queue.handle);
+  const FencePtr fence = queue.record();
+  work.ends_with(fence);
+  fence->synchronize(wait);
+  rules.judge(findings);
+}
+
+}  // namespace
+
+void validate_contents(const Stored& stored, const StreamRef& stream) {
+  const TraceRange range{"nock: validate"};
+  stored.probe();
+  const bool on_host = is_host(stored.place.space);
+  const std::array chunks{&stored};
+  StoredSource source{chunks, stored.place, !on_host && stored.place.can_compute()};
+  HostWait wait{"the contents to be validated"};
+  if (!on_host && !stored.place.can_compute()) {
+    source.synchronize(wait);
+    const Path path{.name = stored.field->name};
+    return validate_contents(
+        {stored.field, mirror_on_host(*stored.field, stored.array, source, path), Place::cpu(),
+         nullptr},
+        {});
+  }
+  const Rulebook rules{*stored.field, stored.array, source};
+  if (on_host) {
+    source.synchronize(wait);
+    return check_on_host(rules);
+  }
+  check_on_device(rules, Queue::after(stored.ready, *stored.place.backend, stream), source, wait);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "array/device_array.hpp"
+
+namespace nock::detail {
+
+/// Checks the contents where they lie, with kernels on a device, and waits for the verdict. Throws
+/// `InvalidArray` for the first fault. Afterwards every null count is known.
+void validate_contents(const Stored& stored, const StreamRef& stream);
+
+}  // namespace nock::detail

@@ -1,0 +1,93 @@
+#include "nock/copy.hpp"
+
+#include <cstring>
+
+#include "base/strings.hpp"
+#include "device/resolved_device.hpp"
+#include "memory/checked/checker.hpp"
+#include "telemetry/counters.hpp"
+#include "transfer/staged.hpp"
+
+namespace nock::detail {
+namespace {
+
+/// A span does not say which device it is on.
+Location locate_anywhere(const void* address) {
+  for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
+    if (backend->is_gone()) continue;
+    if (const Location found = backend->locate(address); found.owner) return found;
+  }
+  return Place::of(Device::best()).backend->locate(address);
+}
+
+/// The backend that can reach the span, or null for ordinary host memory.
+Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine where) {
+  if (span.kind == Space::pageable) return nullptr;
+  const Location found = locate_anywhere(span.data);
+  const auto refuse = [&](const auto&... why) {
+    throw InvalidArgument{text("the ", side, " of a copy, at ", address_text(span.data), ", ",
+                               why..., describe_buffers(std::array{span.data})),
+                          0, where};
+  };
+  if (!can_stand_for(found.space, span.kind)) {
+    refuse("should be ", space_name(span.kind), " memory, but is ",
+           found.owner ? space_name(found.space) : "ordinary host memory or has been freed");
+  }
+  if (const int64_t left = found.end - static_cast<const std::byte*>(span.data); bytes > left) {
+    refuse("needs ", size_text(bytes), ", but its allocation ends after ", left);
+  }
+  return found.owner;
+}
+
+/// One side is ordinary host memory. A ring must not wait for a user's stream, so the host does.
+FencePtr copy_staged(std::byte* to, const Piece& piece, bool is_upload, const Queue& queue) {
+  HostWait wait{"the stream of a copy"};
+  queue.record()->synchronize(wait);
+  const BlockPtr target = std::make_shared<Block>(nullptr, to);
+  const Output output{{&piece.size, 1}, {&target, 1}};
+  Scratch tables{Pool::of(*queue.backend, Space::pinned)};
+  const RingLease ring{*queue.backend};
+  if (is_upload) return staged_upload({&piece, 1}, output, *ring);
+  staged_download({&piece, 1}, output, *ring, tables, wait);
+  return nullptr;
+}
+
+}  // namespace
+
+void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef& stream,
+                   SourceLine where) {
+  if (to.count != from.count) {
+    throw InvalidArgument{
+        text("cannot copy ", from.count, " elements to ", to.count, "; take a subspan"), 0, where};
+  }
+  if (to.count > max_bytes / width) {
+    throw InvalidArgument{text("no memory holds ", to.count, " elements"), 0, where};
+  }
+  const auto bytes = static_cast<int64_t>(to.count * width);
+  if (bytes == 0) return;
+  auto* target = static_cast<std::byte*>(const_cast<void*>(to.data));
+  const auto* source = static_cast<const std::byte*>(from.data);
+  if (const std::less<> below; below(source, target + bytes) && below(target, source + bytes)) {
+    throw InvalidArgument{"the two sides of a copy overlap", 0, where};
+  }
+  Backend* writer = checked_owner(to, bytes, "destination", where);
+  Backend* reader = checked_owner(from, bytes, "source", where);
+  Backend* backend = writer && (to.kind == Space::device || !reader || from.kind != Space::device)
+                         ? writer
+                         : reader;
+  if (!backend) {
+    std::memcpy(target, source, to.count * width);
+  } else {
+    const Queue queue =
+        Queue::after(nullptr, *backend, stream.named() ? stream : StreamRef{nullptr});
+    if (writer && reader) {
+      backend->copy(target, source, bytes, queue.handle);
+    } else {
+      queue.wait(copy_staged(target, {.source = source, .size = bytes}, !reader, queue));
+    }
+    if (!stream.named()) synchronize(queue.record(), "a copy to finish");
+  }
+  count_copy(from.kind, to.kind, bytes);
+}
+
+}  // namespace nock::detail

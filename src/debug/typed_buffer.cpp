@@ -1,0 +1,131 @@
+#include "nock/typed_buffer.hpp"
+
+#include <bit>
+#include <map>
+
+#include "base/strings.hpp"
+#include "device/resolved_device.hpp"
+#include "memory/checked/checker.hpp"
+#include "memory/pool.hpp"
+#include "memory/unpooled.hpp"
+
+namespace nock {
+namespace detail {
+namespace {
+
+constexpr std::size_t widest_alignment = 256;
+/// What kernels assume of memory whose type nock is not told.
+constexpr std::size_t untyped_alignment = 16;
+
+std::string label(const BufferOptions& options) {
+  return options.name.empty() ? "a buffer" : quote(options.name);
+}
+
+Backend& backend_for(const BufferOptions& options, SourceLine where) {
+  const Place place = Place::of(options.device ? *options.device : Device::named("cuda"));
+  if (!place.is_cpu()) return place.require_backend();
+  throw InvalidArgument{"a typed buffer needs a GPU; on the CPU use a std::vector", 0, where};
+}
+
+BlockPtr allocate_block(Backend& backend, Space space, int64_t bytes, int64_t alignment,
+                        const BufferOptions& options, SourceLine where) {
+  if (const auto mode = mode_on(backend); mode != memcheck::Mode::off) {
+    return allocate_checked(mode, backend, space, {{label(options), bytes, alignment}}, where)[0];
+  }
+  if (!options.pooled) return allocate_unpooled(backend, space, bytes);
+  // The host could touch any other memory before the stream has finished with it. And a null
+  // handle may mean another stream on each thread.
+  if (space == Space::device && options.stream.native()) {
+    return Pool::of(backend, space).allocate_in_order(bytes, options.stream.native());
+  }
+  return Pool::of(backend, space).allocate(bytes);
+}
+
+BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, std::size_t alignment,
+                           const BufferOptions& options, SourceLine where) {
+  alignment = std::max(alignment, options.alignment);
+  if (!std::has_single_bit(options.alignment) || alignment > widest_alignment) {
+    throw InvalidArgument{text("an alignment must be a power of two up to 256, not ",
+                               alignment > widest_alignment ? alignment : options.alignment),
+                          0, where};
+  }
+  Backend& backend = backend_for(options, where);
+  if (count == 0) return nullptr;
+  if (count > max_bytes / width) {
+    throw OutOfMemory{text("cannot allocate ", count, " elements of ", width, " bytes for ",
+                           label(options), ": no machine has that much; retrying cannot help"),
+                      0, where};
+  }
+  try {
+    BlockPtr block = allocate_block(backend, space, static_cast<int64_t>(count * width),
+                                    static_cast<int64_t>(alignment), options, where);
+    if (reinterpret_cast<std::uintptr_t>(block->data()) % alignment == 0) return block;
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory{text(label(options), " of ", count * width, " bytes: ", error.what()),
+                      error.vendor_code(), where};
+  }
+  throw Unsupported{text("the device's allocator does not align to ", alignment), 0, where};
+}
+
+/// What `allocate` has handed out.
+struct Unowned {
+  ForkSafeMutex mutex;
+  std::map<const void*, BlockPtr> blocks;
+};
+
+}  // namespace
+
+RawBuffer::RawBuffer(Memory kind, std::size_t count, std::size_t width, std::size_t alignment,
+                     const BufferOptions& options, SourceLine where)
+    : block_(allocate_elements(kind, count, width, alignment, options, where)),
+      data_(block_ ? block_->data() : nullptr),
+      count_(count) {}
+
+RawBuffer& RawBuffer::operator=(RawBuffer&& other) noexcept {
+  RawBuffer taken{std::move(other)};
+  block_.swap(taken.block_);
+  std::swap(data_, taken.data_);
+  std::swap(count_, taken.count_);
+  return *this;
+}
+
+void RawBuffer::reset(SourceLine where) noexcept {
+  if (block_) block_->prepare_to_free(where);
+  block_.reset();
+  data_ = nullptr;
+  count_ = 0;
+}
+
+void throw_outside(std::size_t first, std::size_t count, std::size_t size, SourceLine where) {
+  throw InvalidArgument{text(count, " elements from ", first, " on do not fit a span of ", size), 0,
+                        where};
+}
+
+}  // namespace detail
+
+void* allocate(std::size_t bytes, const BufferOptions& options, SourceLine where) {
+  using namespace detail;
+  const BlockPtr block =
+      allocate_elements(Space::device, bytes, 1, untyped_alignment, options, where);
+  if (!block) return nullptr;
+  auto& unowned = immortal<Unowned>();
+  const Lock lock{unowned.mutex};
+  unowned.blocks.emplace(block->data(), block);
+  return block->data();
+}
+
+void deallocate(void* address, SourceLine where) {
+  using namespace detail;
+  if (!address) return;
+  auto& unowned = immortal<Unowned>();
+  std::unique_lock<std::mutex> lock{unowned.mutex};
+  const auto node = unowned.blocks.extract(address);
+  lock.unlock();
+  if (node) return node.mapped()->prepare_to_free(where);
+  const std::string known = describe_buffers(std::array<const void*, 1>{address});
+  throw MemoryFault{text("double or invalid free: ", address_text(address),
+                         " is not a live result of nock::allocate", known),
+                    0, where};
+}
+
+}  // namespace nock

@@ -1,0 +1,124 @@
+#include "device/recorded_event.hpp"
+#include "device/callbacks.hpp"
+
+#include <cstring>
+#include <vector>
+
+namespace nock::detail {
+namespace {
+
+/// Vendor events that no fence uses.
+class SpareEvents {
+ public:
+  explicit SpareEvents(Backend& backend) : backend_(backend) {}
+
+  EventHandle take() {
+    if (EventHandle spare = pop()) return spare;
+    {
+      // Room for every event there is, so that `give_back` cannot fail.
+      const Lock lock{mutex_};
+      if (spare_.capacity() <= existing_) spare_.reserve((2 * existing_) + 16);
+      ++existing_;
+    }
+    return backend_.create_event();
+  }
+
+  void give_back(EventHandle event) noexcept {
+    const Lock lock{mutex_};
+    spare_.push_back(event);
+  }
+
+  void trim() {
+    while (EventHandle spare = pop()) {
+      backend_.destroy_event(spare);
+      const Lock lock{mutex_};
+      --existing_;
+    }
+  }
+
+ private:
+  EventHandle pop() noexcept {
+    const Lock lock{mutex_};
+    if (spare_.empty()) return nullptr;
+    EventHandle spare = spare_.back();
+    spare_.pop_back();
+    return spare;
+  }
+
+  Backend& backend_;
+  ForkSafeMutex mutex_;
+  std::vector<EventHandle> spare_;
+  std::size_t existing_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Fence> Fence::unrecorded(Backend& backend) {
+  auto fence = std::make_shared<Fence>(&backend);
+  fence->handle_ = backend.attached<SpareEvents>().take();
+
+  return fence;
+}
+
+FencePtr Fence::record(Backend& backend, StreamHandle stream) {
+  auto fence = unrecorded(backend);
+  fence->checkpoint_ = Checkpoint::on_stream(backend.context_key(), stream);
+  backend.record(fence->handle_, stream);
+  fence->stream_ = stream;
+  return fence;
+}
+
+FencePtr Fence::record_all(Backend& backend) {
+  auto fence = unrecorded(backend);
+  fence->checkpoint_ = Checkpoint::on_device(backend.context_key());
+  backend.record_all(fence->handle_);
+  return fence;
+}
+
+FencePtr Fence::foreign(const Place& place, void* sync_event, std::shared_ptr<const void> owner) {
+  auto fence = std::make_shared<Fence>(place.backend);
+  fence->foreign_owner_ = std::move(owner);
+  fence->foreign_event_ = sync_event;
+  fence->foreign_device_ = place.device;
+  if (place.backend)
+    std::memcpy(static_cast<void*>(&fence->handle_), sync_event, sizeof(EventHandle));
+  return fence;
+}
+
+void Fence::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a handle of ours means that the attachment exists
+Fence::~Fence() {
+  if (handle_ && !foreign_owner_) backend_->attached<SpareEvents>().give_back(handle_);
+}
+
+Backend& Fence::backend() const { return Place{foreign_device_, backend_}.require_backend(); }
+
+bool Fence::done() const { return is_done_within({}); }
+
+bool Fence::is_done_within(std::chrono::nanoseconds time) const {
+  if (known_done()) return true;
+  const bool is_done =
+      backend_ ? backend_->is_done(handle_)
+               : require_callbacks(foreign_device_)->wait(foreign_device_, foreign_event_, time);
+  if (!is_done) return false;
+  checkpoint_.passed();
+  done_.store(true, std::memory_order_release);
+  return true;
+}
+
+void Fence::synchronize(HostWait& wait) const {
+  if (done()) return;
+  // In short turns, between which the timeout and Ctrl-C are looked at.
+  do {
+    wait.pause();
+  } while (!is_done_within(std::chrono::milliseconds{10}));
+}
+
+void synchronize(const FencePtr& fence, const char* what, Patience patience) {
+  if (!fence) return;
+  HostWait wait{what, patience};
+  fence->synchronize(wait);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "device/host_wait.hpp"
+
+#include "device/resolved_device.hpp"
+
+namespace nock::detail {
+
+class Fence;
+/// Null means that there is nothing to wait for.
+using FencePtr = std::shared_ptr<const Fence>;
+
+/// A vendor event that was recorded once, and is not recorded again while this object lives.
+/// Destroying it makes no vendor call.
+class Fence {
+ public:
+  /// Behind the work on one stream.
+  static FencePtr record(Backend& backend, StreamHandle stream);
+  /// Behind the work on every stream. This destroys a graph capture in progress.
+  static FencePtr record_all(Backend& backend);
+  /// A producer's event, valid while `owner` lives.
+  static FencePtr foreign(const Place& place, void* sync_event, std::shared_ptr<const void> owner);
+  /// Destroys the vendor events that are kept for reuse.
+  static void trim(Backend& backend);
+
+  /// Use the functions above.
+  explicit Fence(Backend* backend) noexcept : backend_(backend) {}
+  ~Fence();
+  Fence(const Fence&) = delete;
+  Fence& operator=(const Fence&) = delete;
+
+  [[nodiscard]] bool done() const;
+  /// Whether an earlier `done` returned true. Makes no vendor call.
+  [[nodiscard]] bool known_done() const noexcept { return done_.load(std::memory_order_acquire); }
+  void synchronize(HostWait& wait) const;
+
+  [[nodiscard]] Backend& backend() const;
+  [[nodiscard]] EventHandle handle() const noexcept { return handle_; }
+  /// As `Backend::sync_event`. Valid while this object lives.
+  [[nodiscard]] void* sync_event(StreamHandle consumer) const {
+    if (!backend_) return foreign_event_;
+    void* event = backend_->sync_event(handle_, consumer);
+    return event && foreign_event_ ? foreign_event_ : event;
+  }
+  /// No value if it is foreign, or behind every stream.
+  [[nodiscard]] std::optional<StreamHandle> stream() const noexcept { return stream_; }
+
+ private:
+  static std::shared_ptr<Fence> unrecorded(Backend& backend);
+  /// Only an application's callback has a way to wait for some time.
+  bool is_done_within(std::chrono::nanoseconds time) const;
+
+  Backend* backend_;
+  EventHandle handle_ = nullptr;
+  void* foreign_event_ = nullptr;
+  Device foreign_device_;
+  std::optional<StreamHandle> stream_;
+  Checkpoint checkpoint_;
+  std::shared_ptr<const void> foreign_owner_;
+  mutable std::atomic<bool> done_ = false;
+};
+
+/// Blocks the host. `what` completes "waiting for".
+void synchronize(const FencePtr& fence, const char* what, Patience patience = {});
+
+}  // namespace nock::detail

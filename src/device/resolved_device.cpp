@@ -1,0 +1,191 @@
+#include "device/resolved_device.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/strings.hpp"
+#include "device/callbacks.hpp"
+
+namespace nock {
+namespace detail {
+namespace {
+
+constexpr int64_t max_index = 127;
+
+/// The specification's device types, by number.
+constexpr auto type_names = std::to_array<std::string_view>(
+    {"", "cpu", "cuda", "cuda_host", "opencl", "", "", "vulkan", "metal", "vpi", "rocm",
+     "rocm_host", "ext_dev", "cuda_managed", "oneapi", "webgpu", "hexagon"});
+
+const DeviceKind* kind_of(Device device) noexcept {
+  for (const DeviceKind& kind : device_kinds()) {
+    // Anybody may use EXT_DEV, so only a range of its ids is ours.
+    const bool ours = kind.type != ARROW_DEVICE_EXT_DEV ||
+                      (device.id() >= kind.first_id && device.id() <= kind.first_id + max_index);
+    if (kind.type == device.type() && ours) return &kind;
+  }
+  return nullptr;
+}
+
+const DeviceKind& kind_named(std::string_view name) {
+  std::string known = "'auto'";
+  for (const DeviceKind& kind : device_kinds()) {
+    if (kind.name == name) return kind;
+  }
+  if (!name.empty() && std::ranges::find(type_names, name) != type_names.end()) {
+    throw DeviceUnavailable{text("nock has no backend for ", quote(name))};
+  }
+  for (const DeviceKind& kind : device_kinds()) known += ", " + quote(kind.name);
+  throw InvalidArgument{text("there is no device called ", quote(name), "; the names are ", known)};
+}
+
+void require_present(const DeviceKind& kind, int64_t index) {
+  const int count = kind.platform().count();
+  if (index >= 0 && index < count) return;
+  throw DeviceUnavailable{
+      text(kind.name, ":", index, " does not exist: this process sees ", count, " of that kind")};
+}
+
+Device parse_device(std::string_view name) {
+  const auto colon = name.find(':');
+  const DeviceKind& kind = kind_named(name.substr(0, colon));
+  int index = 0;
+  if (colon == std::string_view::npos) {
+    index = kind.platform().current();
+  } else {
+    const auto [end, error] = std::from_chars(name.begin() + colon + 1, name.end(), index);
+    if (error != std::errc{} || end != name.end() || index < 0) {
+      throw InvalidArgument{text("the device ", quote(name), " needs an index, as in 'cuda:0'")};
+    }
+  }
+  require_present(kind, index);
+  return {kind.type, kind.first_id + index};
+}
+
+void add_candidates(std::string_view name, std::vector<std::string_view>& out) {
+  if (name != "auto") return out.push_back(name);
+  for (const DeviceKind& kind : device_kinds()) {
+    if (kind.is_tried_by_auto) out.push_back(kind.name);
+  }
+  out.emplace_back("cpu");
+}
+
+}  // namespace
+
+bool is_known_device_type(ArrowDeviceType type) noexcept {
+  return type > 0 && type < std::ssize(type_names) &&
+         !type_names[static_cast<std::size_t>(type)].empty();
+}
+
+void require_device_name(std::string_view name) {
+  try {
+    if (name != "auto") kind_named(name.substr(0, name.find(':')));
+  } catch (const DeviceUnavailable&) {  // NOLINT(bugprone-empty-catch): it can still be passed on
+  }
+}
+
+DeviceIdentity identity_of(Device device) {
+  const DeviceKind& kind = *kind_of(device);
+  return kind.platform().identity(static_cast<int>(device.id() - kind.first_id));
+}
+
+Device device_with(ArrowDeviceType type, const DeviceIdentity& identity) {
+  for (const DeviceKind& kind : device_kinds()) {
+    if (kind.type != type || kind.space != Space::device) continue;
+    for (int index = 0; index < kind.platform().count(); ++index) {
+      if (kind.platform().identity(index) == identity) return {type, kind.first_id + index};
+    }
+  }
+  throw DeviceUnavailable{
+      "the batch is on a GPU that this process does not see; look at CUDA_VISIBLE_DEVICES, or send "
+      "a copy"};
+}
+
+Place Place::of(Device device) {
+  const DeviceKind* kind = kind_of(device);
+  if (!kind) return {.device = device};
+  // The specification leaves the id of pinned and managed memory open, and some producers use -1.
+  const bool unnumbered = device.id() == -1 && kind->space != Space::device;
+  const int64_t index = unnumbered ? kind->platform().current() : device.id() - kind->first_id;
+  require_present(*kind, index);
+  Backend& backend = kind->platform().backend(static_cast<int>(index));
+  return {{kind->type, kind->first_id + index}, &backend, kind->space};
+}
+
+Place Place::of_import(Device device) {
+  if (device.type() != ARROW_DEVICE_EXT_DEV && callbacks_for(device.type()))
+    return {.device = device};
+  try {
+    return of(device);
+  } catch (const DeviceUnavailable&) {
+    // Most builds lack the optional backends, and can still pass their arrays on.
+    if (!kind_of(device)->is_optional) throw;
+    return {.device = device};
+  }
+}
+
+Backend& Place::require_backend() const {
+  if (backend) return *backend;
+  require_callbacks(device);
+  throw Unsupported{text("nock has no backend for ", device.name(), ", and its callbacks can only ",
+                         "wait on the host and read; copy the data to another device first")};
+}
+
+}  // namespace detail
+
+Device Device::named(std::string_view name) {
+  return name == "auto" ? best() : detail::parse_device(name);
+}
+
+Device Device::best() { return Destination::first_of({"auto"}).device().value_or(cpu()); }
+
+std::vector<Device> Device::available() {
+  std::vector<Device> found;
+  for (const detail::DeviceKind& kind : detail::device_kinds()) {
+    try {
+      for (int index = 0; index < kind.platform().count(); ++index) {
+        if (kind.platform().is_listed(index)) found.emplace_back(kind.type, kind.first_id + index);
+      }
+    } catch (const DeviceUnavailable&) {  // NOLINT(bugprone-empty-catch): `named` tells why
+    }
+  }
+  return found;
+}
+
+std::vector<std::pair<std::string, std::string>> Device::properties() const {
+  const auto place = detail::Place::of(*this);
+  auto all = place.require_backend().properties();
+  all.emplace_back("memory", detail::size_text(place.backend->capacity(place.space)));
+  return all;
+}
+
+std::string Device::name() const {
+  if (type_ == ARROW_DEVICE_CPU) return "cpu";
+  if (const auto* kind = detail::kind_of(*this)) {
+    return detail::text(kind->name, ":", id_ - kind->first_id);
+  }
+  if (!detail::is_known_device_type(type_)) return detail::text("type_", type_, ":", id_);
+  return detail::text(detail::type_names[static_cast<std::size_t>(type_)], ":", id_);
+}
+
+Destination Destination::first_of(const std::vector<std::string>& names) {
+  if (names.empty()) throw InvalidArgument{"the list of devices is empty"};
+  std::vector<std::string_view> candidates;
+  for (const std::string& name : names) detail::add_candidates(name, candidates);
+  Destination result;
+  for (const std::string_view name : candidates) {
+    try {
+      const Device device = detail::parse_device(name);
+      // Such a build may lack this very GPU, which shows only when its backend starts.
+      if (detail::kind_of(device)->is_optional) detail::Place::of(device);
+      result.device_ = device;
+      return result;
+    } catch (const DeviceUnavailable& error) {
+      if (candidates.size() == 1) throw;
+      result.passed_over_ += detail::text(result.passed_over_.empty() ? "" : "; ", error.what());
+    }
+  }
+  throw DeviceUnavailable{"none of the devices can be used: " + result.passed_over_};
+}
+
+}  // namespace nock

@@ -1,0 +1,170 @@
+#include "exchange/negotiation.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/strings.hpp"
+#include "device/callbacks.hpp"
+#include "exchange/target_type.hpp"
+#include "transfer/transfer.hpp"
+
+namespace nock::detail {
+namespace {
+
+bool can_relabel(const Place& from, const Place& to) noexcept {
+  if (from.space == Space::pinned) return to.is_cpu();
+  return from.space == Space::managed &&
+         (to.is_cpu() || (to.space == Space::device && to.backend == from.backend));
+}
+
+/// Whether `name` is the device's name, with or without its index.
+bool names(const std::string& name, Device device) {
+  const std::string full = device.name();
+  return full == name || full.starts_with(name + ":");
+}
+
+/// The cheapest of the listed devices to copy to.
+Demand cheapest_copy(const std::vector<std::string>& devices, const Place& current) {
+  const Destination first = Destination::first_of(devices);
+  Demand demand = Demand::of(first, current);
+  const bool cpu_listed = std::ranges::find(devices, "cpu") != devices.end();
+  if (cpu_listed && copy_route(current, demand.place) == Route::copy_through_host)
+    return {Place::cpu()};
+  return demand;
+}
+
+Demand place_for(const Accepts& accepts, const Place& current) {
+  const std::vector<std::string> cpu_alone{"cpu"};
+  const auto& devices = accepts.device_arrays ? accepts.devices : cpu_alone;
+  const auto lists = [&](Device device) {
+    return std::ranges::any_of(devices,
+                               [&](const std::string& name) { return names(name, device); });
+  };
+  if (devices.empty() || lists(current.device))
+    return {current.backend ? Place::of(current.device) : current};
+
+  const bool will_do = (current.space == Space::pinned && accepts.pinned) ||
+                       (current.space == Space::managed && accepts.managed);
+  if (will_do && lists(current.backend->device())) {
+    // Pinned memory keeps its label, since it lies on no GPU.
+    return {current.space == Space::pinned ? current : Place::of(current.backend->device())};
+  }
+  if (will_do && lists(Device::cpu())) return {Place::cpu()};
+  Demand demand = cheapest_copy(devices, current);
+  demand.may_relabel = false;
+  return demand;
+}
+
+/// A receipt that is not `zero_copy`, if there is a reason to copy.
+Receipt why_copy(std::span<const Stored* const> chunks, const Field& target, const Demand& demand,
+                 const Options& options) {
+  if (options.borrowed) return because(Reason::borrowed, "the producer only lent its memory");
+  const Place& to = demand.place;
+  for (const Stored* chunk : chunks) {
+    const Place& from = chunk->place;
+    if (from == to || (demand.may_relabel && can_relabel(from, to))) continue;
+    if (!from.backend) {
+      return because(Reason::no_backend, text("from ", from.device.name(), " to ", to.device.name(),
+                                              ", through the application's callbacks"));
+    }
+    if (from.device == to.device) {
+      return because(Reason::other_context, text("the memory belongs to ", from.backend->name()));
+    }
+    return because(Reason::different_device,
+                   "from " + from.device.name() + " to " + to.device.name());
+  }
+  if (chunks.size() > 1) return because(Reason::chunks_joined, text(chunks.size(), " chunks"));
+  const Stored& only = *chunks.front();
+  if (!same_formats(*only.field, target)) {
+    return because(Reason::layout,
+                   first_difference(*only.field, target, Path{.name = only.field->name}));
+  }
+  if (!demand.takes(only.array, only.array.offset)) {
+    return because(Reason::misaligned,
+                   text("the consumer needs buffers aligned to ", demand.alignment,
+                        demand.offsets ? "" : ", and no offsets"));
+  }
+  if (options.copy == Copy::always) return because(Reason::copy_requested, "a copy was asked for");
+  return {};
+}
+
+}  // namespace
+
+Demand Demand::of(const Destination& destination, const Place& current) {
+  const auto& device = destination.device();
+  return {device ? Place::of(*device) : current, destination.passed_over()};
+}
+
+Demand Demand::of(const Accepts& accepts, const Place& current) {
+  for (const std::string& name : accepts.devices) require_device_name(name);
+  Demand demand = place_for(accepts, current);
+  demand.waits_on_events = accepts.waits_on_events;
+  demand.device_arrays = accepts.device_arrays;
+  demand.set_alignment(accepts.alignment);
+  demand.offsets = accepts.offsets;
+  return demand;
+}
+
+void Demand::set_alignment(int bytes) {
+  if (bytes < 1 || bytes > buffer_alignment || !std::has_single_bit(static_cast<unsigned>(bytes))) {
+    throw InvalidArgument{text("an alignment must be a power of two up to 64, not ", bytes)};
+  }
+  alignment = bytes;
+}
+
+bool Demand::takes(const Array& array, int64_t first) const noexcept {
+  if (alignment == 1 && offsets) return true;
+  const auto aligned = [&](const Buffer& buffer) {
+    return reinterpret_cast<std::uintptr_t>(buffer.data) % static_cast<unsigned>(alignment) == 0;
+  };
+  const auto whole = [&](const Array& below) { return takes(below, below.offset); };
+  return (offsets || first == 0) && std::ranges::all_of(array.buffers, aligned) &&
+         std::ranges::all_of(array.data_buffers, aligned) &&
+         std::ranges::all_of(array.children, whole) &&
+         (!array.dictionary || whole(*array.dictionary));
+}
+
+Receipt because(Reason reason, std::string detail) {
+  return {.zero_copy = false,
+          .route = Route::copy_on_device,
+          .reason = reason,
+          .detail = std::move(detail)};
+}
+
+Route copy_route(const Place& from, const Place& to) {
+  if (is_host(from.space)) return is_host(to.space) ? Route::copy_on_device : Route::upload;
+  if (from.backend != to.backend && !to.is_cpu()) {
+    return from.backend && to.backend && why_not_peers(from, to).empty() ? Route::peer_copy
+                                                                         : Route::copy_through_host;
+  }
+  return is_host(to.space) ? Route::download : Route::copy_on_device;
+}
+
+Receipt choose_route(std::span<const Stored* const> chunks, const Field& target,
+                     const Demand& demand, const Options& options) {
+  const Stored& first = *chunks.front();
+  Receipt receipt = why_copy(chunks, target, demand, options);
+  if (!receipt.zero_copy) {
+    if (!first.place.backend) require_callbacks(first.place.device);
+    static_cast<void>(demand.place.require_backend());
+    receipt.route = copy_route(first.place, demand.place);
+    if (receipt.route == Route::copy_through_host && receipt.reason == Reason::different_device &&
+        first.place.backend) {
+      receipt.detail += " through the host, since " + why_not_peers(first.place, demand.place);
+    }
+  } else {
+    const bool must_wait =
+        (!demand.waits_on_events || demand.place.is_cpu()) && first.ready && !first.ready->done();
+    receipt.route = first.place != demand.place ? Route::relabel
+                    : must_wait                 ? Route::wait_then_share
+                                                : Route::share;
+    if (must_wait) {
+      receipt.reason = Reason::cannot_wait;
+      receipt.detail = "work is pending, and the consumer cannot wait on an event";
+    }
+  }
+  if (!demand.device_arrays) receipt.route = Route::cpu_array;
+  return receipt;
+}
+
+}  // namespace nock::detail

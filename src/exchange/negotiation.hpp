@@ -1,0 +1,43 @@
+/// Choosing how data gets to a consumer. Nothing here moves data or waits.
+#pragma once
+
+#include <span>
+
+#include "array/device_array.hpp"
+#include "nock/options.hpp"
+#include "nock/receipt.hpp"
+
+namespace nock::detail {
+
+/// Where and how the data is wanted.
+struct Demand {
+  Place place;
+  /// The preferred devices that were missing, in words.
+  std::string passed_over = {};
+  /// Whether pinned or managed memory may stand in for `place`.
+  bool may_relabel = true;
+  bool waits_on_events = true;
+  bool device_arrays = true;
+  int alignment = 1;
+  bool offsets = true;
+
+  static Demand of(const Destination& destination, const Place& current);
+  /// For the cheapest of the accepted devices.
+  static Demand of(const Accepts& accepts, const Place& current);
+
+  void set_alignment(int bytes);
+  /// Whether the rows from `first` on, and everything below them, are placed well enough.
+  [[nodiscard]] bool takes(const Array& array, int64_t first) const noexcept;
+};
+
+/// The route and the reason for bringing `chunks`, as one of type `target`, to `demand`.
+Receipt choose_route(std::span<const Stored* const> chunks, const Field& target,
+                     const Demand& demand, const Options& options);
+
+/// The kind of copy that leads from one place to another.
+Route copy_route(const Place& from, const Place& to);
+
+/// The receipt for a copy within a device.
+Receipt because(Reason reason, std::string detail);
+
+}  // namespace nock::detail

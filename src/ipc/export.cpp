@@ -1,0 +1,124 @@
+#include "ipc/export.hpp"
+
+#include <map>
+
+#include "base/strings.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "ipc/metadata.hpp"
+#include "memory/unpooled.hpp"
+#include "telemetry/counters.hpp"
+
+namespace nock::detail {
+namespace {
+
+struct Offers {
+  ForkSafeMutex mutex;
+  std::map<decltype(Descriptor::token), Offer*> by_token;
+};
+
+/// Null unless the batch is all that a shareable allocation holds.
+const Allocation* sole_allocation(const Stored& batch) {
+  const Allocation* first = nullptr;
+  bool is_sole = batch.array.packed;
+  for_each_buffer(batch.array, [&](const Buffer& buffer) {
+    if (!first) first = buffer.owner.get();
+    is_sole = is_sole && buffer.owner.get() == first;
+  });
+  return is_sole && first && as_shareable(*first) ? first : nullptr;
+}
+
+}  // namespace
+
+Delivery make_shareable(const StoredPtr& batch, const Destination& destination,
+                        const StreamRef& stream, Copy copy) {
+  const Meter meter;
+  batch->probe();
+  // Naming the device also brings memory out of another context.
+  Demand demand =
+      Demand::of(destination.device() ? destination : batch->place.device, batch->place);
+  const Place& place = demand.place;
+  Sharer* sharer =
+      place.space == Space::device && place.backend ? place.backend->sharer() : nullptr;
+  if (!sharer) {
+    throw Unsupported{
+        text("memory on ", place.device.name(), " cannot be shared with another process")};
+  }
+  if (batch->place == place && copy != Copy::always && sole_allocation(*batch)) return {batch};
+
+  demand.may_relabel = false;
+  Receipt receipt = choose_route(std::array{batch.get()}, *batch->field, demand, {copy});
+  if (receipt.zero_copy) {
+    receipt =
+        because(Reason::pooled, "a handle exposes a whole allocation, so the batch needs its own");
+  }
+  refuse_if_forbidden(receipt, copy);
+  Transfer request{place, stream};
+  request.plan.single_block = sharer->granule();
+  request.allocate = [&](int64_t bytes) { return allocate_shareable(*place.backend, bytes); };
+  Delivery out{transfer(batch->field, std::array{batch.get()}, request).stored, receipt};
+  note_fallback(demand, out.receipt);
+  meter.read_into(out.receipt);
+  publish(out.receipt);
+  return out;
+}
+
+std::shared_ptr<Offer> Offer::make(StoredPtr batch) {
+  return {std::make_unique<Offer>(std::move(batch)).release(),
+          [](Offer* offer) { end_loan(std::unique_ptr<Loan>{offer}); }};
+}
+
+Offer::Offer(StoredPtr batch) : batch_(std::move(batch)), ticket_(issue_ticket()) {
+  auto& offers = immortal<Offers>();
+  const Lock lock{offers.mutex};
+  offers.by_token[descriptor_.token] = this;
+  count(&Stats::live_shares);
+}
+
+Offer::~Offer() {
+  auto& offers = immortal<Offers>();
+  const Lock lock{offers.mutex};
+  offers.by_token.erase(descriptor_.token);
+  count(&Stats::live_shares, -1);
+}
+
+Ticket Offer::issue_ticket() {
+  Backend& backend = *batch_->place.backend;
+  const std::byte* base = nullptr;
+  // A batch without buffers has no allocation.
+  if (const Allocation* allocation = sole_allocation(*batch_)) {
+    base = as_shareable(*allocation)->data;
+    descriptor_.memory = as_shareable(*allocation)->handle;
+    descriptor_.bytes = allocation->pool_bytes();
+  }
+  event_ = backend.sharer()->create_event();
+  event_->record(Queue::after(batch_->ready, backend, {}).handle);
+  descriptor_.event = event_->handle;
+  descriptor_.device_type = batch_->place.device.type();
+  descriptor_.device = identity_of(batch_->place.device);
+  return Ticket::issue(descriptor_, write_outline(*batch_, base));
+}
+
+StoredPtr Offer::open_own(const Descriptor& descriptor) {
+  auto& offers = immortal<Offers>();
+  const Lock lock{offers.mutex};
+  const auto found = offers.by_token.find(descriptor.token);
+  if (found == offers.by_token.end() || found->second->is_closed_) throw_stale(descriptor);
+  const Offer& offer = *found->second;
+  if (!std::ranges::equal(offer.descriptor_.as_bytes(), descriptor.as_bytes())) throw_altered();
+  offer.ticket_.note_claim();
+  return offer.batch_;
+}
+
+void Offer::stop_awaiting_claims() noexcept {
+  auto& offers = immortal<Offers>();
+  const Lock lock{offers.mutex};
+  for (const auto& [token, offer] : offers.by_token) offer->awaits_claim_ = false;
+}
+
+bool Offer::recall() noexcept {
+  if (!ticket_.is_this_processes()) return true;
+  is_closed_ = !awaits_claim_ || ticket_.was_claimed();
+  return is_closed_ && ticket_.withdraw();
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,42 @@
+/// The owner's side of a share.
+#pragma once
+
+#include "ipc/lock_file.hpp"
+#include "memory/ipc_hold.hpp"
+#include "stream/chunk_source.hpp"
+
+namespace nock::detail {
+
+/// The batch in an allocation that holds nothing else, and that other processes can open.
+Delivery make_shareable(const StoredPtr& batch, const Destination& destination,
+                        const StreamRef& stream, Copy copy);
+
+class Offer final : public Loan {
+ public:
+  /// `batch` is from `make_shareable`. Dropping the result ends the loan.
+  static std::shared_ptr<Offer> make(StoredPtr batch);
+  /// For a descriptor of this very process, whose handles it could not open.
+  static StoredPtr open_own(const Descriptor& descriptor);
+  /// Undoes every `keep_until_opened`.
+  static void stop_awaiting_claims() noexcept;
+
+  /// Use `make`.
+  explicit Offer(StoredPtr batch);
+  ~Offer() override;
+
+  [[nodiscard]] const Descriptor& descriptor() const noexcept { return descriptor_; }
+  void keep_until_opened() noexcept { awaits_claim_ = true; }
+  bool recall() noexcept override;
+
+ private:
+  Ticket issue_ticket();
+
+  StoredPtr batch_;
+  Descriptor descriptor_ = Descriptor::fresh();
+  std::unique_ptr<Sharer::Event> event_;
+  Ticket ticket_;
+  std::atomic<bool> awaits_claim_ = false;
+  std::atomic<bool> is_closed_ = false;
+};
+
+}  // namespace nock::detail

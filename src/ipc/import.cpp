@@ -1,0 +1,64 @@
+#include "ipc/import.hpp"
+
+#include <unistd.h>
+
+#include "cdata/wrap.hpp"
+#include "ipc/export.hpp"
+#include "ipc/metadata.hpp"
+#include "telemetry/counters.hpp"
+
+namespace nock::detail {
+namespace {
+
+/// In this order, so that the memory is closed before its owner may free it.
+struct Borrowed {
+  Ticket ticket;
+  std::unique_ptr<Sharer::Memory> memory = {};
+};
+
+void await_contents(const Descriptor& descriptor, const Ticket& ticket, Sharer& sharer,
+                    Patience patience) {
+  const auto event = sharer.open_event(descriptor.event);
+  HostWait wait{"the owner of a share to finish writing it", patience};
+  while (!event->is_done()) {
+    ticket.require_living_owner();
+    wait.pause();
+  }
+}
+
+StoredPtr borrow(const Descriptor& descriptor, Patience patience) {
+  const auto borrowed = std::make_shared<Borrowed>(Borrowed{Ticket::claim(descriptor)});
+  const Ticket& ticket = borrowed->ticket;
+  const Place place = Place::of(device_with(descriptor.device_type, descriptor.device));
+  Sharer* sharer = place.require_backend().sharer();
+  if (!sharer || descriptor.bytes < 0) throw_altered();
+  try {
+    await_contents(descriptor, ticket, *sharer, patience);
+    if (descriptor.bytes > 0) borrowed->memory = sharer->open_memory(descriptor.memory);
+  } catch (const DeviceError&) {
+    // The likeliest cause, and the clearer error.
+    ticket.require_living_owner();
+    throw;
+  }
+  // A dead owner's event may pass for one that has fired.
+  ticket.require_living_owner();
+
+  const std::byte* base = borrowed->memory ? borrowed->memory->data : nullptr;
+  const Outline outline{ticket.outline(), {base, static_cast<std::size_t>(descriptor.bytes)}};
+  return import_array(outline.field(),
+                      as_arrow(outline.buffers(), place.device, [borrowed] {}).array, Root::batch,
+                      {}, [&ticket] { ticket.require_living_owner(); });
+}
+
+}  // namespace
+
+Delivery open_descriptor(std::span<const std::byte> bytes, Patience patience) {
+  const Meter meter;
+  const Descriptor descriptor = Descriptor::parse(bytes);
+  Delivery out{descriptor.ticket.process == getpid() ? Offer::open_own(descriptor)
+                                                     : borrow(descriptor, patience)};
+  meter.read_into(out.receipt);
+  return out;
+}
+
+}  // namespace nock::detail

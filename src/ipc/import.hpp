@@ -1,0 +1,12 @@
+/// An importer's side of a share.
+#pragma once
+
+#include <span>
+
+#include "stream/chunk_source.hpp"
+
+namespace nock::detail {
+
+Delivery open_descriptor(std::span<const std::byte> bytes, Patience patience);
+
+}  // namespace nock::detail

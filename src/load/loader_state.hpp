@@ -1,0 +1,41 @@
+#pragma once
+
+#include "exchange/negotiation.hpp"
+#include "load/vocabulary.hpp"
+#include "nock/loader.hpp"
+
+namespace nock::detail {
+
+/// What a loader keeps from pass to pass.
+struct Recipe {
+  /// Throws `InvalidArgument` for options that make no sense.
+  Recipe(const Destination& destination, LoadOptions given);
+
+  /// Null if the column is not to be encoded. `repeat` tells apart columns of one name.
+  [[nodiscard]] std::shared_ptr<Vocabulary> vocabulary_for(const Field& column,
+                                                           int64_t repeat) const;
+
+  Demand demand;
+  /// Without the categories, whose values the vocabularies have.
+  LoadOptions options;
+  std::vector<std::string> categorised;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::string, int64_t>, std::shared_ptr<Vocabulary>> vocabularies_;
+};
+
+/// A pass's columns: which of the source's they are, and what becomes of them.
+struct Columns {
+  Columns(const Recipe& recipe, FieldPtr source_type);
+
+  FieldPtr source;
+  /// On the way, an encoded column is plain int32.
+  FieldPtr plain;
+  FieldPtr delivered;
+  std::vector<std::size_t> positions;
+  /// Null for a column that is not encoded.
+  std::vector<std::shared_ptr<Vocabulary>> vocabularies;
+};
+
+}  // namespace nock::detail

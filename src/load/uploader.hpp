@@ -1,0 +1,36 @@
+#pragma once
+
+#include "load/budget.hpp"
+#include "load/rebatcher.hpp"
+
+namespace nock::detail {
+
+struct Loaded {
+  Delivery batch;
+  Budget::Ticket ticket;
+};
+
+/// Puts cuts on the device, within a budget. For one thread at a time.
+class Feeder {
+ public:
+  Feeder(const Recipe& recipe, std::shared_ptr<const Columns> columns);
+
+  /// `pause` is called for as long as the budget has no room.
+  Loaded feed(const Cut& cut, const std::function<void()>& pause);
+  /// Lets go of the dictionaries.
+  void finish() noexcept { resident_.clear(); }
+
+ private:
+  struct Resident {
+    StoredPtr on_host;
+    StoredPtr on_device;
+  };
+
+  Demand demand_;
+  std::shared_ptr<const Columns> columns_;
+  Budget budget_;
+  /// A dictionary travels once, and again only when it has grown.
+  std::vector<Resident> resident_;
+};
+
+}  // namespace nock::detail

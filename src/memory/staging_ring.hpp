@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "device/bound_stream.hpp"
+
+namespace nock::detail {
+
+/// Pinned memory through which pageable data crosses the link, with a stream of its own. That
+/// stream never waits for a user's, so a stalled stream cannot hold a ring.
+///
+/// Positions count bytes from the ring's creation, and wrap only in `at`.
+class Ring {
+ public:
+  /// Large enough that a line has left the writing core's cache before the copy engine reads it.
+  static constexpr int64_t capacity = 32 * mib;
+  /// Positions handed out are multiples of this.
+  static constexpr int64_t granule = 64 * kib;
+
+  [[nodiscard]] std::byte* at(int64_t position) const noexcept {
+    return memory_ + (position % capacity);
+  }
+  [[nodiscard]] const Queue& queue() const noexcept { return queue_; }
+
+  /// Bytes from `head` to `writable_end` are free.
+  [[nodiscard]] int64_t head() const noexcept { return head_; }
+  [[nodiscard]] int64_t writable_end() const noexcept { return tail_ + capacity; }
+  /// The bytes before `position` are in use until the work queued so far ends.
+  FencePtr advance_to(int64_t position);
+  /// Frees the oldest bytes in use, if their work has ended.
+  bool reclaim();
+
+ private:
+  friend class RingLease;
+  friend class Rings;
+
+  struct Mark {
+    int64_t position;
+    FencePtr fence;
+  };
+
+  void prepare(Backend& backend);
+  void settle();
+
+  Queue queue_{};
+  std::byte* memory_ = nullptr;
+  int64_t head_ = 0;
+  int64_t tail_ = 0;
+  std::deque<Mark> marks_;
+  /// A transfer failed, and may have left work that no mark covers.
+  bool unsettled_ = false;
+  std::atomic<bool> taken_ = false;
+};
+
+/// The sole use of one of a backend's two rings, for the length of a transfer.
+class RingLease {
+ public:
+  explicit RingLease(Backend& backend);
+  ~RingLease();
+  RingLease(const RingLease&) = delete;
+  RingLease& operator=(const RingLease&) = delete;
+
+  Ring& operator*() const noexcept { return ring_; }
+  Ring* operator->() const noexcept { return &ring_; }
+
+ private:
+  Ring& ring_;
+  int exceptions_at_start_;
+};
+
+/// Unpins the rings that no transfer is using.
+void trim_rings(Backend& backend);
+
+}  // namespace nock::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "stream/chunk_source.hpp"
+
+namespace nock::detail {
+
+/// Delivers each chunk of `source` as it is read.
+ChunkSourcePtr delivering(ChunkSourcePtr source, const Destination& destination,
+                          const StreamRef& stream, const Options& options);
+
+}  // namespace nock::detail

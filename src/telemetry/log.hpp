@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "base/strings.hpp"
+#include "nock/log.hpp"
+#include "telemetry/error_handler.hpp"
+
+namespace nock::detail {
+
+struct LogCallback : Hook<void(LogLevel, std::string_view)> {
+  /// A callback that throws is reported, and reports are logged.
+  static inline thread_local bool is_running = false;
+};
+
+/// The message is put together only if somebody listens.
+template <class... Parts>
+void log(LogLevel level, const Parts&... parts) noexcept {
+  const auto callback = immortal<LogCallback>().get();
+  if (!callback || LogCallback::is_running) return;
+  LogCallback::is_running = true;
+  reporting_errors([&] { (*callback)(level, text(parts...)); });
+  LogCallback::is_running = false;
+}
+
+}  // namespace nock::detail

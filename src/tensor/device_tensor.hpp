@@ -1,0 +1,28 @@
+#pragma once
+
+#include "array/device_array.hpp"
+#include "nock/tensor.hpp"
+
+namespace nock::detail {
+
+/// What a tensor is.
+struct StoredTensor {
+  /// The elements in the order of memory, as a column without nulls or an offset.
+  StoredPtr flat;
+  DType dtype;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+
+  [[nodiscard]] const Buffer& buffer() const noexcept { return flat->array.buffers[1]; }
+};
+
+struct MadeTensor {
+  StoredTensor tensor;
+  Receipt receipt = {};
+};
+
+/// Row-major over `elements`, which are ready after `ready`.
+StoredTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
+                          const Place& place, FencePtr ready);
+
+}  // namespace nock::detail

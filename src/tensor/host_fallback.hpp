@@ -1,0 +1,19 @@
+/// Tensors on a device without kernels: the data goes down, the host works, and the result goes up.
+#pragma once
+
+#include <functional>
+
+#include "tensor/device_tensor.hpp"
+
+namespace nock::detail {
+
+inline bool needs_host(const Place& place) noexcept {
+  return place.backend && !place.can_compute();
+}
+
+/// `make` gets a copy of `data` on the CPU.
+std::vector<MadeTensor> by_way_of_host(
+    const Stored& data, const StreamRef& stream, Copy copy,
+    const std::function<std::vector<MadeTensor>(const Stored&)>& make);
+
+}  // namespace nock::detail

@@ -1,0 +1,103 @@
+#include "transfer/array_source.hpp"
+
+#include "device/callbacks.hpp"
+#include "telemetry/counters.hpp"
+#include "transfer/staged.hpp"
+#include "transfer/transfer.hpp"
+#include "types/bitmap.hpp"
+
+namespace nock::detail {
+namespace {
+
+Pool& host_pool() { return Pool::of(*Place::cpu().backend, Space::pageable); }
+
+}  // namespace
+
+StoredSource::StoredSource(std::span<const Stored* const> chunks, const Place& place,
+                           bool tables_for_device)
+    : chunks_(chunks),
+      place_(place),
+      scratch_(tables_for_device ? Pool::of(place.require_backend(), Space::pinned) : host_pool()) {
+}
+
+void StoredSource::synchronize(HostWait& wait) {
+  if (synchronized_) return;
+  place_.backend ? place_.backend->probe() : static_cast<void>(require_callbacks(place_.device));
+  for (const Stored* chunk : chunks_) {
+    if (chunk->ready) chunk->ready->synchronize(wait);
+  }
+  synchronized_ = true;
+}
+
+const std::byte* StoredSource::read(const Buffer& buffer, int64_t offset, int64_t bytes) {
+  if (place_.is_cpu()) return buffer.data + offset;
+  HostWait wait{"offsets or bitmaps to arrive from the device"};
+  synchronize(wait);
+  if (is_host(place_.space)) return buffer.data + offset;
+
+  if (const auto found = prefetched_.find(buffer.data); found != prefetched_.end()) {
+    const Window& window = found->second;
+    if (offset >= window.offset && offset + bytes <= window.offset + window.bytes)
+      return window.on_host + (offset - window.offset);
+  }
+
+  fetched_.push_back(host_pool().allocate(bytes));
+  if (place_.backend) {
+    const Piece piece{.source = buffer.data + offset, .size = bytes};
+    const RingLease ring{*place_.backend};
+    InFlight reading;
+    reading.add(buffer.owner);
+    staged_download({&piece, 1}, {{&bytes, 1}, {&fetched_.back(), 1}}, *ring, scratch_, wait);
+    reading.ends_with(nullptr);
+  } else if (bytes > 0) {
+    require_callbacks(place_.device)
+        ->read(place_.device, buffer.data, offset,
+               {fetched_.back()->data(), static_cast<std::size_t>(bytes)});
+  }
+  count(&Stats::bytes_to_host, bytes);
+  return fetched_.back()->data();
+}
+
+void StoredSource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
+  if (is_host(place_.space)) return;
+  const Window window{offset, bytes, read(buffer, offset, bytes)};
+  prefetched_[buffer.data] = window;
+}
+
+Array StoredSource::on_host(const Field& field, const Array& array) {
+  HostWait wait{"a dictionary to be ready"};
+  synchronize(wait);
+  if (is_host(place_.space)) return array;
+  const Stored part{std::make_shared<const Field>(field), array, place_, nullptr};
+  return transfer(part.field, std::array{&part}, {Place::cpu()}).stored->array;
+}
+
+InFlight& StoredSource::in_flight() {
+  InFlight& work = scratch_.in_flight();
+  for (const Stored* chunk : chunks_) {
+    for_each_buffer(chunk->array, [&](const Buffer& buffer) { work.add(buffer.owner); });
+  }
+  return work;
+}
+
+int64_t payload_bytes(const Stored& stored) {
+  stored.require_data();
+  const std::array chunks{&stored};
+  StoredSource source{chunks, stored.place, false};
+  Array unused;
+  return plan_copy(stored.field, std::array{&stored.array}, source, {}, unused).payload;
+}
+
+int64_t null_count(const Array& node, const Stored& stored) {
+  if (node.null_count.get() == NullCount::unknown) {
+    const std::array chunks{&stored};
+    StoredSource source{chunks, stored.place, false};
+    const int64_t skipped = node.offset % 8;
+    const std::byte* bits =
+        source.read(node.buffers[0], node.offset / 8, ceil_div(skipped + node.length, 8));
+    node.null_count.learn(node.length - count_set_bits(bits, skipped, node.length));
+  }
+  return node.null_count.get();
+}
+
+}  // namespace nock::detail

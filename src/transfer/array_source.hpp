@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "array/device_array.hpp"
+#include "exec/pack.hpp"
+
+namespace nock::detail {
+
+/// Chunks in one place, as the host sees them. Nothing waits until something is read.
+class StoredSource final : public Source {
+ public:
+  /// `tables_for_device`: a kernel will run the pieces, so their tables must be pinned.
+  StoredSource(std::span<const Stored* const> chunks, const Place& place, bool tables_for_device);
+
+  [[nodiscard]] bool is_pageable() const noexcept override { return place_.is_cpu(); }
+  const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) override;
+  void prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) override;
+  Array on_host(const Field& field, const Array& array) override;
+  Scratch& scratch() override { return scratch_; }
+
+  /// Blocks the host until every chunk is ready.
+  void synchronize(HostWait& wait);
+  /// Work that reads the chunks and the tables is about to be queued.
+  InFlight& in_flight();
+
+ private:
+  struct Window {
+    int64_t offset;
+    int64_t bytes;
+    const std::byte* on_host;
+  };
+
+  std::span<const Stored* const> chunks_;
+  Place place_;
+  Scratch scratch_;
+  std::vector<BlockPtr> fetched_;
+  /// By the buffer's address.
+  std::map<const std::byte*, Window> prefetched_;
+  bool synchronized_ = false;
+};
+
+/// The bytes that the rows in view use.
+int64_t payload_bytes(const Stored& stored);
+
+/// The exact count for one node of `stored`. On a device, learning it waits on the host, once.
+int64_t null_count(const Array& node, const Stored& stored);
+
+}  // namespace nock::detail

@@ -1,0 +1,33 @@
+#include "transfer/plan/plan.hpp"
+
+#include <algorithm>
+
+#include "transfer/plan/planner.hpp"
+
+namespace nock::detail {
+
+Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, Source& source,
+               const PlanOptions& options, Array& out) {
+  std::vector<Segment> segments;
+  segments.reserve(chunks.size());
+  for (const Array* chunk : chunks) segments.push_back(Segment::whole(*chunk));
+  return Planner{source, options}.run(field, segments, out);
+}
+
+void Plan::bind(std::span<const BlockPtr> blocks) const noexcept {
+  std::size_t index = 0;
+  int64_t block_begin = 0;
+  for (const auto& [buffer, at] : placements) {
+    if (at >= block_ends[index]) block_begin = block_ends[index++];
+    buffer->data = blocks[index]->shared_data() + (at - block_begin);
+    buffer->owner = blocks[index];
+  }
+}
+
+std::span<const Piece> pieces_between(std::span<const Piece> pieces, int64_t begin,
+                                      int64_t end) noexcept {
+  const auto first = std::ranges::upper_bound(pieces, begin, {}, &Piece::at) - 1;
+  return {first, std::find_if(first, pieces.end(), [&](const Piece& p) { return p.at >= end; })};
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,152 @@
+/// The walk behind `plan_copy`. Each family of layouts has a file of its own.
+#pragma once
+
+#include <string>
+
+#include "transfer/plan/plan.hpp"
+#include "types/invalid.hpp"
+
+namespace nock::detail {
+
+/// Rows of one source array. `first` includes the array's own offset.
+struct Segment {
+  const Array* array;
+  int64_t first;
+  int64_t length;
+
+  static Segment whole(const Array& array) noexcept { return {&array, array.offset, array.length}; }
+  [[nodiscard]] bool is_whole() const noexcept {
+    return first == array->offset && length == array->length;
+  }
+  /// Elements `begin` to `end` of a child.
+  [[nodiscard]] Segment child(std::size_t index, int64_t begin, int64_t end) const noexcept {
+    const Array& child = array->children[index];
+    return {&child, child.offset + (begin == end ? 0 : begin), end - begin};
+  }
+  [[nodiscard]] const Buffer& buffer(std::size_t index) const noexcept {
+    return array->buffers[index];
+  }
+};
+
+/// One output array, and the rows that make it.
+struct Node {
+  const Field& from;
+  const Field& to;
+  std::span<const Segment> segments;
+  Array& out;
+  const Path& path;
+};
+
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] int64_t size() const noexcept { return end - begin; }
+};
+
+/// Which rows of a segment are valid.
+struct Validity {
+  const std::byte* bits = nullptr;
+  int64_t first = 0;
+
+  bool operator[](int64_t row) const noexcept { return !bits || load_bit(bits, first + row); }
+};
+
+class Planner {
+ public:
+  Planner(Source& source, const PlanOptions& options) : source_(source), options_(options) {}
+
+  Plan run(const FieldPtr& field, std::span<const Segment> segments, Array& out);
+
+  void plan(const Node& node);
+  void plan_child(const Node& parent, std::size_t index, std::span<const Segment> segments);
+  void plan_dictionary_values(const Node& parent, std::span<const Segment> segments);
+
+  /// Makes `out` of the pieces that `emit_pieces` emits.
+  template <class Emit>
+  void buffer(Buffer& out, const Emit& emit_pieces) {
+    const int64_t begin = end_;
+    emit_pieces();
+    close_buffer(out, begin, end_ - begin);
+  }
+  void emit(Piece piece);
+  void emit_copy(const std::byte* from, int64_t bytes) { emit({.source = from, .size = bytes}); }
+  void emit_fill(int64_t byte, int64_t bytes) {
+    emit({.op = Op::fill, .delta = byte, .size = bytes});
+  }
+  /// `count` integers, each plus `delta` and at most `limit`.
+  void emit_shifted(const std::byte* from, int from_width, int to_width, int64_t count,
+                    int64_t delta, int64_t limit);
+
+  /// Buffer `index` of the node: `width` bytes for each row, unchanged.
+  void plan_values(const Node& node, std::size_t index, int64_t width);
+  /// The width of the node's integers, after any widening, if the largest is `largest`.
+  int integer_width(const Field& to, const Path& path, int64_t largest, const char* what);
+
+  /// The host's view of `width` bytes for each row of the segment, and `extra` more entries.
+  const std::byte* read_rows(const Segment& segment, std::size_t buffer, int64_t width,
+                             int64_t extra = 0);
+  Validity read_validity(const Segment& segment);
+  Source& source() noexcept { return source_; }
+
+ private:
+  struct Widening {
+    std::vector<int64_t> steps;
+    std::string format;
+  };
+
+  bool plan_without_looking(const Node& node);
+  void plan_packed(const Node& node);
+  void emit_packed(const Buffer& from, Buffer& out);
+  void close_buffer(Buffer& out, int64_t begin, int64_t size);
+
+  Source& source_;
+  const PlanOptions& options_;
+  Plan plan_;
+  int64_t end_ = 0;
+  int64_t block_begin_ = 0;
+  /// The block that the last piece copies from, if it is a packed buffer.
+  const Allocation* last_packed_owner_ = nullptr;
+  std::vector<Widening> widenings_;
+};
+
+/// The sum of two sizes of the node at `path`.
+int64_t checked_sum(int64_t left, int64_t right, const Path& path);
+
+/// Whether copying `spanned` units to get `own` of them is better than picking them out.
+constexpr bool is_dense(int64_t spanned, int64_t own) noexcept {
+  return spanned - own <= (own / 8) + 64;
+}
+
+// plan_bitmaps.cpp
+void plan_validity(Planner& planner, const Node& node);
+void plan_bits(Planner& planner, const Node& node, std::size_t buffer);
+// plan_offsets.cpp
+/// What the offsets of a segment with rows span, checked against its bytes or its child.
+Range read_offset_range(Source& source, const Layout& layout, const Segment& segment,
+                        const Path& path);
+std::vector<Range> offset_ranges(Planner& planner, const Node& node);
+void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ranges);
+void plan_binary(Planner& planner, const Node& node);
+// view_scan.cpp
+/// The sizes of a view array's data buffers, read from the device if they lie there.
+std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path);
+// plan_views.cpp
+void plan_views(Planner& planner, const Node& node);
+// plan_lists.cpp
+void plan_list(Planner& planner, const Node& node);
+// plan_nested.cpp
+/// Children that have `per_row` elements for each row of their parent.
+void plan_parallel_children(Planner& planner, const Node& node, int64_t per_row);
+void plan_dense_union(Planner& planner, const Node& node);
+void plan_run_ends(Planner& planner, const Node& node);
+// plan_taken.cpp
+/// The node has one segment, and `rows` count from its start.
+void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> rows);
+// plan_dictionary.cpp
+void plan_dictionary(Planner& planner, const Node& node);
+/// Whether a dictionary with these codes in a union keeps its order there. New values go last,
+/// which is their known place only if the dictionary has them right after the last old one.
+bool fits_order(std::span<const int64_t> codes, int64_t old_size) noexcept;
+
+}  // namespace nock::detail

@@ -1,0 +1,133 @@
+#include "transfer/plan/view_usage.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+
+#include "base/job.hpp"
+
+namespace nock::detail {
+namespace {
+
+constexpr int64_t rows_per_task = 4 * kib;
+constexpr Range unused{max_bytes, 0};
+
+template <class Better>
+void improve(int64_t& shared, int64_t value, Better better) noexcept {
+  const std::atomic_ref best{shared};
+  int64_t seen = best.load(std::memory_order_relaxed);
+  while (better(value, seen) &&
+         !best.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+}
+
+/// Returns the first row whose view is malformed, or `max_bytes`.
+int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
+  // Neighbouring rows mostly share a buffer, so the shared ranges are touched only on a change.
+  std::int32_t current = 0;
+  Range range = unused;
+  const auto publish = [&] {
+    if (range.end == 0) return;
+    Range& shared = scan.used[static_cast<std::size_t>(current)];
+    improve(shared.begin, range.begin, std::less{});
+    improve(shared.end, range.end, std::greater{});
+    range = unused;
+  };
+  int64_t own = 0;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const View view = scan[row];
+    if (view.length >= 0 && view.length <= View::max_inline) continue;
+    if (view.length < 0 || view.offset < 0 || view.buffer < 0 ||
+        view.buffer >= std::ssize(scan.used)) {
+      return row;
+    }
+    if (view.buffer != current) publish();
+    current = view.buffer;
+    range.begin = std::min<int64_t>(range.begin, view.offset);
+    range.end = std::max(range.end, int64_t{view.offset} + view.length);
+    own += view.length;
+  }
+  publish();
+  std::atomic_ref{scan.own_bytes}.fetch_add(own, std::memory_order_relaxed);
+  return max_bytes;
+}
+
+}  // namespace
+
+bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
+  constexpr int64_t near_end = 256;
+  constexpr int64_t samples = 16;
+  const auto& data = segment.array->data_buffers;
+  if (data.empty() || segment.buffer(Array::view_sizes).data || !planner.source().is_pageable() ||
+      segment.length < 2 * near_end)
+    return false;
+  const std::byte* views = planner.read_rows(segment, 1, sizeof(View));
+  const Validity valid = planner.read_validity(segment);
+  const auto long_view = [&](int64_t row) {
+    const View view = valid[row] ? load<View>(views, row) : View{};
+    return view.length > View::max_inline ? view : View{};
+  };
+
+  // A slice lacks the first bytes or the last.
+  View first{};
+  View last{};
+  for (int64_t i = 0; i < near_end && first.length == 0; ++i) first = long_view(i);
+  for (int64_t i = 1; i <= near_end && last.length == 0; ++i) last = long_view(segment.length - i);
+  if (first.length == 0 || first.buffer != 0 || first.offset != 0 ||
+      last.buffer != std::ssize(data) - 1 ||
+      int64_t{last.offset} + last.length != data.back().size) {
+    return false;
+  }
+  // What a filter leaves has too few bytes a row.
+  int64_t sampled = 0;
+  for (int64_t i = 0; i < samples; ++i) sampled += long_view(segment.length / samples * i).length;
+  int64_t total = 0;
+  for (const Buffer& buffer : data) {
+    if (buffer.size > std::numeric_limits<std::int32_t>::max()) return false;
+    total += buffer.size;
+  }
+  return saturating_product(sampled, segment.length / samples) >= total / 3 * 2;
+}
+
+ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
+    : views(planner.read_rows(segment, 1, sizeof(View))),
+      valid(planner.read_validity(segment)),
+      used(segment.array->data_buffers.size(), unused) {
+  int64_t first_bad = max_bytes;
+  parallel_for(ceil_div(segment.length, rows_per_task), [&](int64_t task) {
+    const Range rows{task * rows_per_task, std::min(segment.length, (task + 1) * rows_per_task)};
+    improve(first_bad, scan_rows(*this, rows), std::less{});
+  });
+  if (first_bad != max_bytes) {
+    invalid(path, "the view of row ", segment.first - segment.array->offset + first_bad,
+            " has a negative length or offset, or names no data buffer");
+  }
+
+  const std::vector<int64_t> sizes = data_buffer_sizes(planner.source(), *segment.array, path);
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    if (used[i].end == 0) used[i] = {};
+    if (used[i].end > sizes[i]) {
+      invalid(path, "views reach byte ", used[i].end, " of data buffer ", i, ", whose size is ",
+              sizes[i]);
+    }
+  }
+}
+
+std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path) {
+  std::vector<int64_t> sizes(array.data_buffers.size());
+  std::ranges::transform(array.data_buffers, sizes.begin(), &Buffer::size);
+  const Buffer& on_device = array.buffers[Array::view_sizes];
+  if (!on_device.data) return sizes;
+  const std::byte* declared = source.read(on_device, 0, 8 * std::ssize(sizes));
+  for (int64_t i = 0; i < std::ssize(sizes); ++i) {
+    const auto size = load<int64_t>(declared, i);
+    if (size < 0 || size > sizes[i]) {
+      invalid(path, "the size of data buffer ", i, " is ", size,
+              ", but its allocation has room for ", sizes[i]);
+    }
+    sizes[i] = size;
+  }
+  return sizes;
+}
+
+}  // namespace nock::detail

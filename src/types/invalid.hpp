@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/strings.hpp"
+#include "nock/error.hpp"
+#include "types/field.hpp"
+
+namespace nock::detail {
+
+/// A `Path` that remembers the line on which it was passed.
+struct Blame {
+  // NOLINTNEXTLINE(*-explicit-constructor)
+  Blame(const Path& path, SourceLine where = SourceLine::here()) : path(path), where(where) {}
+
+  const Path& path;
+  SourceLine where;
+};
+
+/// Throws `InvalidArray`, naming the column and the rule that it breaks.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void invalid(const Blame& blame, const Parts&... rule) {
+  throw InvalidArray{text(blame.path.describe(), ": ", rule...), 0, blame.where};
+}
+
+}  // namespace nock::detail
