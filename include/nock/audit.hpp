@@ -36,7 +36,7 @@ struct NOCK_API AuditReport {
 };
 
 namespace detail {
-class Recording;
+class AuditSession;
 }
 
 /// Records from its construction to `finish`. There is one at a time. Both ends wait for the
@@ -53,7 +53,7 @@ class NOCK_API Audit {
   [[nodiscard]] AuditReport finish(Patience patience = {});
 
  private:
-  std::unique_ptr<detail::Recording> recording_;
+  std::unique_ptr<detail::AuditSession> session_;
 };
 
 }  // namespace nock

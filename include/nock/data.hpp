@@ -15,7 +15,7 @@
 namespace nock {
 
 namespace detail {
-struct Stored;
+struct DeviceArray;
 }
 
 /// What `Batch` and `Column` share: immutable Arrow data on one device, and the event after which
@@ -76,14 +76,14 @@ class NOCK_API Data {
   void export_schema(ArrowSchema* schema) const;
 
  protected:
-  [[nodiscard]] const detail::Stored& stored() const noexcept { return *stored_; }
+  [[nodiscard]] const detail::DeviceArray& impl() const noexcept { return *impl_; }
 
  private:
   friend Self;
   friend detail::Access;
   Data() = default;
 
-  std::shared_ptr<const detail::Stored> stored_;
+  std::shared_ptr<const detail::DeviceArray> impl_;
   Receipt receipt_;
 };
 

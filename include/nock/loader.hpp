@@ -8,7 +8,7 @@
 namespace nock {
 
 namespace detail {
-struct Recipe;
+struct LoaderState;
 }
 
 /// What becomes of a last batch that is short of `rows`.
@@ -59,7 +59,7 @@ class NOCK_API Loader {
                                    const Executor& reading = {}) const;
 
  private:
-  std::shared_ptr<const detail::Recipe> recipe_;
+  std::shared_ptr<const detail::LoaderState> state_;
 };
 
 }  // namespace nock

@@ -11,7 +11,7 @@
 namespace nock {
 
 namespace detail {
-class Offer;
+class IpcExport;
 
 /// For a binding that carries a batch as bytes: the same data, whose receipt says why.
 NOCK_API Batch as_serialized(const Batch& batch, const std::string& why, std::int64_t bytes);
@@ -36,7 +36,7 @@ class NOCK_API Share {
   void keep_until_opened() const noexcept;
 
  private:
-  std::shared_ptr<detail::Offer> offer_;
+  std::shared_ptr<detail::IpcExport> export_;
   Batch batch_;
 };
 

@@ -13,7 +13,7 @@ namespace nock {
 
 namespace detail {
 class Backend;
-class Fence;
+class RecordedEvent;
 struct Access;
 }  // namespace detail
 
@@ -29,7 +29,7 @@ class NOCK_API Event {
 
  private:
   friend detail::Access;
-  std::shared_ptr<const detail::Fence> fence_;
+  std::shared_ptr<const detail::RecordedEvent> event_;
 };
 
 /// The stream that a call should use.

@@ -77,7 +77,7 @@ struct TensorOptions {
 };
 
 namespace detail {
-struct StoredTensor;
+struct DeviceTensor;
 }
 
 /// An array of numbers without nulls, on one device, and the event after which it may be read.
@@ -106,7 +106,7 @@ class NOCK_API Tensor {
   friend detail::Access;
   Tensor() = default;
 
-  std::shared_ptr<const detail::StoredTensor> stored_;
+  std::shared_ptr<const detail::DeviceTensor> impl_;
   Receipt receipt_;
 };
 

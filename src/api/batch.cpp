@@ -7,20 +7,20 @@
 
 namespace nock {
 
+using detail::DeviceArray;
 using detail::Field;
 using detail::quote;
-using detail::Stored;
 using detail::text;
 
 Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& columns,
                           const Destination& destination, const StreamRef& stream,
                           const Options& options) {
   const auto field = detail::plain_field("+s");
-  Stored batch{field, {}, detail::Place::cpu(), nullptr};
+  DeviceArray batch{field, {}, detail::Place::cpu(), nullptr};
   Receipt receipt;
   std::vector<detail::FencePtr> fences;
   for (const auto& [name, column] : columns) {
-    const Stored& part = *detail::Access::stored(column);
+    const DeviceArray& part = *detail::Access::impl(column);
     if (field->children.empty()) {
       batch.place = part.place;
       batch.array.length = part.array.length;
@@ -41,52 +41,52 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
     field->children.emplace_back(*part.field).name = name;
     batch.array.children.push_back(part.array);
     fences.push_back(part.ready);
-    detail::add(receipt, column.receipt());
+    detail::merge_receipt(receipt, column.receipt());
   }
   batch.ready = detail::behind_all(std::move(fences));
-  const auto whole = std::make_shared<const Stored>(std::move(batch));
-  detail::Delivery out = detail::deliver({&whole, 1}, destination, stream, options);
-  detail::add(out.receipt, receipt);
+  const auto whole = std::make_shared<const DeviceArray>(std::move(batch));
+  detail::ArrayResult out = detail::view_or_copy({&whole, 1}, destination, stream, options);
+  detail::merge_receipt(out.receipt, receipt);
   return detail::make<Batch>(std::move(out));
 }
 
-std::int64_t Batch::num_rows() const noexcept { return stored().array.length; }
-std::int64_t Batch::num_columns() const noexcept { return std::ssize(stored().array.children); }
+std::int64_t Batch::num_rows() const noexcept { return impl().array.length; }
+std::int64_t Batch::num_columns() const noexcept { return std::ssize(impl().array.children); }
 
 std::vector<std::string> Batch::column_names() const {
-  std::vector<std::string> names(stored().field->children.size());
-  std::ranges::transform(stored().field->children, names.begin(), &Field::name);
+  std::vector<std::string> names(impl().field->children.size());
+  std::ranges::transform(impl().field->children, names.begin(), &Field::name);
   return names;
 }
 
 Column Batch::column(std::int64_t index) const {
-  const Stored& batch = stored();
+  const DeviceArray& batch = impl();
   const std::size_t at = detail::column_index(*batch.field, index);
   return detail::make_part<Column>(batch, {batch.field, &batch.field->children[at]},
                                    batch.array.children[at]);
 }
 
 std::int64_t Batch::index_of(std::string_view name) const {
-  return static_cast<std::int64_t>(detail::column_named(*stored().field, name));
+  return static_cast<std::int64_t>(detail::column_named(*impl().field, name));
 }
 
 Column Batch::column(std::string_view name) const { return column(index_of(name)); }
 
 Tensor Batch::to_matrix(const MatrixOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::to_matrix(stored(), options, stream));
+  return detail::make(detail::to_matrix(impl(), options, stream));
 }
 
 Batch Batch::select(const std::vector<std::string>& names) const {
-  const Field& all = *stored().field;
+  const Field& all = *impl().field;
   auto field =
       std::make_shared<Field>(Field{all.format, all.name, all.metadata, all.flags, all.layout});
   detail::Array array{.length = num_rows()};
   for (const std::string& name : names) {
     const auto index = static_cast<std::size_t>(index_of(name));
     field->children.push_back(all.children[index]);
-    array.children.push_back(stored().array.children[index]);
+    array.children.push_back(impl().array.children[index]);
   }
-  return detail::make_part<Batch>(stored(), std::move(field), std::move(array));
+  return detail::make_part<Batch>(impl(), std::move(field), std::move(array));
 }
 
 }  // namespace nock

@@ -12,7 +12,7 @@ namespace nock {
 namespace {
 
 /// The tensor that a column is without being asked for one, so with nothing rounded.
-Tensor implied_tensor(const detail::Stored& column, TensorOptions& options) {
+Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options) {
   const detail::Numbers numbers{*column.field, column.array, column.field->name};
   if (numbers.encoding() == detail::Encoding::decimal)
     numbers.refuse("a decimal would be rounded; use to_tensor()");
@@ -27,56 +27,56 @@ Tensor implied_tensor(const detail::Stored& column, TensorOptions& options) {
 Column Column::from_dlpack(DLManagedTensorVersioned* tensor, const StreamRef& producer,
                            const std::optional<Column>& mask, const Destination& destination,
                            const StreamRef& stream, const Options& options) {
-  auto [stored, receipt] = detail::from_tensor(detail::own_tensor(tensor), producer, options.copy);
+  auto [data, receipt] = detail::from_tensor(detail::own_tensor(tensor), producer, options.copy);
   Options rest = options;
   if (!receipt.zero_copy) rest.copy = Copy::when_needed;
   if (mask) {
-    const Column near = mask->to(stored->place.device, {},
+    const Column near = mask->to(data->place.device, {},
                                  {options.copy == Copy::never ? Copy::never : Copy::when_needed});
     const Column bits = near.offer({.offsets = false});
-    stored = detail::with_validity(*stored, bits.stored());
-    for (const Column* step : {&*mask, &near, &bits}) detail::add(receipt, step->receipt());
+    data = detail::with_validity(*data, bits.impl());
+    for (const Column* step : {&*mask, &near, &bits})
+      detail::merge_receipt(receipt, step->receipt());
   }
-  detail::Delivery out = detail::deliver({&stored, 1}, destination, stream, rest);
-  detail::add(out.receipt, receipt);
+  detail::ArrayResult out = detail::view_or_copy({&data, 1}, destination, stream, rest);
+  detail::merge_receipt(out.receipt, receipt);
   return detail::make<Column>(std::move(out));
 }
 
-std::int64_t Column::length() const noexcept { return stored().array.length; }
-std::string_view Column::name() const noexcept { return stored().field->name; }
-std::string_view Column::format() const noexcept { return stored().field->format; }
-std::int64_t Column::null_count() const { return detail::null_count(stored().array, stored()); }
+std::int64_t Column::length() const noexcept { return impl().array.length; }
+std::string_view Column::name() const noexcept { return impl().field->name; }
+std::string_view Column::format() const noexcept { return impl().field->format; }
+std::int64_t Column::null_count() const { return detail::null_count(impl().array, impl()); }
 
 std::optional<Column> Column::dictionary() const {
-  if (!stored().field->dictionary) return std::nullopt;
-  return detail::make_part<Column>(stored(), stored().field->dictionary,
-                                   *stored().array.dictionary);
+  if (!impl().field->dictionary) return std::nullopt;
+  return detail::make_part<Column>(impl(), impl().field->dictionary, *impl().array.dictionary);
 }
 
 Tensor Column::to_tensor(const CastOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::to_tensor(stored(), options, stream));
+  return detail::make(detail::to_tensor(impl(), options, stream));
 }
 
 Tensor Column::mask(const StreamRef& stream) const {
-  return detail::make(detail::mask_of(stored(), stream));
+  return detail::make(detail::mask_of(impl(), stream));
 }
 
 Tensor Column::codes(const CastOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::codes_of(stored(), options, stream));
+  return detail::make(detail::codes_of(impl(), options, stream));
 }
 
 Ragged Column::ragged(const CastOptions& options, const StreamRef& stream) const {
-  auto [values, offsets] = detail::ragged_of(stored(), options, stream);
+  auto [values, offsets] = detail::ragged_of(impl(), options, stream);
   return {detail::make(std::move(values)), detail::make(std::move(offsets))};
 }
 
 const void* Column::address() const {
-  return detail::make({detail::view_as_tensor(stored())}).address();
+  return detail::make({detail::view_as_tensor(impl())}).address();
 }
 
 DLManagedTensorVersioned* Column::to_dlpack(const TensorOptions& options) const {
   TensorOptions rest = options;
-  const Tensor tensor = implied_tensor(stored(), rest);
+  const Tensor tensor = implied_tensor(impl(), rest);
   DLManagedTensorVersioned* managed = tensor.to_dlpack(rest);
   if (!tensor.receipt().zero_copy) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   return managed;
@@ -84,7 +84,7 @@ DLManagedTensorVersioned* Column::to_dlpack(const TensorOptions& options) const 
 
 DLManagedTensor* Column::to_legacy_dlpack(const TensorOptions& options) const {
   TensorOptions rest = options;
-  const Tensor tensor = implied_tensor(stored(), rest);
+  const Tensor tensor = implied_tensor(impl(), rest);
   return tensor.to_legacy_dlpack(rest);
 }
 

@@ -16,8 +16,8 @@ void check(const CompareOptions& options) {
 }
 
 template <class Chunk>
-detail::StoredPtr on_host(const Chunk& chunk) {
-  return detail::Access::stored(chunk.to(Device::cpu()));
+detail::DeviceArrayPtr on_host(const Chunk& chunk) {
+  return detail::Access::impl(chunk.to(Device::cpu()));
 }
 
 }  // namespace

@@ -13,21 +13,21 @@ template <class Chunk>
 inline constexpr Root root_of = std::is_same_v<Chunk, Batch> ? Root::batch : Root::any;
 
 template <class Chunk>
-Chunk make(Delivery delivery) noexcept {
-  return Access::make<Chunk>(std::move(delivery.stored), std::move(delivery.receipt));
+Chunk make(ArrayResult result) noexcept {
+  return Access::make<Chunk>(std::move(result.data), std::move(result.receipt));
 }
 
-inline Tensor make(MadeTensor made) {
-  return Access::make<Tensor, StoredTensor>(
-      std::make_shared<const StoredTensor>(std::move(made.tensor)), std::move(made.receipt));
+inline Tensor make(TensorResult made) {
+  return Access::make<Tensor, DeviceTensor>(
+      std::make_shared<const DeviceTensor>(std::move(made.tensor)), std::move(made.receipt));
 }
 
 /// Other rows or columns of the same memory.
 template <class Chunk>
-Chunk make_part(const Stored& whole, FieldPtr field, Array array) {
+Chunk make_part(const DeviceArray& whole, FieldPtr field, Array array) {
   whole.require_data();
-  return Access::make<Chunk>(std::make_shared<const Stored>(
-      Stored{std::move(field), std::move(array), whole.place, whole.ready}));
+  return Access::make<Chunk>(std::make_shared<const DeviceArray>(
+      DeviceArray{std::move(field), std::move(array), whole.place, whole.ready}));
 }
 
 template <class Pointer>

@@ -17,15 +17,15 @@ using detail::Owned;
 namespace {
 
 /// `producer` is the stream whose queued work makes the array ready, if it has no event.
-detail::Delivery import_structs(Owned<ArrowSchema> schema, Owned<ArrowDeviceArray> array,
-                                detail::Root root, const StreamRef& producer,
-                                const Destination& destination, const StreamRef& stream,
-                                const Options& options) {
+detail::ArrayResult import_structs(Owned<ArrowSchema> schema, Owned<ArrowDeviceArray> array,
+                                   detail::Root root, const StreamRef& producer,
+                                   const Destination& destination, const StreamRef& stream,
+                                   const Options& options) {
   const detail::TraceRange range{"nock: import"};
   const detail::Meter meter;
-  const detail::StoredPtr imported = detail::import_array(
+  const detail::DeviceArrayPtr imported = detail::import_array(
       detail::import_schema(*schema.get(), root), std::move(array), root, producer);
-  detail::Delivery out = detail::deliver({&imported, 1}, destination, stream, options);
+  detail::ArrayResult out = detail::view_or_copy({&imported, 1}, destination, stream, options);
   meter.read_into(out.receipt);
   return out;
 }
@@ -57,29 +57,28 @@ Self Data<Self>::wrap(const Buffers& buffers, Device device, const StreamRef& st
 template <class Self>
 Self Data<Self>::join(std::span<const Self> chunks, const Destination& destination,
                       const StreamRef& stream, const Options& options) {
-  std::vector<detail::StoredPtr> stored(chunks.size());
-  std::ranges::transform(chunks, stored.begin(), Access::stored<Self>);
-  return detail::make<Self>(detail::deliver(stored, destination, stream, options));
+  std::vector<detail::DeviceArrayPtr> impl(chunks.size());
+  std::ranges::transform(chunks, data.begin(), Access::impl<Self>);
+  return detail::make<Self>(detail::view_or_copy(data, destination, stream, options));
 }
 
 template <class Self>
 Self Data<Self>::to(const Destination& destination, const StreamRef& stream,
                     const Options& options) const {
-  return detail::make<Self>(detail::deliver({&stored_, 1}, destination, stream, options));
+  return detail::make<Self>(detail::view_or_copy({&impl_, 1}, destination, stream, options));
 }
 
 template <class Self>
 Self Data<Self>::offer(const Accepts& accepts, const StreamRef& stream,
                        const Options& options) const {
-  return detail::make<Self>(detail::deliver(
-      {&stored_, 1},
-      {detail::Demand::of(accepts, stored_->place), stored_->field, stream, options}));
+  return detail::make<Self>(detail::view_or_copy(
+      {&impl_, 1}, {detail::TargetSpec::of(accepts, impl_->place), impl_->field, stream, options}));
 }
 
 template <class Self>
 Receipt Data<Self>::dry_run(const Accepts& accepts, const Options& options) const {
   return detail::dry_run(
-      *stored_, {detail::Demand::of(accepts, stored_->place), stored_->field, {}, options});
+      *impl_, {detail::TargetSpec::of(accepts, impl_->place), impl_->field, {}, options});
 }
 
 template <class Self>
@@ -88,39 +87,38 @@ Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
     throw InvalidArgument{detail::text("a slice's offset and length cannot be negative, but are ",
                                        offset, " and ", length)};
   }
-  const detail::Array& array = stored_->array;
+  const detail::Array& array = impl_->array;
   offset = std::min(offset, array.length);
   length = std::min(length, array.length - offset);
   const auto cut = std::is_same_v<Self, Batch> ? detail::slice_columns : detail::slice;
-  return detail::make_part<Self>(*stored_, stored_->field,
-                                 cut(*stored_->field, array, offset, length));
+  return detail::make_part<Self>(*impl_, impl_->field, cut(*impl_->field, array, offset, length));
 }
 
 template <class Self>
 Device Data<Self>::device() const noexcept {
-  return stored_->place.device;
+  return impl_->place.device;
 }
 
 template <class Self>
 std::int64_t Data<Self>::nbytes() const {
-  return detail::payload_bytes(*stored_);
+  return detail::payload_bytes(*impl_);
 }
 
 template <class Self>
 Event Data<Self>::ready() const noexcept {
-  return Access::event(stored_->ready);
+  return Access::event(impl_->ready);
 }
 
 template <class Self>
 void Data<Self>::wait(const StreamRef& stream) const {
-  stored_->probe();
-  if (!stored_->ready || !stream.named()) return;
-  detail::Queue::after(stored_->ready, stored_->place.require_backend(), stream);
+  impl_->probe();
+  if (!impl_->ready || !stream.named()) return;
+  detail::Queue::after(impl_->ready, impl_->place.require_backend(), stream);
 }
 
 template <class Self>
 void Data<Self>::synchronize(Patience patience) const {
-  stored_->synchronize(patience);
+  impl_->synchronize(patience);
 }
 
 template <class Self>
@@ -129,9 +127,9 @@ Receipt Data<Self>::export_to(ArrowSchema* schema, ArrowDeviceArray* array,
   detail::require_output(array);
   const detail::TraceRange range{"nock: export"};
   const detail::Meter meter;
-  const bool was_pending = stored_->ready && !stored_->ready->known_done();
-  auto exported_schema = schema ? detail::export_schema(stored_->field) : Owned<ArrowSchema>{};
-  detail::export_array(*stored_, options).move_to(array);
+  const bool was_pending = impl_->ready && !impl_->ready->known_done();
+  auto exported_schema = schema ? detail::export_schema(impl_->field) : Owned<ArrowSchema>{};
+  detail::export_array(*impl_, options).move_to(array);
   if (schema) exported_schema.move_to(schema);
   Receipt receipt;
   meter.read_into(receipt);
@@ -155,7 +153,7 @@ Receipt Data<Self>::export_to(ArrowSchema* schema, ArrowArray* array) const {
 template <class Self>
 void Data<Self>::export_schema(ArrowSchema* schema) const {
   detail::require_output(schema);
-  detail::export_schema(stored_->field).move_to(schema);
+  detail::export_schema(impl_->field).move_to(schema);
 }
 
 template class Data<Batch>;

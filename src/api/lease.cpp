@@ -8,14 +8,14 @@
 namespace nock {
 namespace {
 
-detail::Stored part_of(detail::OpenLease& lease, std::int64_t column, Lease::Part part) {
+detail::DeviceArray part_of(detail::OpenLease& lease, std::int64_t column, Lease::Part part) {
   return part == Lease::Part::values ? lease.values(column) : lease.validity(column);
 }
 
 template <class Managed>
 Managed* to_tensor(detail::OpenLease& lease, std::int64_t column, Lease::Part part,
                    const std::optional<StreamRef>& consumer) {
-  detail::StoredTensor tensor = detail::view_as_tensor(part_of(lease, column, part));
+  detail::DeviceTensor tensor = detail::view_as_tensor(part_of(lease, column, part));
   lease.admit(consumer);
   return detail::export_tensor<Managed>(std::move(tensor), 0, lease.writers());
 }
@@ -25,7 +25,7 @@ Managed* to_tensor(detail::OpenLease& lease, std::int64_t column, Lease::Part pa
 Lease Batch::lease(const StreamRef& stream, Copy copy) {
   Receipt receipt;
   auto lease =
-      detail::OpenLease::open(detail::Access::stored_to_replace(*this), stream, copy, receipt);
+      detail::OpenLease::open(detail::Access::impl_to_replace(*this), stream, copy, receipt);
   return {std::move(lease), std::move(receipt)};
 }
 
@@ -41,10 +41,10 @@ detail::OpenLease& Lease::open() const {
 }
 
 Lease::Writable Lease::writable(std::int64_t column, Part part) {
-  const detail::Stored stored = part_of(open(), column, part);
+  const detail::DeviceArray data = part_of(open(), column, part);
   lease_->admit(lease_->stream());
-  const std::int64_t width = stored.field->layout.width;
-  return {detail::first_value_to_write(stored), stored.array.length * width};
+  const std::int64_t width = data.field->layout.width;
+  return {detail::first_value_to_write(data), data.array.length * width};
 }
 
 DLManagedTensorVersioned* Lease::to_dlpack(std::int64_t column, Part part,

@@ -5,12 +5,12 @@
 namespace nock {
 
 Loader::Loader(const Destination& destination, const LoadOptions& options)
-    : recipe_(std::make_shared<const detail::Recipe>(destination, options)) {}
+    : state_(std::make_shared<const detail::LoaderState>(destination, options)) {}
 
 Reader<Batch> Loader::read(ArrowArrayStream* source, std::uint64_t epoch,
                            const Executor& reading) const {
   return Reader<Batch>{detail::start_pass(
-      *recipe_, detail::import_stream(detail::Owned{source}, detail::Root::batch), epoch, reading)};
+      *state_, detail::import_stream(detail::Owned{source}, detail::Root::batch), epoch, reading)};
 }
 
 }  // namespace nock

@@ -22,28 +22,28 @@ Reader<Chunk>::~Reader() = default;
 template <class Chunk>
 Reader<Chunk> Reader<Chunk>::import(ArrowDeviceArrayStream* source, const Destination& destination,
                                     const StreamRef& stream, const Options& options) {
-  return Reader{
-      detail::delivering(detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>),
-                         destination, stream, options)};
+  return Reader{detail::view_or_copy_each(
+      detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>), destination, stream,
+      options)};
 }
 
 template <class Chunk>
 Reader<Chunk> Reader<Chunk>::import(ArrowArrayStream* source, const Destination& destination,
                                     const StreamRef& stream, const Options& options) {
-  return Reader{
-      detail::delivering(detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>),
-                         destination, stream, options)};
+  return Reader{detail::view_or_copy_each(
+      detail::import_stream(detail::Owned{source}, detail::root_of<Chunk>), destination, stream,
+      options)};
 }
 
 template <class Chunk>
 Reader<Chunk> Reader<Chunk>::of(const std::vector<Chunk>& chunks) {
-  std::vector<detail::Delivery> deliveries;
-  deliveries.reserve(chunks.size());
+  std::vector<detail::ArrayResult> results;
+  results.reserve(chunks.size());
   for (const Chunk& chunk : chunks) {
-    deliveries.push_back({detail::Access::stored(chunk)});
-    deliveries.back().stored->probe();
+    results.push_back({detail::Access::impl(chunk)});
+    results.back().data->probe();
   }
-  return Reader{detail::source_of(std::move(deliveries))};
+  return Reader{detail::source_of(std::move(results))};
 }
 
 template <class Chunk>
@@ -54,9 +54,9 @@ detail::ChunkSource& Reader<Chunk>::source() const {
 
 template <class Chunk>
 std::optional<Chunk> Reader<Chunk>::next() {
-  auto delivery = source().next();
-  if (!delivery) return std::nullopt;
-  return detail::make<Chunk>(std::move(*delivery));
+  auto result = source().next();
+  if (!result) return std::nullopt;
+  return detail::make<Chunk>(std::move(*result));
 }
 
 template <class Chunk>
@@ -64,8 +64,8 @@ std::vector<Chunk> Reader<Chunk>::read_all() {
   std::vector<Chunk> chunks;
   while (auto chunk = next()) chunks.push_back(std::move(*chunk));
   if (chunks.empty()) {
-    chunks.push_back(detail::make<Chunk>(
-        {detail::transfer(source_->field(), {}, {detail::Place::cpu()}).stored}));
+    chunks.push_back(
+        detail::make<Chunk>({detail::transfer(source_->field(), {}, {detail::Place::cpu()}).data}));
   }
   return chunks;
 }
@@ -116,8 +116,8 @@ ArrowAsyncDeviceStreamHandler* Receiver::handler() { return inbox().hand_out(); 
 Reader<Batch> Receiver::reader(Patience patience, const Destination& destination,
                                const StreamRef& stream, const Options& options) {
   static_cast<void>(inbox());
-  Reader<Batch> reader{detail::delivering(detail::AsyncInbox::source(inbox_, patience), destination,
-                                          stream, options)};
+  Reader<Batch> reader{detail::view_or_copy_each(detail::AsyncInbox::source(inbox_, patience),
+                                                 destination, stream, options)};
   inbox_.reset();
   return reader;
 }

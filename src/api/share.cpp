@@ -12,18 +12,18 @@ using detail::Access;
 
 Share::Share(const Batch& batch, const Destination& destination, const StreamRef& stream, Copy copy)
     : batch_(detail::make<Batch>(
-          detail::make_shareable(Access::stored(batch), destination, stream, copy))) {
-  offer_ = detail::Offer::make(Access::stored(batch_));
+          detail::make_shareable(Access::impl(batch), destination, stream, copy))) {
+  export_ = detail::IpcExport::make(Access::impl(batch_));
 }
 
 std::span<const std::byte> Share::descriptor() const noexcept {
-  return offer_->descriptor().as_bytes();
+  return export_->descriptor().as_bytes();
 }
 
-void Share::keep_until_opened() const noexcept { offer_->keep_until_opened(); }
+void Share::keep_until_opened() const noexcept { export_->keep_until_opened(); }
 
 void withdraw_unopened_shares() noexcept {
-  detail::Offer::stop_awaiting_claims();
+  detail::IpcExport::stop_awaiting_claims();
   detail::recall_loans(INT64_MAX);
 }
 
@@ -39,12 +39,12 @@ Batch detail::as_serialized(const Batch& batch, const std::string& why, std::int
   receipt.zero_copy = false;
   receipt.route = Route::copy_through_host;
   receipt.reason = Reason::serialized;
-  publish(receipt);
-  return Access::make<Batch>(Access::stored(batch), std::move(receipt));
+  record_receipt(receipt);
+  return Access::make<Batch>(Access::impl(batch), std::move(receipt));
 }
 
 Column detail::only_column(const Batch& batch) {
-  return Access::make<Column>(Access::stored(batch.column(0)), batch.receipt());
+  return Access::make<Column>(Access::impl(batch.column(0)), batch.receipt());
 }
 
 }  // namespace nock

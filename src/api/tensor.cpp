@@ -8,16 +8,16 @@ namespace nock {
 namespace {
 
 template <class Managed>
-Managed* exported(detail::StoredTensor tensor, bool is_shared, const TensorOptions& options) {
+Managed* exported(detail::DeviceTensor tensor, bool is_shared, const TensorOptions& options) {
   const StreamRef stream = options.consumer.value_or(StreamRef{});
   // Naming the device also brings memory out of a context that consumers cannot use.
-  detail::Demand demand =
-      detail::Demand::of(options.device.value_or(tensor.flat->place.device), tensor.flat->place);
-  demand.set_alignment(options.alignment);
-  const auto [stored, receipt] =
-      detail::deliver({&tensor.flat, 1}, {demand, tensor.flat->field, stream, {options.copy}});
-  if (options.consumer && !stream.named()) stored->synchronize();
-  tensor.flat = stored;
+  detail::TargetSpec spec = detail::TargetSpec::of(
+      options.device.value_or(tensor.flat->place.device), tensor.flat->place);
+  spec.set_alignment(options.alignment);
+  const auto [data, receipt] =
+      detail::view_or_copy({&tensor.flat, 1}, {spec, tensor.flat->field, stream, {options.copy}});
+  if (options.consumer && !stream.named()) data->synchronize();
+  tensor.flat = data;
   return detail::export_tensor<Managed>(std::move(tensor),
                                         !receipt.zero_copy ? DLPACK_FLAG_BITMASK_IS_COPIED
                                         : is_shared        ? DLPACK_FLAG_BITMASK_READ_ONLY
@@ -26,24 +26,24 @@ Managed* exported(detail::StoredTensor tensor, bool is_shared, const TensorOptio
 
 }  // namespace
 
-std::span<const std::int64_t> Tensor::shape() const noexcept { return stored_->shape; }
-std::span<const std::int64_t> Tensor::strides() const noexcept { return stored_->strides; }
-DType Tensor::dtype() const noexcept { return stored_->dtype; }
-Device Tensor::device() const noexcept { return stored_->flat->place.device; }
-Event Tensor::ready() const noexcept { return detail::Access::event(stored_->flat->ready); }
+std::span<const std::int64_t> Tensor::shape() const noexcept { return impl_->shape; }
+std::span<const std::int64_t> Tensor::strides() const noexcept { return impl_->strides; }
+DType Tensor::dtype() const noexcept { return impl_->dtype; }
+Device Tensor::device() const noexcept { return impl_->flat->place.device; }
+Event Tensor::ready() const noexcept { return detail::Access::event(impl_->flat->ready); }
 
 DLManagedTensorVersioned* Tensor::to_dlpack(const TensorOptions& options) const {
-  return exported<DLManagedTensorVersioned>(*stored_, receipt_.zero_copy, options);
+  return exported<DLManagedTensorVersioned>(*impl_, receipt_.zero_copy, options);
 }
 
 DLManagedTensor* Tensor::to_legacy_dlpack(const TensorOptions& options) const {
-  return exported<DLManagedTensor>(*stored_, receipt_.zero_copy, options);
+  return exported<DLManagedTensor>(*impl_, receipt_.zero_copy, options);
 }
 
 const void* Tensor::address() const {
-  stored_->flat->synchronize();
-  if (const auto& owner = stored_->buffer().owner) owner->escape();
-  return stored_->buffer().data;
+  impl_->flat->synchronize();
+  if (const auto& owner = impl_->buffer().owner) owner->escape();
+  return impl_->buffer().data;
 }
 
 }  // namespace nock

@@ -6,7 +6,7 @@
 namespace nock::detail {
 
 /// What a batch or a column is. Immutable once shared.
-struct Stored {
+struct DeviceArray {
   FieldPtr field;
   Array array;
   Place place;
@@ -31,6 +31,6 @@ struct Stored {
   }
 };
 
-using StoredPtr = std::shared_ptr<const Stored>;
+using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
 }  // namespace nock::detail

@@ -22,7 +22,7 @@ std::string with_line(std::string message, SourceLine where) {
                         " [" + detail::line_text(where) + "]");
 }
 
-void deliver(const std::exception& error) noexcept {
+void call_handler(const std::exception& error) noexcept {
   detail::log(LogLevel::error, error.what());
   const auto handler = detail::immortal<ErrorHandler>().get();
   if (!handler) return detail::print_error(error.what());
@@ -59,9 +59,9 @@ void detail::report_current_exception() noexcept {
   try {
     throw;
   } catch (const std::exception& error) {
-    deliver(error);
+    call_handler(error);
   } catch (...) {
-    deliver(std::bad_exception{});
+    call_handler(std::bad_exception{});
   }
 }
 

@@ -11,13 +11,13 @@ namespace {
 
 class ExportedArray final : public ExportedTree<ArrowArray> {
  public:
-  ExportedArray(const Stored& stored, std::size_t nodes)
+  ExportedArray(const DeviceArray& data, std::size_t nodes)
       : ExportedTree(nodes),
         holdings_(nodes),
-        ready_(stored.ready),
-        device_(stored.place.device),
-        rows_(stored.array.length) {
-    write(stored, *stored.field, stored.array, root());
+        ready_(data.ready),
+        device_(data.place.device),
+        rows_(data.array.length) {
+    write(data, *data.field, data.array, root());
   }
 
   /// Only once nothing can fail any more, so that a failed export delays no release.
@@ -43,31 +43,31 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     std::uint32_t owners = 0;
   };
 
-  void write(const Stored& stored, const Field& field, const Array& array, ArrowArray& node) {
+  void write(const DeviceArray& data, const Field& field, const Array& array, ArrowArray& node) {
     Holding& holding = holdings_[index_of(node)];
     const Anatomy& parts = anatomy(field.layout.kind);
-    const bool is_opaque = !stored.place.backend;
+    const bool is_opaque = !data.place.backend;
     node.length = array.length;
     node.offset = array.offset;
     node.null_count = array.null_count.get();
     if (node.null_count == NullCount::unknown && !is_opaque)
-      node.null_count = null_count(array, stored);
+      node.null_count = null_count(array, data);
     node.n_buffers = parts.buffers;
     node.buffers = holding.buffers.data();
     for (std::size_t i = 0; i < holding.buffers.size(); ++i) {
       holding.buffers[i] = hold(array.buffers[i], holding);
     }
     if (parts.roles[1] == Role::offsets && !holding.buffers[1] && !is_opaque) {
-      holding.buffers[1] = zeros_in(stored.place);
+      holding.buffers[1] = zeros_in(data.place);
     }
     if (field.layout.kind == Kind::binary_view)
-      write_data_buffers(stored.place, array, node, holding);
+      write_data_buffers(data.place, array, node, holding);
 
     branch(node, field);
     for (std::size_t i = 0; i < field.children.size(); ++i) {
-      write(stored, field.children[i], array.children[i], *node.children[i]);
+      write(data, field.children[i], array.children[i], *node.children[i]);
     }
-    if (field.dictionary) write(stored, *field.dictionary, *array.dictionary, *node.dictionary);
+    if (field.dictionary) write(data, *field.dictionary, *array.dictionary, *node.dictionary);
   }
 
   void write_data_buffers(const Place& place, const Array& array, ArrowArray& node,
@@ -116,18 +116,18 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
 
 }  // namespace
 
-Owned<ArrowDeviceArray> export_array(const Stored& stored, const ExportOptions& options) {
-  stored.probe();
-  void* event = stored.ready && options.consumer_waits
-                    ? stored.ready->sync_event(options.consumer_stream)
+Owned<ArrowDeviceArray> export_array(const DeviceArray& data, const ExportOptions& options) {
+  data.probe();
+  void* event = data.ready && options.consumer_waits
+                    ? data.ready->sync_event(options.consumer_stream)
                     : nullptr;
-  if (!event) synchronize(stored.ready, "the data to be ready");
-  const auto tree = std::make_shared<ExportedArray>(stored, count_nodes(*stored.field));
+  if (!event) synchronize(data.ready, "the data to be ready");
+  const auto tree = std::make_shared<ExportedArray>(data, count_nodes(*data.field));
   Owned<ArrowDeviceArray> out;
   ExportedArray::open(tree).move_to(&out->array);
   tree->expose();
-  out->device_type = stored.place.device.type();
-  out->device_id = stored.place.device.id();
+  out->device_type = data.place.device.type();
+  out->device_id = data.place.device.id();
   out->sync_event = event;
   return out;
 }

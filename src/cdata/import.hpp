@@ -17,8 +17,8 @@ FieldPtr import_schema(const ArrowSchema& schema, Root root);
 
 /// If `producer` is named, the array is ready after the work now queued on it. `probe` is for
 /// memory that can vanish, and is as `Allocation::probe`.
-std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
-                                     const StreamRef& producer = {},
-                                     std::function<void()> probe = {});
+std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
+                                          const StreamRef& producer = {},
+                                          std::function<void()> probe = {});
 
 }  // namespace nock::detail

@@ -208,10 +208,10 @@ class ArrayReader {
   bool is_ready_;
 };
 
-void make_batch(Stored& stored) {
-  Array& root = stored.array;
-  if (null_count(root, stored) > 0) {
-    invalid(Path{.name = stored.field->name}, "a record batch cannot have null rows, but it has ",
+void make_batch(DeviceArray& data) {
+  Array& root = data.array;
+  if (null_count(root, data) > 0) {
+    invalid(Path{.name = data.field->name}, "a record batch cannot have null rows, but it has ",
             root.null_count.get(), "; import it as a column instead");
   }
   root.buffers[0] = {};
@@ -219,13 +219,13 @@ void make_batch(Stored& stored) {
       root.offset == 0 && std::ranges::all_of(root.children, [&](const Array& child) {
         return child.length == root.length;
       });
-  if (!exact) root = slice_columns(*stored.field, root, 0, root.length);
+  if (!exact) root = slice_columns(*data.field, root, 0, root.length);
 }
 
 }  // namespace
 
-std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
-                                     const StreamRef& producer, std::function<void()> probe) {
+std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
+                                          const StreamRef& producer, std::function<void()> probe) {
   const Path path{.name = field->name};
   if (!array.is_live()) invalid(path, "its array is null, or was already released");
   if (!is_known_device_type(array->device_type)) {
@@ -242,26 +242,26 @@ std::shared_ptr<Stored> import_array(FieldPtr field, Owned<ArrowDeviceArray> arr
   const ArrowDeviceArray& foreign = owner->get();
   if (foreign.sync_event && declared.is_cpu()) invalid(path, "an array on the CPU has no event");
 
-  auto stored = std::make_shared<Stored>();
+  auto data = std::make_shared<DeviceArray>();
   ArrayReader reader{declared, owner, !foreign.sync_event && !producer.named()};
-  reader.read(*field, &foreign.array, stored->array, path);
-  stored->field = std::move(field);
-  stored->place = reader.place();
-  owner->used_by(stored->place.backend);
+  reader.read(*field, &foreign.array, data->array, path);
+  data->field = std::move(field);
+  data->place = reader.place();
+  owner->used_by(data->place.backend);
   if (foreign.sync_event) {
-    stored->ready = Fence::foreign(stored->place, foreign.sync_event, owner);
-    if (stored->place.backend && !stored->ready->handle()) {
+    data->ready = RecordedEvent::foreign(data->place, foreign.sync_event, owner);
+    if (data->place.backend && !data->ready->handle()) {
       invalid(path, "its sync_event must point to an event, but points to null");
     }
   }
   if (producer.named() && !declared.is_cpu()) {
     InFlight writing;
     writing.add(owner);
-    stored->ready = Queue::after(nullptr, stored->place.require_backend(), producer).record();
-    writing.ends_with(stored->ready);
+    data->ready = Queue::after(nullptr, data->place.require_backend(), producer).record();
+    writing.ends_with(data->ready);
   }
-  if (root == Root::batch) make_batch(*stored);
-  return stored;
+  if (root == Root::batch) make_batch(*data);
+  return data;
 }
 
 }  // namespace nock::detail

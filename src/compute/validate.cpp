@@ -18,7 +18,7 @@ void check_on_host(const Rulebook& rules) {
   rules.judge(findings);
 }
 
-void check_on_device(const Rulebook& rules, const Queue& queue, StoredSource& source,
+void check_on_device(const Rulebook& rules, const Queue& queue, ArraySource& source,
                      HostWait& wait) {
   // Every row may look into a table, which it should not have to do across the link.
   const int64_t table_bytes = std::ssize(rules.tables());
@@ -46,27 +46,26 @@ void check_on_device(const Rulebook& rules, const Queue& queue, StoredSource& so
 
 }  // namespace
 
-void validate_contents(const Stored& stored, const StreamRef& stream) {
+void validate_contents(const DeviceArray& data, const StreamRef& stream) {
   const TraceRange range{"nock: validate"};
-  stored.probe();
-  const bool on_host = is_host(stored.place.space);
-  const std::array chunks{&stored};
-  StoredSource source{chunks, stored.place, !on_host && stored.place.can_compute()};
+  data.probe();
+  const bool on_host = is_host(data.place.space);
+  const std::array chunks{&data};
+  ArraySource source{chunks, data.place, !on_host && data.place.can_compute()};
   HostWait wait{"the contents to be validated"};
-  if (!on_host && !stored.place.can_compute()) {
+  if (!on_host && !data.place.can_compute()) {
     source.synchronize(wait);
-    const Path path{.name = stored.field->name};
+    const Path path{.name = data.field->name};
     return validate_contents(
-        {stored.field, mirror_on_host(*stored.field, stored.array, source, path), Place::cpu(),
-         nullptr},
+        {data.field, mirror_on_host(*data.field, data.array, source, path), Place::cpu(), nullptr},
         {});
   }
-  const Rulebook rules{*stored.field, stored.array, source};
+  const Rulebook rules{*data.field, data.array, source};
   if (on_host) {
     source.synchronize(wait);
     return check_on_host(rules);
   }
-  check_on_device(rules, Queue::after(stored.ready, *stored.place.backend, stream), source, wait);
+  check_on_device(rules, Queue::after(data.ready, *data.place.backend, stream), source, wait);
 }
 
 }  // namespace nock::detail

@@ -6,6 +6,6 @@ namespace nock::detail {
 
 /// Checks the contents where they lie, with kernels on a device, and waits for the verdict. Throws
 /// `InvalidArray` for the first fault. Afterwards every null count is known.
-void validate_contents(const Stored& stored, const StreamRef& stream);
+void validate_contents(const DeviceArray& data, const StreamRef& stream);
 
 }  // namespace nock::detail

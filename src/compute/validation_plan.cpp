@@ -28,7 +28,7 @@ const char* words_for(Fault fault) noexcept {
 
 }  // namespace
 
-Rulebook::Rulebook(const Field& field, const Array& array, Source& source) : source_(source) {
+Rulebook::Rulebook(const Field& field, const Array& array, PlanSource& source) : source_(source) {
   add_node(field, array, paths_.emplace_back(Path{.name = field.name}), nullptr);
 }
 

@@ -11,7 +11,7 @@ namespace nock::detail {
 /// The rules that an array's contents must keep, and what it means when one is broken.
 class Rulebook {
  public:
-  Rulebook(const Field& field, const Array& array, Source& source);
+  Rulebook(const Field& field, const Array& array, PlanSource& source);
 
   /// The rules in parts of similar cost, whose `table` is to be found in `tables`.
   [[nodiscard]] std::vector<Rule> tiles(const std::byte* tables) const;
@@ -43,7 +43,7 @@ class Rulebook {
   void attach(Entry& entry, std::span<const std::byte> table);
   static void judge(const Entry& entry, const Finding& finding);
 
-  Source& source_;
+  PlanSource& source_;
   std::deque<Path> paths_;
   std::vector<Entry> entries_;
   std::vector<std::byte> tables_;

@@ -15,9 +15,9 @@ namespace detail {
 
 /// A profiler can take CUPTI's records without notice. So the audit makes a small copy at each of
 /// its ends, and trusts its list only if both are on it.
-class Recording {
+class AuditSession {
  public:
-  Recording()
+  AuditSession()
       : backend_(*Place::of(Device::named("cuda")).backend),
         pinned_(mark_in(Space::pinned)),
         on_device_(mark_in(Space::device)) {
@@ -32,11 +32,11 @@ class Recording {
       throw;
     }
   }
-  ~Recording() {
+  ~AuditSession() {
     if (tracer_) close();
   }
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
+  AuditSession(const AuditSession&) = delete;
+  AuditSession& operator=(const AuditSession&) = delete;
 
   AuditReport finish(Patience patience) {
     mark(patience);
@@ -61,7 +61,7 @@ class Recording {
       throw InvalidArgument{"an audit cannot start or end while collections are held back"};
     HostWait wait{"the device, at an end of an audit", patience};
     wait.leave_uncounted();
-    Fence::record_all(backend_)->synchronize(wait);
+    RecordedEvent::record_all(backend_)->synchronize(wait);
   }
 
   void mark(Patience patience) {
@@ -139,12 +139,12 @@ void AuditReport::assert_zero_copy() const {
   if (!copies.empty()) throw CopyRequired{Reason::none, "the audit saw copies:\n" + text() + "\n"};
 }
 
-Audit::Audit() : recording_(std::make_unique<detail::Recording>()) {}
+Audit::Audit() : session_(std::make_unique<detail::AuditSession>()) {}
 Audit::~Audit() = default;
 
 AuditReport Audit::finish(Patience patience) {
-  if (!recording_) throw InvalidArgument{"the audit has finished already"};
-  return std::exchange(recording_, nullptr)->finish(patience);
+  if (!session_) throw InvalidArgument{"the audit has finished already"};
+  return std::exchange(session_, nullptr)->finish(patience);
 }
 
 }  // namespace nock

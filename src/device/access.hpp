@@ -8,35 +8,35 @@
 
 namespace nock::detail {
 
-struct Stored;
+struct DeviceArray;
 
 /// The library's way into the public classes.
 struct Access {
-  static Event event(std::shared_ptr<const Fence> fence) noexcept {
+  static Event event(std::shared_ptr<const RecordedEvent> fence) noexcept {
     Event event;
-    event.fence_ = std::move(fence);
+    event.event_ = std::move(fence);
     return event;
   }
   static Backend* backend(const StreamRef& stream) noexcept { return stream.backend_; }
 
-  template <class Chunk, class Inner = Stored>
-  static Chunk make(std::shared_ptr<const std::type_identity_t<Inner>> stored,
+  template <class Chunk, class Inner = DeviceArray>
+  static Chunk make(std::shared_ptr<const std::type_identity_t<Inner>> data,
                     Receipt receipt = {}) noexcept {
     Chunk chunk;
-    chunk.stored_ = std::move(stored);
+    chunk.impl_ = std::move(data);
     chunk.receipt_ = std::move(receipt);
     return chunk;
   }
   template <class Chunk>
-  static const std::shared_ptr<const Stored>& stored(const Chunk& chunk) noexcept {
-    return chunk.stored_;
+  static const std::shared_ptr<const DeviceArray>& impl(const Chunk& chunk) noexcept {
+    return chunk.impl_;
   }
   template <class Chunk>
-  static std::shared_ptr<const Stored>& stored_to_replace(Chunk& chunk) noexcept {
-    return chunk.stored_;
+  static std::shared_ptr<const DeviceArray>& impl_to_replace(Chunk& chunk) noexcept {
+    return chunk.impl_;
   }
-  static const std::shared_ptr<const Fence>& fence(const Event& event) noexcept {
-    return event.fence_;
+  static const std::shared_ptr<const RecordedEvent>& fence(const Event& event) noexcept {
+    return event.event_;
   }
 };
 

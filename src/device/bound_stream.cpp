@@ -93,10 +93,10 @@ void Queue::wait(const FencePtr& fence) const {
 
 }  // namespace detail
 
-bool Event::done() const { return !fence_ || fence_->done(); }
+bool Event::done() const { return !event_ || event_->done(); }
 
 void Event::synchronize(Patience patience) const {
-  detail::synchronize(fence_, "an event", patience);
+  detail::synchronize(event_, "an event", patience);
 }
 
 Stream::Stream(Device device) {
@@ -110,7 +110,7 @@ Stream::Stream(Device device) {
 }
 
 Event Stream::record() const {
-  return detail::Access::event(detail::Fence::record(*backend_, native_));
+  return detail::Access::event(detail::RecordedEvent::record(*backend_, native_));
 }
 
 void Stream::wait(const Event& event) const {
@@ -119,7 +119,7 @@ void Stream::wait(const Event& event) const {
 }
 
 void Stream::synchronize(Patience patience) const {
-  detail::synchronize(detail::Fence::record(*backend_, native_), "a stream", patience);
+  detail::synchronize(detail::RecordedEvent::record(*backend_, native_), "a stream", patience);
 }
 
 }  // namespace nock

@@ -21,7 +21,7 @@ struct Queue {
     return after_all({&fence, 1}, backend, stream);
   }
 
-  [[nodiscard]] FencePtr record() const { return Fence::record(*backend, handle); }
+  [[nodiscard]] FencePtr record() const { return RecordedEvent::record(*backend, handle); }
   void wait(const FencePtr& fence) const;
 };
 

@@ -53,14 +53,14 @@ class SpareEvents {
 
 }  // namespace
 
-std::shared_ptr<Fence> Fence::unrecorded(Backend& backend) {
-  auto fence = std::make_shared<Fence>(&backend);
+std::shared_ptr<RecordedEvent> RecordedEvent::unrecorded(Backend& backend) {
+  auto fence = std::make_shared<RecordedEvent>(&backend);
   fence->handle_ = backend.attached<SpareEvents>().take();
 
   return fence;
 }
 
-FencePtr Fence::record(Backend& backend, StreamHandle stream) {
+FencePtr RecordedEvent::record(Backend& backend, StreamHandle stream) {
   auto fence = unrecorded(backend);
   fence->checkpoint_ = Checkpoint::on_stream(backend.context_key(), stream);
   backend.record(fence->handle_, stream);
@@ -68,15 +68,16 @@ FencePtr Fence::record(Backend& backend, StreamHandle stream) {
   return fence;
 }
 
-FencePtr Fence::record_all(Backend& backend) {
+FencePtr RecordedEvent::record_all(Backend& backend) {
   auto fence = unrecorded(backend);
   fence->checkpoint_ = Checkpoint::on_device(backend.context_key());
   backend.record_all(fence->handle_);
   return fence;
 }
 
-FencePtr Fence::foreign(const Place& place, void* sync_event, std::shared_ptr<const void> owner) {
-  auto fence = std::make_shared<Fence>(place.backend);
+FencePtr RecordedEvent::foreign(const Place& place, void* sync_event,
+                                std::shared_ptr<const void> owner) {
+  auto fence = std::make_shared<RecordedEvent>(place.backend);
   fence->foreign_owner_ = std::move(owner);
   fence->foreign_event_ = sync_event;
   fence->foreign_device_ = place.device;
@@ -85,18 +86,20 @@ FencePtr Fence::foreign(const Place& place, void* sync_event, std::shared_ptr<co
   return fence;
 }
 
-void Fence::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
+void RecordedEvent::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a handle of ours means that the attachment exists
-Fence::~Fence() {
+RecordedEvent::~RecordedEvent() {
   if (handle_ && !foreign_owner_) backend_->attached<SpareEvents>().give_back(handle_);
 }
 
-Backend& Fence::backend() const { return Place{foreign_device_, backend_}.require_backend(); }
+Backend& RecordedEvent::backend() const {
+  return Place{foreign_device_, backend_}.require_backend();
+}
 
-bool Fence::done() const { return is_done_within({}); }
+bool RecordedEvent::done() const { return is_done_within({}); }
 
-bool Fence::is_done_within(std::chrono::nanoseconds time) const {
+bool RecordedEvent::is_done_within(std::chrono::nanoseconds time) const {
   if (known_done()) return true;
   const bool is_done =
       backend_ ? backend_->is_done(handle_)
@@ -107,7 +110,7 @@ bool Fence::is_done_within(std::chrono::nanoseconds time) const {
   return true;
 }
 
-void Fence::synchronize(HostWait& wait) const {
+void RecordedEvent::synchronize(HostWait& wait) const {
   if (done()) return;
   // In short turns, between which the timeout and Ctrl-C are looked at.
   do {

@@ -10,13 +10,13 @@
 
 namespace nock::detail {
 
-class Fence;
+class RecordedEvent;
 /// Null means that there is nothing to wait for.
-using FencePtr = std::shared_ptr<const Fence>;
+using FencePtr = std::shared_ptr<const RecordedEvent>;
 
 /// A vendor event that was recorded once, and is not recorded again while this object lives.
 /// Destroying it makes no vendor call.
-class Fence {
+class RecordedEvent {
  public:
   /// Behind the work on one stream.
   static FencePtr record(Backend& backend, StreamHandle stream);
@@ -28,10 +28,10 @@ class Fence {
   static void trim(Backend& backend);
 
   /// Use the functions above.
-  explicit Fence(Backend* backend) noexcept : backend_(backend) {}
-  ~Fence();
-  Fence(const Fence&) = delete;
-  Fence& operator=(const Fence&) = delete;
+  explicit RecordedEvent(Backend* backend) noexcept : backend_(backend) {}
+  ~RecordedEvent();
+  RecordedEvent(const RecordedEvent&) = delete;
+  RecordedEvent& operator=(const RecordedEvent&) = delete;
 
   [[nodiscard]] bool done() const;
   /// Whether an earlier `done` returned true. Makes no vendor call.
@@ -50,7 +50,7 @@ class Fence {
   [[nodiscard]] std::optional<StreamHandle> stream() const noexcept { return stream_; }
 
  private:
-  static std::shared_ptr<Fence> unrecorded(Backend& backend);
+  static std::shared_ptr<RecordedEvent> unrecorded(Backend& backend);
   /// Only an application's callback has a way to wait for some time.
   bool is_done_within(std::chrono::nanoseconds time) const;
 

@@ -20,7 +20,7 @@ bool is_writable(const Field& column) noexcept {
 }
 
 template <class Visit>
-void for_each_writable_buffer(const Stored& batch, const Visit& visit) {
+void for_each_writable_buffer(const DeviceArray& batch, const Visit& visit) {
   for (std::size_t i = 0; i < batch.array.children.size(); ++i) {
     if (is_writable(batch.field->children[i])) for_each_buffer(batch.array.children[i], visit);
   }
@@ -34,7 +34,7 @@ long holders(const std::shared_ptr<T>& pointer) noexcept {
 }
 
 /// A receipt that is not `zero_copy`, if writing in place could be seen by anybody else.
-Receipt why_copy(const StoredPtr& batch) {
+Receipt why_copy(const DeviceArrayPtr& batch) {
   std::map<const Allocation*, long> own_holds;
   std::multiset<const std::byte*> addresses;
   for_each_buffer(batch->array, [&](const Buffer& buffer) {
@@ -51,22 +51,23 @@ Receipt why_copy(const StoredPtr& batch) {
     shared |= holders(batch) > 1 || holders(buffer.owner) > own_holds[&owner] ||
               addresses.count(buffer.data) > 1;
   });
-  if (foreign) return because(Reason::foreign, "the memory is not nock's alone to write");
-  if (shared) return because(Reason::shared, "another batch, column or export holds the memory");
+  if (foreign) return copy_receipt(Reason::foreign, "the memory is not nock's alone to write");
+  if (shared)
+    return copy_receipt(Reason::shared, "another batch, column or export holds the memory");
 
   bool exposed = false;
   for_each_writable_buffer(*batch,
                            [&](const Buffer& buffer) { exposed |= buffer.owner->is_exposed(); });
   if (exposed && batch->place.backend->is_asynchronous() &&
       !batch->place.backend->attached<Quarantine>().device_is_idle()) {
-    return because(Reason::in_use,
-                   "a consumer that had the memory may still have work queued on it");
+    return copy_receipt(Reason::in_use,
+                        "a consumer that had the memory may still have work queued on it");
   }
   return {};
 }
 
 /// One fence behind the data's event and all of nock's own work on the writable memory.
-FencePtr after_all_uses(const Stored& data, const StreamRef& stream) {
+FencePtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
   if (data.place.is_cpu()) return nullptr;
   std::vector<FencePtr> fences{data.ready};
   const Allocation* last = nullptr;
@@ -80,36 +81,36 @@ FencePtr after_all_uses(const Stored& data, const StreamRef& stream) {
 
 }  // namespace
 
-std::unique_ptr<OpenLease> OpenLease::open(StoredPtr& batch, const StreamRef& stream, Copy copy,
-                                           Receipt& receipt) {
+std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRef& stream,
+                                           Copy copy, Receipt& receipt) {
   const Meter meter;
   batch->probe();
   static_cast<void>(batch->place.require_backend());
-  receipt = copy == Copy::always ? because(Reason::copy_requested, "a copy was asked for")
+  receipt = copy == Copy::always ? copy_receipt(Reason::copy_requested, "a copy was asked for")
                                  : why_copy(batch);
   refuse_if_forbidden(receipt, copy);
 
-  Stored data = *batch;
+  DeviceArray data = *batch;
   if (!receipt.zero_copy) {
-    Transfer request{data.place, stream};
+    CopyRequest request{data.place, stream};
     request.plan.may_share = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
                                  int64_t /*first*/) {
       return &from != data.field.get() && !is_writable(from);
     };
-    data = *transfer(data.field, std::array{batch.get()}, request).stored;
+    data = *transfer(data.field, std::array{batch.get()}, request).data;
   }
   data.ready = after_all_uses(data, stream);
 
   Array shape{.length = data.array.length};
   shape.children.resize(data.array.children.size());
-  auto stand_in = std::make_shared<const Stored>(
-      Stored{data.field, std::move(shape), data.place, nullptr, true});
+  auto stand_in = std::make_shared<const DeviceArray>(
+      DeviceArray{data.field, std::move(shape), data.place, nullptr, true});
   auto lease = std::make_unique<OpenLease>(std::move(data), stream);
   for_each_writable_buffer(lease->data_,
                            [&](const Buffer& buffer) { lease->writes_.add(buffer.owner); });
   batch = std::move(stand_in);
   meter.read_into(receipt);
-  publish(receipt);
+  record_receipt(receipt);
   return lease;
 }
 
@@ -120,12 +121,12 @@ std::size_t OpenLease::writable_column(int64_t column) const {
                          " cannot be written: a lease covers fixed-width columns alone")};
 }
 
-Stored OpenLease::values(int64_t column) {
+DeviceArray OpenLease::values(int64_t column) {
   const std::size_t index = writable_column(column);
-  Stored part{{data_.field, &data_.field->children[index]},
-              data_.array.children[index],
-              data_.place,
-              nullptr};
+  DeviceArray part{{data_.field, &data_.field->children[index]},
+                   data_.array.children[index],
+                   data_.place,
+                   nullptr};
   // Dates, times and durations are written as the integers that they are.
   if (is_temporal_integer(part.field->format)) {
     part.field = plain_field(part.field->layout.width == 4 ? "i" : "l");
@@ -135,7 +136,7 @@ Stored OpenLease::values(int64_t column) {
   return part;
 }
 
-Stored OpenLease::validity(int64_t column) {
+DeviceArray OpenLease::validity(int64_t column) {
   const std::size_t index = writable_column(column);
   if ((data_.field->children[index].flags & ARROW_FLAG_NULLABLE) == 0) {
     throw Unsupported{text(Path{}.child(*data_.field, index).describe(), " is not nullable")};
@@ -157,12 +158,12 @@ void OpenLease::give_own_bitmap(std::size_t column) {
   Array& array = data_.array.children[column];
   const FieldPtr bits = plain_field("b");
   // To a plan, booleans without a buffer are all true.
-  const Stored old{
+  const DeviceArray old{
       bits,
       {.length = array.length, .offset = array.offset, .buffers = {Buffer{}, array.buffers[0]}},
       data_.place,
       data_.ready};
-  const auto made = transfer(bits, std::array{&old}, {data_.place, stream_}).stored;
+  const auto made = transfer(bits, std::array{&old}, {data_.place, stream_}).data;
   writes_.add(made->array.buffers[1].owner);
   if (made->ready) data_.ready = made->ready;
   array.buffers[0] = made->array.buffers[1];
@@ -183,13 +184,13 @@ void OpenLease::admit(const std::optional<StreamRef>& consumer) {
   data_.synchronize();
 }
 
-Delivery OpenLease::close() {
+ArrayResult OpenLease::close() {
   if (const long tensors = holders(writers_) - 1; tensors > 0) {
     throw Leased{text("a lease cannot close while ", tensors, " of its tensors ",
                       tensors == 1 ? "is" : "are", " alive; delete them first")};
   }
   const Meter meter;
-  auto closed = std::make_shared<Stored>(data_);
+  auto closed = std::make_shared<DeviceArray>(data_);
   if (!data_.place.is_cpu()) {
     Backend& backend = *data_.place.backend;
     const CollectionPermit permit;
@@ -198,7 +199,7 @@ Delivery OpenLease::close() {
           "a lease with writers on other streams than its own cannot close while collections are "
           "held back"};
     }
-    closed->ready = any_stream_ ? Fence::record_all(backend)
+    closed->ready = any_stream_ ? RecordedEvent::record_all(backend)
                                 : Queue::after(data_.ready, backend, stream_).record();
   }
   if (is_checking()) {
@@ -212,7 +213,7 @@ Delivery OpenLease::close() {
     null_count(array, *closed);
   }
   writes_.ends_with(closed->ready);
-  Delivery out{std::move(closed)};
+  ArrayResult out{std::move(closed)};
   meter.read_into(out.receipt);
   return out;
 }

@@ -11,27 +11,28 @@ class OpenLease {
  public:
   /// Takes the data out of `batch`, or out of a copy of it, and leaves a stand-in that has its
   /// type and length. On failure `batch` is as it was.
-  static std::unique_ptr<OpenLease> open(StoredPtr& batch, const StreamRef& stream, Copy copy,
+  static std::unique_ptr<OpenLease> open(DeviceArrayPtr& batch, const StreamRef& stream, Copy copy,
                                          Receipt& receipt);
 
-  OpenLease(Stored data, StreamRef stream) : data_(std::move(data)), stream_(std::move(stream)) {}
+  OpenLease(DeviceArray data, StreamRef stream)
+      : data_(std::move(data)), stream_(std::move(stream)) {}
 
   /// The part, as a column that holds its memory. A bitmap is a column of bytes.
-  Stored values(int64_t column);
-  Stored validity(int64_t column);
+  DeviceArray values(int64_t column);
+  DeviceArray validity(int64_t column);
   /// Orders a writer after the lease's pending work. `consumer` is as in `TensorOptions`.
   void admit(const std::optional<StreamRef>& consumer);
   /// While a copy of this lives, the lease cannot close.
   [[nodiscard]] const std::shared_ptr<const int>& writers() const noexcept { return writers_; }
   [[nodiscard]] const StreamRef& stream() const noexcept { return stream_; }
 
-  Delivery close();
+  ArrayResult close();
 
  private:
   std::size_t writable_column(int64_t column) const;
   void give_own_bitmap(std::size_t column);
 
-  Stored data_;
+  DeviceArray data_;
   StreamRef stream_;
   std::shared_ptr<const int> writers_ = std::make_shared<const int>();
   /// Whether a writer may be using another stream than the lease's.

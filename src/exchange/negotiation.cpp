@@ -24,16 +24,16 @@ bool names(const std::string& name, Device device) {
 }
 
 /// The cheapest of the listed devices to copy to.
-Demand cheapest_copy(const std::vector<std::string>& devices, const Place& current) {
+TargetSpec cheapest_copy(const std::vector<std::string>& devices, const Place& current) {
   const Destination first = Destination::first_of(devices);
-  Demand demand = Demand::of(first, current);
+  TargetSpec spec = TargetSpec::of(first, current);
   const bool cpu_listed = std::ranges::find(devices, "cpu") != devices.end();
-  if (cpu_listed && copy_route(current, demand.place) == Route::copy_through_host)
+  if (cpu_listed && copy_route(current, spec.place) == Route::copy_through_host)
     return {Place::cpu()};
-  return demand;
+  return spec;
 }
 
-Demand place_for(const Accepts& accepts, const Place& current) {
+TargetSpec place_for(const Accepts& accepts, const Place& current) {
   const std::vector<std::string> cpu_alone{"cpu"};
   const auto& devices = accepts.device_arrays ? accepts.devices : cpu_alone;
   const auto lists = [&](Device device) {
@@ -50,69 +50,72 @@ Demand place_for(const Accepts& accepts, const Place& current) {
     return {current.space == Space::pinned ? current : Place::of(current.backend->device())};
   }
   if (will_do && lists(Device::cpu())) return {Place::cpu()};
-  Demand demand = cheapest_copy(devices, current);
-  demand.may_relabel = false;
-  return demand;
+  TargetSpec spec = cheapest_copy(devices, current);
+  spec.may_relabel = false;
+  return spec;
 }
 
 /// A receipt that is not `zero_copy`, if there is a reason to copy.
-Receipt why_copy(std::span<const Stored* const> chunks, const Field& target, const Demand& demand,
-                 const Options& options) {
-  if (options.borrowed) return because(Reason::borrowed, "the producer only lent its memory");
-  const Place& to = demand.place;
-  for (const Stored* chunk : chunks) {
+Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target,
+                 const TargetSpec& spec, const Options& options) {
+  if (options.borrowed) return copy_receipt(Reason::borrowed, "the producer only lent its memory");
+  const Place& to = spec.place;
+  for (const DeviceArray* chunk : chunks) {
     const Place& from = chunk->place;
-    if (from == to || (demand.may_relabel && can_relabel(from, to))) continue;
+    if (from == to || (spec.may_relabel && can_relabel(from, to))) continue;
     if (!from.backend) {
-      return because(Reason::no_backend, text("from ", from.device.name(), " to ", to.device.name(),
-                                              ", through the application's callbacks"));
+      return copy_receipt(Reason::no_backend,
+                          text("from ", from.device.name(), " to ", to.device.name(),
+                               ", through the application's callbacks"));
     }
     if (from.device == to.device) {
-      return because(Reason::other_context, text("the memory belongs to ", from.backend->name()));
+      return copy_receipt(Reason::other_context,
+                          text("the memory belongs to ", from.backend->name()));
     }
-    return because(Reason::different_device,
-                   "from " + from.device.name() + " to " + to.device.name());
+    return copy_receipt(Reason::different_device,
+                        "from " + from.device.name() + " to " + to.device.name());
   }
-  if (chunks.size() > 1) return because(Reason::chunks_joined, text(chunks.size(), " chunks"));
-  const Stored& only = *chunks.front();
+  if (chunks.size() > 1) return copy_receipt(Reason::chunks_joined, text(chunks.size(), " chunks"));
+  const DeviceArray& only = *chunks.front();
   if (!same_formats(*only.field, target)) {
-    return because(Reason::layout,
-                   first_difference(*only.field, target, Path{.name = only.field->name}));
+    return copy_receipt(Reason::layout,
+                        first_difference(*only.field, target, Path{.name = only.field->name}));
   }
-  if (!demand.takes(only.array, only.array.offset)) {
-    return because(Reason::misaligned,
-                   text("the consumer needs buffers aligned to ", demand.alignment,
-                        demand.offsets ? "" : ", and no offsets"));
+  if (!spec.takes(only.array, only.array.offset)) {
+    return copy_receipt(Reason::misaligned,
+                        text("the consumer needs buffers aligned to ", spec.alignment,
+                             spec.offsets ? "" : ", and no offsets"));
   }
-  if (options.copy == Copy::always) return because(Reason::copy_requested, "a copy was asked for");
+  if (options.copy == Copy::always)
+    return copy_receipt(Reason::copy_requested, "a copy was asked for");
   return {};
 }
 
 }  // namespace
 
-Demand Demand::of(const Destination& destination, const Place& current) {
+TargetSpec TargetSpec::of(const Destination& destination, const Place& current) {
   const auto& device = destination.device();
   return {device ? Place::of(*device) : current, destination.passed_over()};
 }
 
-Demand Demand::of(const Accepts& accepts, const Place& current) {
+TargetSpec TargetSpec::of(const Accepts& accepts, const Place& current) {
   for (const std::string& name : accepts.devices) require_device_name(name);
-  Demand demand = place_for(accepts, current);
-  demand.waits_on_events = accepts.waits_on_events;
-  demand.device_arrays = accepts.device_arrays;
-  demand.set_alignment(accepts.alignment);
-  demand.offsets = accepts.offsets;
-  return demand;
+  TargetSpec spec = place_for(accepts, current);
+  spec.waits_on_events = accepts.waits_on_events;
+  spec.device_arrays = accepts.device_arrays;
+  spec.set_alignment(accepts.alignment);
+  spec.offsets = accepts.offsets;
+  return spec;
 }
 
-void Demand::set_alignment(int bytes) {
+void TargetSpec::set_alignment(int bytes) {
   if (bytes < 1 || bytes > buffer_alignment || !std::has_single_bit(static_cast<unsigned>(bytes))) {
     throw InvalidArgument{text("an alignment must be a power of two up to 64, not ", bytes)};
   }
   alignment = bytes;
 }
 
-bool Demand::takes(const Array& array, int64_t first) const noexcept {
+bool TargetSpec::takes(const Array& array, int64_t first) const noexcept {
   if (alignment == 1 && offsets) return true;
   const auto aligned = [&](const Buffer& buffer) {
     return reinterpret_cast<std::uintptr_t>(buffer.data) % static_cast<unsigned>(alignment) == 0;
@@ -124,7 +127,7 @@ bool Demand::takes(const Array& array, int64_t first) const noexcept {
          (!array.dictionary || whole(*array.dictionary));
 }
 
-Receipt because(Reason reason, std::string detail) {
+Receipt copy_receipt(Reason reason, std::string detail) {
   return {.zero_copy = false,
           .route = Route::copy_on_device,
           .reason = reason,
@@ -140,30 +143,30 @@ Route copy_route(const Place& from, const Place& to) {
   return is_host(to.space) ? Route::download : Route::copy_on_device;
 }
 
-Receipt choose_route(std::span<const Stored* const> chunks, const Field& target,
-                     const Demand& demand, const Options& options) {
-  const Stored& first = *chunks.front();
-  Receipt receipt = why_copy(chunks, target, demand, options);
+Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& target,
+                     const TargetSpec& spec, const Options& options) {
+  const DeviceArray& first = *chunks.front();
+  Receipt receipt = why_copy(chunks, target, spec, options);
   if (!receipt.zero_copy) {
     if (!first.place.backend) require_callbacks(first.place.device);
-    static_cast<void>(demand.place.require_backend());
-    receipt.route = copy_route(first.place, demand.place);
+    static_cast<void>(spec.place.require_backend());
+    receipt.route = copy_route(first.place, spec.place);
     if (receipt.route == Route::copy_through_host && receipt.reason == Reason::different_device &&
         first.place.backend) {
-      receipt.detail += " through the host, since " + why_not_peers(first.place, demand.place);
+      receipt.detail += " through the host, since " + why_not_peers(first.place, spec.place);
     }
   } else {
     const bool must_wait =
-        (!demand.waits_on_events || demand.place.is_cpu()) && first.ready && !first.ready->done();
-    receipt.route = first.place != demand.place ? Route::relabel
-                    : must_wait                 ? Route::wait_then_share
-                                                : Route::share;
+        (!spec.waits_on_events || spec.place.is_cpu()) && first.ready && !first.ready->done();
+    receipt.route = first.place != spec.place ? Route::relabel
+                    : must_wait               ? Route::wait_then_share
+                                              : Route::share;
     if (must_wait) {
       receipt.reason = Reason::cannot_wait;
       receipt.detail = "work is pending, and the consumer cannot wait on an event";
     }
   }
-  if (!demand.device_arrays) receipt.route = Route::cpu_array;
+  if (!spec.device_arrays) receipt.route = Route::cpu_array;
   return receipt;
 }
 

@@ -10,7 +10,7 @@
 namespace nock::detail {
 
 /// Where and how the data is wanted.
-struct Demand {
+struct TargetSpec {
   Place place;
   /// The preferred devices that were missing, in words.
   std::string passed_over = {};
@@ -21,23 +21,23 @@ struct Demand {
   int alignment = 1;
   bool offsets = true;
 
-  static Demand of(const Destination& destination, const Place& current);
+  static TargetSpec of(const Destination& destination, const Place& current);
   /// For the cheapest of the accepted devices.
-  static Demand of(const Accepts& accepts, const Place& current);
+  static TargetSpec of(const Accepts& accepts, const Place& current);
 
   void set_alignment(int bytes);
   /// Whether the rows from `first` on, and everything below them, are placed well enough.
   [[nodiscard]] bool takes(const Array& array, int64_t first) const noexcept;
 };
 
-/// The route and the reason for bringing `chunks`, as one of type `target`, to `demand`.
-Receipt choose_route(std::span<const Stored* const> chunks, const Field& target,
-                     const Demand& demand, const Options& options);
+/// The route and the reason for bringing `chunks`, as one of type `target`, to `spec`.
+Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& target,
+                     const TargetSpec& spec, const Options& options);
 
 /// The kind of copy that leads from one place to another.
 Route copy_route(const Place& from, const Place& to);
 
 /// The receipt for a copy within a device.
-Receipt because(Reason reason, std::string detail);
+Receipt copy_receipt(Reason reason, std::string detail);
 
 }  // namespace nock::detail

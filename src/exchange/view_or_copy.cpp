@@ -13,9 +13,9 @@ namespace nock::detail {
 namespace {
 
 /// The chunks that have rows, or else the first. Throws unless they are of one type.
-std::vector<const Stored*> chunks_that_matter(std::span<const StoredPtr> chunks) {
-  std::vector<const Stored*> kept;
-  for (const StoredPtr& chunk : chunks) {
+std::vector<const DeviceArray*> chunks_that_matter(std::span<const DeviceArrayPtr> chunks) {
+  std::vector<const DeviceArray*> kept;
+  for (const DeviceArrayPtr& chunk : chunks) {
     if (!same_type(*chunk->field, *chunks.front()->field)) {
       throw InvalidArgument{
           text("chunk ", &chunk - chunks.data(), " differs in type from the first")};
@@ -27,159 +27,164 @@ std::vector<const Stored*> chunks_that_matter(std::span<const StoredPtr> chunks)
   return kept;
 }
 
-/// A schema may not declare nulls away. Without `stored`, only counts that are known are looked at.
-void check_nullability(const Field& from, const Field& to, const Array& array, const Stored* stored,
-                       const Path& path) {
+/// A schema may not declare nulls away. Without `data`, only counts that are known are looked at.
+void check_nullability(const Field& from, const Field& to, const Array& array,
+                       const DeviceArray* data, const Path& path) {
   if (&from == &to) return;
   if ((from.flags & ~to.flags & ARROW_FLAG_NULLABLE) != 0 &&
-      (stored ? null_count(array, *stored) : array.null_count.get()) > 0) {
+      (data ? null_count(array, *data) : array.null_count.get()) > 0) {
     throw Unsupported{text(path.describe(), " has nulls, but the requested schema allows none")};
   }
   for (std::size_t i = 0; i < from.children.size(); ++i) {
-    check_nullability(from.children[i], to.children[i], array.children[i], stored,
+    check_nullability(from.children[i], to.children[i], array.children[i], data,
                       path.child(from, i));
   }
   if (!from.dictionary) return;
-  check_nullability(*from.dictionary, *to.dictionary, *array.dictionary, stored, path.dictionary());
+  check_nullability(*from.dictionary, *to.dictionary, *array.dictionary, data, path.dictionary());
 }
 
-StoredPtr copy(std::span<const Stored* const> chunks, const Order& order, Receipt& receipt) {
-  Transfer request{order.demand.place,
-                   order.stream,
-                   order.options.release,
-                   {order.target, order.rows},
-                   order.admission};
-  if (order.may_widen) {
-    request.plan.may_widen = [&](std::string_view format, bool is_codes) {
-      return allows(order.options.layouts, format, is_codes);
+DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request,
+                    Receipt& receipt) {
+  CopyRequest copy_request{request.spec.place,
+                           request.stream,
+                           request.options.release,
+                           {request.target, request.rows},
+                           request.limiter};
+  if (request.may_widen) {
+    copy_request.plan.may_widen = [&](std::string_view format, bool is_codes) {
+      return allows(request.options.layouts, format, is_codes);
     };
   }
   const bool only_in_part =
       (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
-      order.options.copy != Copy::always && chunks.front()->place == order.demand.place;
+      request.options.copy != Copy::always && chunks.front()->place == request.spec.place;
   if (only_in_part) {
-    request.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
-                                 int64_t first) {
-      return same_formats(from, to) && order.demand.takes(array, first);
+    copy_request.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
+                                      int64_t first) {
+      return same_formats(from, to) && request.spec.takes(array, first);
     };
   }
-  auto [stored, widened, needed_host] = transfer(chunks.front()->field, chunks, request);
-  if (needed_host && !request.to.is_cpu()) note_no_kernel(receipt, request.to, "reshaped");
+  auto [data, widened, needed_host] = transfer(chunks.front()->field, chunks, copy_request);
+  if (needed_host && !copy_request.to.is_cpu())
+    note_no_kernel(receipt, copy_request.to, "reshaped");
   if (!widened.empty()) {
     receipt.reason = Reason::widened;
     receipt.detail += "; " + widened;
   }
-  return stored;
+  return data;
 }
 
 /// The same memory, under the type and the label that were asked for.
-StoredPtr share(StoredPtr stored, const Order& order) {
-  const Place& place = order.demand.place;
-  if (stored->ready && place.is_cpu()) {
-    stored->synchronize();
-  } else if (stored->ready && order.stream.named()) {
-    Queue::after(stored->ready, place.require_backend(), order.stream);
+DeviceArrayPtr view(DeviceArrayPtr data, const ExchangeRequest& request) {
+  const Place& place = request.spec.place;
+  if (data->ready && place.is_cpu()) {
+    data->synchronize();
+  } else if (data->ready && request.stream.named()) {
+    Queue::after(data->ready, place.require_backend(), request.stream);
   }
-  if (stored->field == order.target && stored->place == place) return stored;
-  return std::make_shared<const Stored>(
-      Stored{order.target, stored->array, place, place.is_cpu() ? nullptr : stored->ready});
+  if (data->field == request.target && data->place == place) return data;
+  return std::make_shared<const DeviceArray>(
+      DeviceArray{request.target, data->array, place, place.is_cpu() ? nullptr : data->ready});
 }
 
-StoredPtr without_event(StoredPtr stored) {
-  if (!stored->ready) return stored;
-  stored->synchronize();
-  return std::make_shared<const Stored>(
-      Stored{stored->field, stored->array, stored->place, nullptr});
+DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
+  if (!data->ready) return data;
+  data->synchronize();
+  return std::make_shared<const DeviceArray>(
+      DeviceArray{data->field, data->array, data->place, nullptr});
 }
 
 /// So that a copy of borrowed memory runs at once, and a timeout leaves no read of it queued.
-void await_turn(std::span<const Stored* const> chunks, const Order& order) {
-  const Place& to = order.demand.place;
-  for (const Stored* chunk : chunks) {
+void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
+  const Place& to = request.spec.place;
+  for (const DeviceArray* chunk : chunks) {
     chunk->synchronize();
-    if (!to.backend || chunk->place.backend != to.backend || to.is_cpu() || !order.stream.named())
+    if (!to.backend || chunk->place.backend != to.backend || to.is_cpu() || !request.stream.named())
       continue;
-    synchronize(Queue::after(nullptr, *to.backend, order.stream).record(), "the stream of a copy");
+    synchronize(Queue::after(nullptr, *to.backend, request.stream).record(),
+                "the stream of a copy");
   }
 }
 
 /// The stream is used long after the call, perhaps from another thread.
-void check_release_stream(const Order& order) {
+void check_release_stream(const ExchangeRequest& request) {
   constexpr std::uintptr_t per_thread_stream = 2;
-  if (!order.stream.named() ||
-      reinterpret_cast<std::uintptr_t>(order.stream.native()) == per_thread_stream) {
+  if (!request.stream.named() ||
+      reinterpret_cast<std::uintptr_t>(request.stream.native()) == per_thread_stream) {
     throw InvalidArgument{
         "a release that follows one stream needs that stream to be named, and not the per-thread "
         "one"};
   }
-  const Place& to = order.demand.place;
-  if (!to.is_cpu()) Queue::after(nullptr, to.require_backend(), order.stream);
+  const Place& to = request.spec.place;
+  if (!to.is_cpu()) Queue::after(nullptr, to.require_backend(), request.stream);
 }
 
-Receipt allowed_route(std::span<const Stored* const> chunks, const Order& order) {
-  Receipt receipt = choose_route(chunks, *order.target, order.demand, order.options);
-  refuse_if_forbidden(receipt, order.options.copy);
+Receipt allowed_route(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
+  Receipt receipt = choose_route(chunks, *request.target, request.spec, request.options);
+  refuse_if_forbidden(receipt, request.options.copy);
   return receipt;
 }
 
 }  // namespace
 
-Order::Order(Demand demand, const FieldPtr& field, StreamRef stream, const Options& options)
-    : demand(std::move(demand)),
+ExchangeRequest::ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream,
+                                 const Options& options)
+    : spec(std::move(spec)),
       target(target_type(field, options)),
       stream(std::move(stream)),
       options(options),
       may_widen(!options.schema) {}
 
-Receipt dry_run(const Stored& chunk, const Order& order) {
+Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request) {
   chunk.probe();
-  Receipt receipt = allowed_route(std::array{&chunk}, order);
-  check_nullability(*chunk.field, *order.target, chunk.array, nullptr,
+  Receipt receipt = allowed_route(std::array{&chunk}, request);
+  check_nullability(*chunk.field, *request.target, chunk.array, nullptr,
                     Path{.name = chunk.field->name});
-  note_fallback(order.demand, receipt);
+  note_fallback(request.spec, receipt);
   return receipt;
 }
 
-Delivery deliver(std::span<const StoredPtr> chunks, const Order& order) {
-  if (order.options.release == Release::stream) check_release_stream(order);
+ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeRequest& request) {
+  if (request.options.release == Release::stream) check_release_stream(request);
   const Meter meter;
-  const std::vector<const Stored*> kept = chunks_that_matter(chunks);
-  Delivery out{nullptr, allowed_route(kept, order)};
-  if (order.options.validate == Validate::full) {
-    for (const StoredPtr& chunk : chunks) {
+  const std::vector<const DeviceArray*> kept = chunks_that_matter(chunks);
+  ArrayResult out{nullptr, allowed_route(kept, request)};
+  if (request.options.validate == Validate::full) {
+    for (const DeviceArrayPtr& chunk : chunks) {
       // The stream is the destination's, which may be another device.
-      const bool same_backend = chunk->place.backend == order.demand.place.backend;
-      validate_contents(*chunk, same_backend ? order.stream : StreamRef{});
+      const bool same_backend = chunk->place.backend == request.spec.place.backend;
+      validate_contents(*chunk, same_backend ? request.stream : StreamRef{});
     }
   }
-  for (const Stored* chunk : kept) {
-    check_nullability(*chunk->field, *order.target, chunk->array, chunk,
+  for (const DeviceArray* chunk : kept) {
+    check_nullability(*chunk->field, *request.target, chunk->array, chunk,
                       Path{.name = chunk->field->name});
   }
-  if (order.options.borrowed) await_turn(kept, order);
-  out.stored = out.receipt.zero_copy
-                   ? share(*std::ranges::find(chunks, kept.front(), &StoredPtr::get), order)
-                   : copy(kept, order, out.receipt);
-  if (!order.demand.waits_on_events) out.stored = without_event(std::move(out.stored));
-  const auto is_read_later = [](const Stored* chunk) { return !chunk->place.is_cpu(); };
-  if (order.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.stored->synchronize();
-  if (order.options.validate == Validate::full && !kept.front()->place.can_compute() &&
+  if (request.options.borrowed) await_turn(kept, request);
+  out.data = out.receipt.zero_copy
+                 ? view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request)
+                 : copy(kept, request, out.receipt);
+  if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
+  const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->place.is_cpu(); };
+  if (request.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.data->synchronize();
+  if (request.options.validate == Validate::full && !kept.front()->place.can_compute() &&
       out.receipt.reason == Reason::none) {
     note_no_kernel(out.receipt, kept.front()->place, "validated");
   }
-  note_fallback(order.demand, out.receipt);
+  note_fallback(request.spec, out.receipt);
   meter.read_into(out.receipt);
-  publish(out.receipt);
+  record_receipt(out.receipt);
   return out;
 }
 
-Delivery deliver(std::span<const StoredPtr> chunks, const Destination& destination,
-                 const StreamRef& stream, const Options& options) {
+ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
+                         const StreamRef& stream, const Options& options) {
   if (chunks.empty()) throw InvalidArgument{"there are no chunks to join"};
-  const auto has_rows = [](const StoredPtr& chunk) { return chunk->array.length > 0; };
+  const auto has_rows = [](const DeviceArrayPtr& chunk) { return chunk->array.length > 0; };
   const auto found = std::ranges::find_if(chunks, has_rows);
-  const Stored& first = found == chunks.end() ? *chunks.front() : **found;
-  return deliver(chunks, {Demand::of(destination, first.place), first.field, stream, options});
+  const DeviceArray& first = found == chunks.end() ? *chunks.front() : **found;
+  return view_or_copy(chunks,
+                      {TargetSpec::of(destination, first.place), first.field, stream, options});
 }
 
 void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
@@ -188,10 +193,10 @@ void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
                                           receipt.detail, "), but copying was ruled out")};
 }
 
-void note_fallback(const Demand& demand, Receipt& receipt) {
-  if (demand.passed_over.empty()) return;
+void note_fallback(const TargetSpec& spec, Receipt& receipt) {
+  if (spec.passed_over.empty()) return;
   receipt.reason = Reason::device_unavailable;
-  receipt.detail = demand.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
+  receipt.detail = spec.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
 }
 
 void note_no_kernel(Receipt& receipt, const Place& place, const char* done) {
@@ -200,7 +205,7 @@ void note_no_kernel(Receipt& receipt, const Place& place, const char* done) {
                          place.device.name(), ", so the host ", done, " the data");
 }
 
-void add(Receipt& total, const Receipt& part) {
+void merge_receipt(Receipt& total, const Receipt& part) {
   total.zero_copy = total.zero_copy && part.zero_copy;
   total.bytes_to_device += part.bytes_to_device;
   total.bytes_to_host += part.bytes_to_host;
@@ -213,7 +218,7 @@ void add(Receipt& total, const Receipt& part) {
   total.detail = part.detail;
 }
 
-void publish(const Receipt& receipt) noexcept {
+void record_receipt(const Receipt& receipt) noexcept {
   if (receipt.reason == Reason::none) return;
   count(receipt.reason);
   log(LogLevel::info, name(receipt.route), " (", name(receipt.reason), "): ", receipt.detail);

@@ -9,37 +9,37 @@
 namespace nock::detail {
 
 /// The request of one call, resolved.
-struct Order {
-  Order(Demand demand, const FieldPtr& field, StreamRef stream, const Options& options);
+struct ExchangeRequest {
+  ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream, const Options& options);
 
-  Demand demand;
+  TargetSpec spec;
   FieldPtr target;
   StreamRef stream;
   /// Its schema is not to be used: `target` has replaced it.
   Options options;
   bool may_widen;
-  /// For a copy, as in `PlanOptions` and `Transfer`.
+  /// For a copy, as in `PlanOptions` and `CopyRequest`.
   std::span<const int64_t> rows;
-  const Admission* admission = nullptr;
+  const MemoryLimiter* limiter = nullptr;
 };
 
-/// The receipt that `deliver` would give, without its counts. Refuses what that would refuse.
-Receipt dry_run(const Stored& chunk, const Order& order);
+/// The receipt that `view_or_copy` would give, without its counts. Refuses what that would refuse.
+Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request);
 
 /// Brings chunks of one type to where they are wanted as one, copying only if it must.
-Delivery deliver(std::span<const StoredPtr> chunks, const Order& order);
-Delivery deliver(std::span<const StoredPtr> chunks, const Destination& destination,
-                 const StreamRef& stream, const Options& options);
+ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeRequest& request);
+ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
+                         const StreamRef& stream, const Options& options);
 
 /// Throws `CopyRequired` for a copy that `copy` rules out.
 void refuse_if_forbidden(const Receipt& receipt, Copy copy);
 /// If a preferred device was missing, that becomes the reason.
-void note_fallback(const Demand& demand, Receipt& receipt);
+void note_fallback(const TargetSpec& spec, Receipt& receipt);
 /// `done` is a verb for what the host did instead.
 void note_no_kernel(Receipt& receipt, const Place& place, const char* done);
 /// For a call of several steps. The first reason stands.
-void add(Receipt& total, const Receipt& part);
+void merge_receipt(Receipt& total, const Receipt& part);
 /// Counts and logs a receipt's reason, if it has one.
-void publish(const Receipt& receipt) noexcept;
+void record_receipt(const Receipt& receipt) noexcept;
 
 }  // namespace nock::detail

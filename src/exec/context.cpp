@@ -9,7 +9,7 @@
 namespace nock::detail {
 namespace {
 
-Queue queue_for(const Stored& source, const StreamRef& stream) {
+Queue queue_for(const DeviceArray& source, const StreamRef& stream) {
   Backend& backend = source.place.require_backend();
   source.probe();
   if (!is_host(source.place.space)) return Queue::after(source.ready, backend, stream);
@@ -19,13 +19,13 @@ Queue queue_for(const Stored& source, const StreamRef& stream) {
 
 }  // namespace
 
-Workshop::Workshop(const Stored& source, const StreamRef& stream)
+ExecContext::ExecContext(const DeviceArray& source, const StreamRef& stream)
     : place_(source.place),
       queue_(queue_for(source, stream)),
       scratch_(Pool::of(*queue_.backend, is_on_host() ? Space::pageable : Space::pinned)),
       work_(scratch_.in_flight()) {}
 
-Buffer Workshop::allocate(int64_t bytes, std::string_view name) {
+Buffer ExecContext::allocate(int64_t bytes, std::string_view name) {
   if (bytes == 0) return {};
   const auto mode = memcheck::mode();
   const BlockPtr block = mode == memcheck::Mode::off || bytes > max_bytes
@@ -41,7 +41,7 @@ Buffer Workshop::allocate(int64_t bytes, std::string_view name) {
   return {block->data(), bytes, block};
 }
 
-std::byte* Workshop::send(std::span<std::byte> table) {
+std::byte* ExecContext::send(std::span<std::byte> table) {
   if (is_on_host() || table.empty()) return table.data();
   const BlockPtr block =
       Pool::of(*queue_.backend, Space::device).allocate_quietly(std::ssize(table), &queue_);
@@ -51,13 +51,13 @@ std::byte* Workshop::send(std::span<std::byte> table) {
   return block->data();
 }
 
-void Workshop::run(const TensorWork& work) {
+void ExecContext::run(const TensorWork& work) {
   if (blocks_of(work) == 0) return;
   awaited_.reset();
   queue_.backend->kernels()->run(work, queue_.handle);
 }
 
-void Workshop::run(const Piece& piece, std::byte* out) {
+void ExecContext::run(const Piece& piece, std::byte* out) {
   if (piece.size == 0) return;
   awaited_.reset();
   if (!is_on_host()) return pack_on_device({&piece, 1}, 0, piece.size, out, queue_, scratch_);
@@ -69,19 +69,19 @@ void Workshop::run(const Piece& piece, std::byte* out) {
   });
 }
 
-void Workshop::await(const char* what) {
+void ExecContext::await(const char* what) {
   if (is_on_host()) return;
   awaited_ = queue_.record();
   synchronize(awaited_, what);
 }
 
-void Workshop::await_table(const char* what, std::byte* table, const std::byte* sent,
-                           int64_t bytes) {
+void ExecContext::await_table(const char* what, std::byte* table, const std::byte* sent,
+                              int64_t bytes) {
   if (!is_on_host()) queue_.backend->copy(table, sent, bytes, queue_.handle);
   await(what);
 }
 
-FencePtr Workshop::finish() {
+FencePtr ExecContext::finish() {
   FencePtr fence = is_on_host() || awaited_ ? awaited_ : queue_.record();
   work_.ends_with(fence);
   return fence;

@@ -8,10 +8,10 @@
 namespace nock::detail {
 
 /// The work of one call on data where it lies: kernels on a device, or threads on the host.
-class Workshop {
+class ExecContext {
  public:
   /// Waits for `source` to be ready: on `stream`, or on the host if it does the work.
-  Workshop(const Stored& source, const StreamRef& stream);
+  ExecContext(const DeviceArray& source, const StreamRef& stream);
 
   [[nodiscard]] const Place& place() const noexcept { return place_; }
 
@@ -53,7 +53,7 @@ class Workshop {
   FencePtr awaited_;
 };
 
-/// The address for writing to what `Workshop::allocate` gave.
+/// The address for writing to what `ExecContext::allocate` gave.
 inline std::byte* writable(const Buffer& made) noexcept {
   return const_cast<std::byte*>(made.data);
 }

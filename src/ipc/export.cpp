@@ -13,11 +13,11 @@ namespace {
 
 struct Offers {
   ForkSafeMutex mutex;
-  std::map<decltype(Descriptor::token), Offer*> by_token;
+  std::map<decltype(Descriptor::token), IpcExport*> by_token;
 };
 
 /// Null unless the batch is all that a shareable allocation holds.
-const Allocation* sole_allocation(const Stored& batch) {
+const Allocation* sole_allocation(const DeviceArray& batch) {
   const Allocation* first = nullptr;
   bool is_sole = batch.array.packed;
   for_each_buffer(batch.array, [&](const Buffer& buffer) {
@@ -29,14 +29,14 @@ const Allocation* sole_allocation(const Stored& batch) {
 
 }  // namespace
 
-Delivery make_shareable(const StoredPtr& batch, const Destination& destination,
-                        const StreamRef& stream, Copy copy) {
+ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& destination,
+                           const StreamRef& stream, Copy copy) {
   const Meter meter;
   batch->probe();
   // Naming the device also brings memory out of another context.
-  Demand demand =
-      Demand::of(destination.device() ? destination : batch->place.device, batch->place);
-  const Place& place = demand.place;
+  TargetSpec spec =
+      TargetSpec::of(destination.device() ? destination : batch->place.device, batch->place);
+  const Place& place = spec.place;
   Sharer* sharer =
       place.space == Space::device && place.backend ? place.backend->sharer() : nullptr;
   if (!sharer) {
@@ -45,43 +45,43 @@ Delivery make_shareable(const StoredPtr& batch, const Destination& destination,
   }
   if (batch->place == place && copy != Copy::always && sole_allocation(*batch)) return {batch};
 
-  demand.may_relabel = false;
-  Receipt receipt = choose_route(std::array{batch.get()}, *batch->field, demand, {copy});
+  spec.may_relabel = false;
+  Receipt receipt = choose_route(std::array{batch.get()}, *batch->field, spec, {copy});
   if (receipt.zero_copy) {
-    receipt =
-        because(Reason::pooled, "a handle exposes a whole allocation, so the batch needs its own");
+    receipt = copy_receipt(Reason::pooled,
+                           "a handle exposes a whole allocation, so the batch needs its own");
   }
   refuse_if_forbidden(receipt, copy);
-  Transfer request{place, stream};
+  CopyRequest request{place, stream};
   request.plan.single_block = sharer->granule();
   request.allocate = [&](int64_t bytes) { return allocate_shareable(*place.backend, bytes); };
-  Delivery out{transfer(batch->field, std::array{batch.get()}, request).stored, receipt};
-  note_fallback(demand, out.receipt);
+  ArrayResult out{transfer(batch->field, std::array{batch.get()}, request).data, receipt};
+  note_fallback(spec, out.receipt);
   meter.read_into(out.receipt);
-  publish(out.receipt);
+  record_receipt(out.receipt);
   return out;
 }
 
-std::shared_ptr<Offer> Offer::make(StoredPtr batch) {
-  return {std::make_unique<Offer>(std::move(batch)).release(),
-          [](Offer* offer) { end_loan(std::unique_ptr<Loan>{offer}); }};
+std::shared_ptr<IpcExport> IpcExport::make(DeviceArrayPtr batch) {
+  return {std::make_unique<IpcExport>(std::move(batch)).release(),
+          [](IpcExport* offer) { end_loan(std::unique_ptr<Loan>{offer}); }};
 }
 
-Offer::Offer(StoredPtr batch) : batch_(std::move(batch)), ticket_(issue_ticket()) {
+IpcExport::IpcExport(DeviceArrayPtr batch) : batch_(std::move(batch)), ticket_(issue_ticket()) {
   auto& offers = immortal<Offers>();
   const Lock lock{offers.mutex};
   offers.by_token[descriptor_.token] = this;
   count(&Stats::live_shares);
 }
 
-Offer::~Offer() {
+IpcExport::~IpcExport() {
   auto& offers = immortal<Offers>();
   const Lock lock{offers.mutex};
   offers.by_token.erase(descriptor_.token);
   count(&Stats::live_shares, -1);
 }
 
-Ticket Offer::issue_ticket() {
+Ticket IpcExport::issue_ticket() {
   Backend& backend = *batch_->place.backend;
   const std::byte* base = nullptr;
   // A batch without buffers has no allocation.
@@ -98,24 +98,24 @@ Ticket Offer::issue_ticket() {
   return Ticket::issue(descriptor_, write_outline(*batch_, base));
 }
 
-StoredPtr Offer::open_own(const Descriptor& descriptor) {
+DeviceArrayPtr IpcExport::open_own(const Descriptor& descriptor) {
   auto& offers = immortal<Offers>();
   const Lock lock{offers.mutex};
   const auto found = offers.by_token.find(descriptor.token);
   if (found == offers.by_token.end() || found->second->is_closed_) throw_stale(descriptor);
-  const Offer& offer = *found->second;
+  const IpcExport& offer = *found->second;
   if (!std::ranges::equal(offer.descriptor_.as_bytes(), descriptor.as_bytes())) throw_altered();
   offer.ticket_.note_claim();
   return offer.batch_;
 }
 
-void Offer::stop_awaiting_claims() noexcept {
+void IpcExport::stop_awaiting_claims() noexcept {
   auto& offers = immortal<Offers>();
   const Lock lock{offers.mutex};
   for (const auto& [token, offer] : offers.by_token) offer->awaits_claim_ = false;
 }
 
-bool Offer::recall() noexcept {
+bool IpcExport::recall() noexcept {
   if (!ticket_.is_this_processes()) return true;
   is_closed_ = !awaits_claim_ || ticket_.was_claimed();
   return is_closed_ && ticket_.withdraw();

@@ -8,21 +8,21 @@
 namespace nock::detail {
 
 /// The batch in an allocation that holds nothing else, and that other processes can open.
-Delivery make_shareable(const StoredPtr& batch, const Destination& destination,
-                        const StreamRef& stream, Copy copy);
+ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& destination,
+                           const StreamRef& stream, Copy copy);
 
-class Offer final : public Loan {
+class IpcExport final : public Loan {
  public:
   /// `batch` is from `make_shareable`. Dropping the result ends the loan.
-  static std::shared_ptr<Offer> make(StoredPtr batch);
+  static std::shared_ptr<IpcExport> make(DeviceArrayPtr batch);
   /// For a descriptor of this very process, whose handles it could not open.
-  static StoredPtr open_own(const Descriptor& descriptor);
+  static DeviceArrayPtr open_own(const Descriptor& descriptor);
   /// Undoes every `keep_until_opened`.
   static void stop_awaiting_claims() noexcept;
 
   /// Use `make`.
-  explicit Offer(StoredPtr batch);
-  ~Offer() override;
+  explicit IpcExport(DeviceArrayPtr batch);
+  ~IpcExport() override;
 
   [[nodiscard]] const Descriptor& descriptor() const noexcept { return descriptor_; }
   void keep_until_opened() noexcept { awaits_claim_ = true; }
@@ -31,7 +31,7 @@ class Offer final : public Loan {
  private:
   Ticket issue_ticket();
 
-  StoredPtr batch_;
+  DeviceArrayPtr batch_;
   Descriptor descriptor_ = Descriptor::fresh();
   std::unique_ptr<Sharer::Event> event_;
   Ticket ticket_;

@@ -26,7 +26,7 @@ void await_contents(const Descriptor& descriptor, const Ticket& ticket, Sharer& 
   }
 }
 
-StoredPtr borrow(const Descriptor& descriptor, Patience patience) {
+DeviceArrayPtr borrow(const Descriptor& descriptor, Patience patience) {
   const auto borrowed = std::make_shared<Borrowed>(Borrowed{Ticket::claim(descriptor)});
   const Ticket& ticket = borrowed->ticket;
   const Place place = Place::of(device_with(descriptor.device_type, descriptor.device));
@@ -52,11 +52,11 @@ StoredPtr borrow(const Descriptor& descriptor, Patience patience) {
 
 }  // namespace
 
-Delivery open_descriptor(std::span<const std::byte> bytes, Patience patience) {
+ArrayResult open_descriptor(std::span<const std::byte> bytes, Patience patience) {
   const Meter meter;
   const Descriptor descriptor = Descriptor::parse(bytes);
-  Delivery out{descriptor.ticket.process == getpid() ? Offer::open_own(descriptor)
-                                                     : borrow(descriptor, patience)};
+  ArrayResult out{descriptor.ticket.process == getpid() ? IpcExport::open_own(descriptor)
+                                                        : borrow(descriptor, patience)};
   meter.read_into(out.receipt);
   return out;
 }

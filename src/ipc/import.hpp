@@ -7,6 +7,6 @@
 
 namespace nock::detail {
 
-Delivery open_descriptor(std::span<const std::byte> bytes, Patience patience);
+ArrayResult open_descriptor(std::span<const std::byte> bytes, Patience patience);
 
 }  // namespace nock::detail

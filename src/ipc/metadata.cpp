@@ -65,7 +65,7 @@ void check_metadata(std::span<const std::byte> left) {
 
 }  // namespace
 
-std::vector<std::byte> write_outline(const Stored& batch, const std::byte* base) {
+std::vector<std::byte> write_outline(const DeviceArray& batch, const std::byte* base) {
   OutlineWriter writer{base};
   writer.node(*batch.field, batch.array);
   return std::move(writer.bytes);

@@ -8,7 +8,7 @@
 
 namespace nock::detail {
 
-std::vector<std::byte> write_outline(const Stored& batch, const std::byte* base);
+std::vector<std::byte> write_outline(const DeviceArray& batch, const std::byte* base);
 
 /// Reading checks only what an import could not.
 class Outline {

@@ -17,9 +17,9 @@ void require_at_least(int64_t least, const std::optional<int64_t>& value, const 
 
 }  // namespace
 
-Recipe::Recipe(const Destination& destination, LoadOptions given)
-    : demand(Demand::of(destination, Place::cpu())), options(std::move(given)) {
-  static_cast<void>(demand.place.require_backend());
+LoaderState::LoaderState(const Destination& destination, LoadOptions given)
+    : spec(TargetSpec::of(destination, Place::cpu())), options(std::move(given)) {
+  static_cast<void>(spec.place.require_backend());
   require_at_least(1, options.rows, "rows");
   require_at_least(0, options.prefetch, "prefetch");
   require_at_least(1, options.max_bytes, "max_bytes");
@@ -28,12 +28,12 @@ Recipe::Recipe(const Destination& destination, LoadOptions given)
     options.rows = default_rows;
   for (const auto& [name, values] : std::exchange(options.categories, {})) {
     vocabularies_[{name, 0}] =
-        std::make_shared<Vocabulary>(Access::stored(values), Path{.name = name});
+        std::make_shared<Vocabulary>(Access::impl(values), Path{.name = name});
     categorised.push_back(name);
   }
 }
 
-std::shared_ptr<Vocabulary> Recipe::vocabulary_for(const Field& column, int64_t repeat) const {
+std::shared_ptr<Vocabulary> LoaderState::vocabulary_for(const Field& column, int64_t repeat) const {
   const Lock lock{mutex_};
   auto found = vocabularies_.find({column.name, repeat});
   if (found == vocabularies_.end()) {
@@ -46,7 +46,7 @@ std::shared_ptr<Vocabulary> Recipe::vocabulary_for(const Field& column, int64_t 
   return found->second;
 }
 
-Columns::Columns(const Recipe& recipe, FieldPtr source_type) : source(std::move(source_type)) {
+Columns::Columns(const LoaderState& recipe, FieldPtr source_type) : source(std::move(source_type)) {
   if (const auto& names = recipe.options.columns) {
     for (const std::string& name : *names) positions.push_back(column_named(*source, name));
   } else {

@@ -7,15 +7,15 @@
 namespace nock::detail {
 
 /// What a loader keeps from pass to pass.
-struct Recipe {
+struct LoaderState {
   /// Throws `InvalidArgument` for options that make no sense.
-  Recipe(const Destination& destination, LoadOptions given);
+  LoaderState(const Destination& destination, LoadOptions given);
 
   /// Null if the column is not to be encoded. `repeat` tells apart columns of one name.
   [[nodiscard]] std::shared_ptr<Vocabulary> vocabulary_for(const Field& column,
                                                            int64_t repeat) const;
 
-  Demand demand;
+  TargetSpec spec;
   /// Without the categories, whose values the vocabularies have.
   LoadOptions options;
   std::vector<std::string> categorised;
@@ -27,7 +27,7 @@ struct Recipe {
 
 /// A pass's columns: which of the source's they are, and what becomes of them.
 struct Columns {
-  Columns(const Recipe& recipe, FieldPtr source_type);
+  Columns(const LoaderState& recipe, FieldPtr source_type);
 
   FieldPtr source;
   /// On the way, an encoded column is plain int32.

@@ -32,8 +32,8 @@ struct Outlet {
 /// What the three threads share. Releasing data can run foreign code, so none does under the lock.
 class Stages {
  public:
-  Stages(const Recipe& recipe, const std::shared_ptr<const Columns>& columns)
-      : place_(recipe.demand.place), prefetch_(recipe.options.prefetch), feeder_(recipe, columns) {}
+  Stages(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
+      : place_(recipe.spec.place), prefetch_(recipe.options.prefetch), feeder_(recipe, columns) {}
 
   void read(Cutter& cutter) noexcept {
     std::exception_ptr error;
@@ -85,7 +85,7 @@ class Stages {
     }
   }
 
-  std::optional<Delivery> take() {
+  std::optional<ArrayResult> take() {
     Held lock{mutex_};
     is_awaited_ = false;
     if (loaded_.items.empty() && loaded_.error) std::rethrow_exception(loaded_.error);
@@ -165,7 +165,7 @@ class Stages {
   void let_go() noexcept {
     try {
       for (const Loaded& each : loaded_.items)
-        synchronize(each.batch.stored->ready, "a loader's last copy");
+        synchronize(each.batch.data->ready, "a loader's last copy");
     } catch (...) {  // NOLINT(bugprone-empty-catch): the quarantine then keeps them
     }
     loaded_.items.clear();
@@ -191,8 +191,8 @@ class Stages {
 
 class Pass final : public ChunkSource {
  public:
-  Pass(const Recipe& recipe, const std::shared_ptr<const Columns>& columns)
-      : ChunkSource(columns->delivered, recipe.demand.place.device.type()),
+  Pass(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
+      : ChunkSource(columns->delivered, recipe.spec.place.device.type()),
         running_(new Running{std::make_shared<Stages>(recipe, columns)}) {}
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -235,7 +235,7 @@ class Pass final : public ChunkSource {
     static_cast<void>(pthread_setname_np(pthread_self(), name));
   }
 
-  std::optional<Delivery> produce() override { return running_->stages->take(); }
+  std::optional<ArrayResult> produce() override { return running_->stages->take(); }
 
   std::unique_ptr<Running> running_;
   std::uint32_t generation_ = fork_generation();
@@ -243,9 +243,9 @@ class Pass final : public ChunkSource {
 
 }  // namespace
 
-ChunkSourcePtr start_pass(const Recipe& recipe, ChunkSourcePtr source, std::uint64_t epoch,
+ChunkSourcePtr start_pass(const LoaderState& recipe, ChunkSourcePtr source, std::uint64_t epoch,
                           const Loader::Executor& reading) {
-  recipe.demand.place.backend->probe();
+  recipe.spec.place.backend->probe();
   const auto columns = std::make_shared<const Columns>(recipe, source->field());
   auto pass = std::make_unique<Pass>(recipe, columns);
   pass->start(std::make_shared<Cutter>(std::move(source), recipe.options, columns, epoch), reading);

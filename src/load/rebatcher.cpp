@@ -14,8 +14,8 @@ std::mt19937_64 seeded(std::uint64_t seed, std::uint64_t epoch) {
   return std::mt19937_64{words};
 }
 
-StoredPtr first_rows(const Stored& chunk, int64_t rows) {
-  return std::make_shared<const Stored>(Stored{
+DeviceArrayPtr first_rows(const DeviceArray& chunk, int64_t rows) {
+  return std::make_shared<const DeviceArray>(DeviceArray{
       chunk.field, slice_columns(*chunk.field, chunk.array, 0, std::min(rows, chunk.array.length)),
       chunk.place, nullptr});
 }
@@ -37,8 +37,8 @@ bool Cutter::has_rows(const std::atomic<bool>& stop) {
     const auto next = stop ? std::nullopt : source_->next();
     if (!next) return false;
     for (const std::size_t position : columns_->positions)
-      chunk_.children.push_back(next->stored->array.children[position]);
-    chunk_.length = next->stored->array.length;
+      chunk_.children.push_back(next->data->array.children[position]);
+    chunk_.length = next->data->array.length;
   }
   return true;
 }
@@ -62,7 +62,7 @@ int64_t Cutter::window_rows() const {
       rows, std::min(default_window_rows, default_window_bytes * sampled / bytes) / rows * rows);
 }
 
-StoredPtr Cutter::take(int64_t rows) {
+DeviceArrayPtr Cutter::take(int64_t rows) {
   Array part{.length = std::min(rows, chunk_.length - used_)};
   part.children.reserve(chunk_.children.size());
   for (std::size_t i = 0; i < chunk_.children.size(); ++i) {
@@ -73,8 +73,8 @@ StoredPtr Cutter::take(int64_t rows) {
                                        : std::move(column));
   }
   used_ += part.length;
-  auto taken = std::make_shared<const Stored>(
-      Stored{columns_->plain, std::move(part), Place::cpu(), nullptr});
+  auto taken = std::make_shared<const DeviceArray>(
+      DeviceArray{columns_->plain, std::move(part), Place::cpu(), nullptr});
   if (const int64_t batch = options_.rows.value_or(0);
       options_.remainder == Remainder::pad && padding_rows_ < batch) {
     padding_rows_ += padding_.emplace_back(first_rows(*taken, batch - padding_rows_))->array.length;
@@ -95,11 +95,11 @@ void Cutter::pad(Window& window) const {
 
 void Cutter::shuffle(Window& window) {
   if (window.chunks.size() > 1) {
-    std::vector<const Stored*> parts(window.chunks.size());
-    std::ranges::transform(window.chunks, parts.begin(), &StoredPtr::get);
-    Transfer request{Place::cpu()};
+    std::vector<const DeviceArray*> parts(window.chunks.size());
+    std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
+    CopyRequest request{Place::cpu()};
     request.plan.may_widen = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
-    window.chunks = {transfer(columns_->plain, parts, request).stored};
+    window.chunks = {transfer(columns_->plain, parts, request).data};
   }
   // Unlike std::shuffle, this gives one order with every standard library.
   window.order.resize(window.rows);

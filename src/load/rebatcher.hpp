@@ -10,10 +10,10 @@ namespace nock::detail {
 /// The rows of one batch, or with an `order` of several, still on the host.
 struct Window {
   /// Of the plain type. With an order there is one, whose offsets may be wider.
-  std::vector<StoredPtr> chunks;
+  std::vector<DeviceArrayPtr> chunks;
   std::vector<int64_t> order;
   /// For each column that is encoded.
-  std::vector<StoredPtr> dictionaries;
+  std::vector<DeviceArrayPtr> dictionaries;
   int64_t rows = 0;
 };
 
@@ -37,7 +37,7 @@ class Cutter {
  private:
   [[nodiscard]] bool has_rows(const std::atomic<bool>& stop);
   [[nodiscard]] int64_t window_rows() const;
-  StoredPtr take(int64_t rows);
+  DeviceArrayPtr take(int64_t rows);
   void pad(Window& window) const;
   void shuffle(Window& window);
 
@@ -50,7 +50,7 @@ class Cutter {
   Array chunk_;
   int64_t used_ = 0;
   /// The first batch's rows, for padding the last.
-  std::vector<StoredPtr> padding_;
+  std::vector<DeviceArrayPtr> padding_;
   int64_t padding_rows_ = 0;
   std::exception_ptr error_;
 };

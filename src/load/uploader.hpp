@@ -6,14 +6,14 @@
 namespace nock::detail {
 
 struct Loaded {
-  Delivery batch;
+  ArrayResult batch;
   Budget::Ticket ticket;
 };
 
 /// Puts cuts on the device, within a budget. For one thread at a time.
 class Feeder {
  public:
-  Feeder(const Recipe& recipe, std::shared_ptr<const Columns> columns);
+  Feeder(const LoaderState& recipe, std::shared_ptr<const Columns> columns);
 
   /// `pause` is called for as long as the budget has no room.
   Loaded feed(const Cut& cut, const std::function<void()>& pause);
@@ -22,11 +22,11 @@ class Feeder {
 
  private:
   struct Resident {
-    StoredPtr on_host;
-    StoredPtr on_device;
+    DeviceArrayPtr on_host;
+    DeviceArrayPtr on_device;
   };
 
-  Demand demand_;
+  TargetSpec spec_;
   std::shared_ptr<const Columns> columns_;
   Budget budget_;
   /// A dictionary travels once, and again only when it has grown.

@@ -54,9 +54,9 @@ bool same_bytes(const Field& field, const Array& left, const Array& right) noexc
          same(2, load_integer(left.buffers[1].data, left.length, layout.width));
 }
 
-StoredPtr joined_on_host(const FieldPtr& type, std::span<const Stored* const> chunks,
-                         std::span<const int64_t> rows = {}) {
-  return transfer(type, chunks, {.to = Place::cpu(), .plan = {.rows = rows}}).stored;
+DeviceArrayPtr joined_on_host(const FieldPtr& type, std::span<const DeviceArray* const> chunks,
+                              std::span<const int64_t> rows = {}) {
+  return transfer(type, chunks, {.to = Place::cpu(), .plan = {.rows = rows}}).data;
 }
 
 /// `code_at(row, key)` is asked for each valid row, from several threads.
@@ -98,7 +98,7 @@ Array codes_of_rows(const Array& column, const CodeAt& code_at) {
 Vocabulary::Vocabulary(FieldPtr values)
     : type_(std::move(values)), values_(joined_on_host(type_, {})) {}
 
-Vocabulary::Vocabulary(const StoredPtr& categories, const Path& column) : is_fixed_(true) {
+Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : is_fixed_(true) {
   const auto refuse = [&](const auto&... why) {
     throw InvalidArgument{text("the categories of ", column.describe(), " ", why...)};
   };
@@ -110,7 +110,7 @@ Vocabulary::Vocabulary(const StoredPtr& categories, const Path& column) : is_fix
   const auto type = plain_field(given.format);
   type->flags = ARROW_FLAG_NULLABLE;
   type_ = type;
-  const StoredPtr known = joined_on_host(type_, std::array{categories.get()});
+  const DeviceArrayPtr known = joined_on_host(type_, std::array{categories.get()});
   if (null_count(known->array, *known) > 0) refuse("cannot have a null");
   std::string key;
   for (int64_t row = 0; row < known->array.length; ++row) {
@@ -118,12 +118,12 @@ Vocabulary::Vocabulary(const StoredPtr& categories, const Path& column) : is_fix
     if (const auto [entry, is_new] = code_of_.try_emplace(key, row); !is_new)
       refuse("have one value at both ", entry->second, " and ", row);
   }
-  Stored unknown = *known;
+  DeviceArray unknown = *known;
   unknown.array = slice(*type_, known->array, 0, 1);
   unknown.array.packed = false;
   unknown.array.null_count = 1;
   unknown.array.buffers[0] = {zeros_in(Place::cpu()), 1};
-  values_ = joined_on_host(type_, std::array<const Stored*, 2>{known.get(), &unknown});
+  values_ = joined_on_host(type_, std::array<const DeviceArray*, 2>{known.get(), &unknown});
 }
 
 void Vocabulary::check(const Field& column) const {
@@ -208,16 +208,16 @@ std::vector<int64_t> Vocabulary::grow(const Field& field, const Array& dictionar
   if (new_rows.empty()) return codes;
   if (known + std::ssize(added) > INT32_MAX)
     throw Unsupported{path.describe() + " has more values than int32 codes can name"};
-  const Stored source{type_, dictionary, Place::cpu(), nullptr};
-  const StoredPtr fresh = joined_on_host(type_, std::array{&source}, new_rows);
-  StoredPtr all = joined_on_host(type_, std::array{values_.get(), fresh.get()});
+  const DeviceArray source{type_, dictionary, Place::cpu(), nullptr};
+  const DeviceArrayPtr fresh = joined_on_host(type_, std::array{&source}, new_rows);
+  DeviceArrayPtr all = joined_on_host(type_, std::array{values_.get(), fresh.get()});
   code_of_.reserve(code_of_.size() + added.size());
   code_of_.merge(added);
   values_ = std::move(all);
   return codes;
 }
 
-StoredPtr Vocabulary::values() {
+DeviceArrayPtr Vocabulary::values() {
   const Lock lock{mutex_};
   return values_;
 }

@@ -19,7 +19,7 @@ class Vocabulary {
   /// It grows by the dictionaries that it meets.
   explicit Vocabulary(FieldPtr values);
   /// It is these values and a null, whose code is for all others.
-  Vocabulary(const StoredPtr& categories, const Path& column);
+  Vocabulary(const DeviceArrayPtr& categories, const Path& column);
 
   [[nodiscard]] const FieldPtr& type() const noexcept { return type_; }
   [[nodiscard]] bool is_fixed() const noexcept { return is_fixed_; }
@@ -29,7 +29,7 @@ class Vocabulary {
   /// The rows of a column on the CPU, as plain int32.
   Array encode(const Field& field, const Array& column, Memo& memo);
   /// On the CPU, with every value that has been encoded so far.
-  StoredPtr values();
+  DeviceArrayPtr values();
 
  private:
   std::vector<int64_t> codes_for(const Field& field, const Array& dictionary, const Path& path);
@@ -40,7 +40,7 @@ class Vocabulary {
   bool is_fixed_ = false;
   std::mutex mutex_;
   std::unordered_map<std::string, int64_t> code_of_;
-  StoredPtr values_;
+  DeviceArrayPtr values_;
 };
 
 }  // namespace nock::detail

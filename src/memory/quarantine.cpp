@@ -78,8 +78,8 @@ void Quarantine::account(const Allocation& allocation, int sign) noexcept {
 }
 
 void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
-  const bool idle =
-      !allocation->is_exposed() && std::ranges::all_of(allocation->uses_, &Fence::known_done);
+  const bool idle = !allocation->is_exposed() &&
+                    std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done);
   if (backend_.is_gone()) {
     // Calls fail from now on, so none of them will collect. This asks the device nothing.
     List list{*this};
@@ -107,7 +107,7 @@ bool Quarantine::fence_on_own_stream(Allocation& allocation) {
   StreamHandle stream = allocation.scope_.native();
   try {
     if (backend_.is_capturing(stream)) return false;
-    allocation.uses_.push_back(Fence::record(backend_, stream));
+    allocation.uses_.push_back(RecordedEvent::record(backend_, stream));
     return true;
   } catch (const DeviceError&) {
     // The fault is that of whoever named the stream, not of the call that happens to collect.
@@ -127,7 +127,7 @@ void Quarantine::fence(List& list) {
       if (!fence_on_own_stream(*each)) continue;
     } else {
       if (!behind_all) {
-        behind_all = Fence::record_all(backend_);
+        behind_all = RecordedEvent::record_all(backend_);
         count(&Stats::collections);
       }
       std::erase_if(each->uses_, [](const FencePtr& use) { return use->known_done(); });
@@ -162,7 +162,7 @@ bool Quarantine::device_is_idle() {
   const CollectionPermit permit;
   if (!permit) return false;
   // Even on an idle device the fence may take a moment.
-  const FencePtr fence = Fence::record_all(backend_);
+  const FencePtr fence = RecordedEvent::record_all(backend_);
   const auto deadline = Clock::now() + std::chrono::microseconds{50};
   while (Clock::now() < deadline) {
     if (fence->done()) return true;
@@ -215,7 +215,7 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
 bool await_device(Backend& backend, Allocation& allocation) noexcept {
   FencePtr behind_all;
   backend.clean_up([&] {
-    if (const CollectionPermit permit; permit) behind_all = Fence::record_all(backend);
+    if (const CollectionPermit permit; permit) behind_all = RecordedEvent::record_all(backend);
     synchronize(behind_all, "the device, before memory is freed");
   });
   const bool is_idle = behind_all && behind_all->known_done();

@@ -12,7 +12,7 @@ using detail::Backend;
 void return_idle_memory(Backend& backend) {
   for (const auto space : detail::all_spaces) detail::Pool::of(backend, space).shrink_to(0);
   detail::trim_rings(backend);
-  if (!backend.is_gone()) detail::Fence::trim(backend);
+  if (!backend.is_gone()) detail::RecordedEvent::trim(backend);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ class AsyncInbox::Source final : public ChunkSource {
   void await_next() override { inbox_->await(patience_, false); }
 
  private:
-  std::optional<Delivery> produce() override {
+  std::optional<ArrayResult> produce() override {
     Owned<ArrowDeviceArray> array;
     {
       const Lock lock{inbox_->mutex_};

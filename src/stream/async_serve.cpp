@@ -60,7 +60,7 @@ class Server {
         if (!wanted()) return;
       }
       --credit_;
-      ArrowAsyncTask task = Task::open(export_array(*chunk->stored, options));
+      ArrowAsyncTask task = Task::open(export_array(*chunk->data, options));
       const ExportId id = export_id_in(task.private_data);
       // A task that the handler refuses without extracting it is still ours.
       if (handler_.on_next_task(&handler_, &task, nullptr) != 0)

@@ -10,24 +10,24 @@ namespace {
 
 class ListedChunks final : public ChunkSource {
  public:
-  explicit ListedChunks(std::vector<Delivery> chunks)
-      : ChunkSource(chunks.front().stored->field, chunks.front().stored->place.device.type()),
+  explicit ListedChunks(std::vector<ArrayResult> chunks)
+      : ChunkSource(chunks.front().data->field, chunks.front().data->place.device.type()),
         chunks_(std::move(chunks)) {
-    for (Delivery& chunk : chunks_) {
+    for (ArrayResult& chunk : chunks_) {
       chunk = checked(std::move(chunk));
-      if (!same_type(*chunk.stored->field, *field())) {
+      if (!same_type(*chunk.data->field, *field())) {
         throw InvalidArgument{"the chunks of a reader must all have one type"};
       }
     }
   }
 
  private:
-  std::optional<Delivery> produce() override {
+  std::optional<ArrayResult> produce() override {
     if (next_ == chunks_.size()) return std::nullopt;
     return std::move(chunks_[next_++]);
   }
 
-  std::vector<Delivery> chunks_;
+  std::vector<ArrayResult> chunks_;
   std::size_t next_ = 0;
 };
 
@@ -51,7 +51,7 @@ int errno_of(const Error& error) noexcept {
 
 }  // namespace
 
-std::optional<Delivery> ChunkSource::next() {
+std::optional<ArrayResult> ChunkSource::next() {
   if (error_) std::rethrow_exception(error_);
   if (ended_) return std::nullopt;
   await_next();
@@ -65,18 +65,18 @@ std::optional<Delivery> ChunkSource::next() {
   }
 }
 
-Delivery ChunkSource::checked(Delivery chunk) const {
-  const ArrowDeviceType type = chunk.stored->place.device.type();
+ArrayResult ChunkSource::checked(ArrayResult chunk) const {
+  const ArrowDeviceType type = chunk.data->place.device.type();
   if (type == device_type_) return chunk;
   // Arrow C++ labels an array without buffers as the CPU's.
   bool has_buffers = false;
-  for_each_buffer(chunk.stored->array, [&](const Buffer& /*buffer*/) { has_buffers = true; });
+  for_each_buffer(chunk.data->array, [&](const Buffer& /*buffer*/) { has_buffers = true; });
   if (type == ARROW_DEVICE_CPU && !has_buffers) return chunk;
   throw InvalidArray{
       text("a stream of device type ", device_type_, " cannot have a chunk of device type ", type)};
 }
 
-ChunkSourcePtr source_of(std::vector<Delivery> chunks) {
+ChunkSourcePtr source_of(std::vector<ArrayResult> chunks) {
   if (chunks.empty()) throw InvalidArgument{"a reader needs at least one chunk, for its type"};
   return std::make_unique<ListedChunks>(std::move(chunks));
 }

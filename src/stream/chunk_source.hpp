@@ -10,8 +10,8 @@
 namespace nock::detail {
 
 /// Data, and the receipt of the call that made it.
-struct Delivery {
-  StoredPtr stored;
+struct ArrayResult {
+  DeviceArrayPtr data;
   Receipt receipt = {};
 };
 
@@ -21,7 +21,7 @@ class ChunkSource {
   virtual ~ChunkSource() = default;
 
   /// No value at the end. The end and the first error are repeated to later calls.
-  std::optional<Delivery> next();
+  std::optional<ArrayResult> next();
   /// Blocks until there is a chunk or an outcome. An error here loses nothing, so it is not kept.
   virtual void await_next() {}
 
@@ -32,9 +32,9 @@ class ChunkSource {
   ChunkSource(FieldPtr field, ArrowDeviceType device_type)
       : field_(std::move(field)), device_type_(device_type) {}
 
-  virtual std::optional<Delivery> produce() = 0;
+  virtual std::optional<ArrayResult> produce() = 0;
   /// Throws unless the chunk is on the sequence's type of device.
-  [[nodiscard]] Delivery checked(Delivery chunk) const;
+  [[nodiscard]] ArrayResult checked(ArrayResult chunk) const;
 
  private:
   FieldPtr field_;
@@ -46,7 +46,7 @@ class ChunkSource {
 using ChunkSourcePtr = std::unique_ptr<ChunkSource>;
 
 /// At least one chunk.
-ChunkSourcePtr source_of(std::vector<Delivery> chunks);
+ChunkSourcePtr source_of(std::vector<ArrayResult> chunks);
 
 ChunkSourcePtr import_stream(Owned<ArrowDeviceArrayStream> stream, Root root);
 ChunkSourcePtr import_stream(Owned<ArrowArrayStream> stream, Root root);

@@ -5,7 +5,7 @@
 namespace nock::detail {
 
 /// Delivers each chunk of `source` as it is read.
-ChunkSourcePtr delivering(ChunkSourcePtr source, const Destination& destination,
-                          const StreamRef& stream, const Options& options);
+ChunkSourcePtr view_or_copy_each(ChunkSourcePtr source, const Destination& destination,
+                                 const StreamRef& stream, const Options& options);
 
 }  // namespace nock::detail

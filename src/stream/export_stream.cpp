@@ -61,8 +61,7 @@ class ExportedStream final : public Export {
   static int get_next(Stream* stream, Chunk* out) noexcept {
     return guarded(stream, [&](ExportedStream& self) {
       const auto chunk = self.source_->next();
-      hand_over(chunk ? export_array(*chunk->stored, self.options_) : Owned<ArrowDeviceArray>{},
-                out);
+      hand_over(chunk ? export_array(*chunk->data, self.options_) : Owned<ArrowDeviceArray>{}, out);
     });
   }
 

@@ -43,7 +43,7 @@ class ImportedStream final : public ChunkSource {
         root_(root) {}
 
  private:
-  std::optional<Delivery> produce() override {
+  std::optional<ArrayResult> produce() override {
     Owned<ArrowDeviceArray> array = get_next(*stream_.get());
     if (!array.is_live()) return std::nullopt;
     return checked({import_array(field(), std::move(array), root_)});

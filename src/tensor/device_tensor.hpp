@@ -6,9 +6,9 @@
 namespace nock::detail {
 
 /// What a tensor is.
-struct StoredTensor {
+struct DeviceTensor {
   /// The elements in the order of memory, as a column without nulls or an offset.
-  StoredPtr flat;
+  DeviceArrayPtr flat;
   DType dtype;
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
@@ -16,13 +16,13 @@ struct StoredTensor {
   [[nodiscard]] const Buffer& buffer() const noexcept { return flat->array.buffers[1]; }
 };
 
-struct MadeTensor {
-  StoredTensor tensor;
+struct TensorResult {
+  DeviceTensor tensor;
   Receipt receipt = {};
 };
 
 /// Row-major over `elements`, which are ready after `ready`.
-StoredTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
+DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
                           const Place& place, FencePtr ready);
 
 }  // namespace nock::detail

@@ -10,7 +10,7 @@ namespace {
 template <class Managed>
 class ExportedTensor final : public Export {
  public:
-  ExportedTensor(StoredTensor from, std::uint64_t flags, std::shared_ptr<const void> writers)
+  ExportedTensor(DeviceTensor from, std::uint64_t flags, std::shared_ptr<const void> writers)
       : writers_(std::move(writers)),
         owner_(from.buffer().owner),
         device_(from.flat->place.device),
@@ -66,7 +66,7 @@ class ExportedTensor final : public Export {
 
 }  // namespace
 
-std::byte* first_value_to_write(const Stored& column) {
+std::byte* first_value_to_write(const DeviceArray& column) {
   const Buffer& values = column.array.buffers[1];
   if (column.array.length == 0 || !values.data) return nullptr;
   return values.owner->open_for_writing(values.data +
@@ -74,14 +74,14 @@ std::byte* first_value_to_write(const Stored& column) {
 }
 
 template <class Managed>
-Managed* export_tensor(StoredTensor tensor, std::uint64_t flags,
+Managed* export_tensor(DeviceTensor tensor, std::uint64_t flags,
                        std::shared_ptr<const void> writers) {
   return ExportedTensor<Managed>::open(
       std::make_shared<ExportedTensor<Managed>>(std::move(tensor), flags, std::move(writers)));
 }
 
-template DLManagedTensor* export_tensor(StoredTensor, std::uint64_t, std::shared_ptr<const void>);
-template DLManagedTensorVersioned* export_tensor(StoredTensor, std::uint64_t,
+template DLManagedTensor* export_tensor(DeviceTensor, std::uint64_t, std::shared_ptr<const void>);
+template DLManagedTensorVersioned* export_tensor(DeviceTensor, std::uint64_t,
                                                  std::shared_ptr<const void>);
 
 }  // namespace nock::detail

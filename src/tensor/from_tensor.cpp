@@ -77,8 +77,8 @@ Device device_of(const DLTensor& tensor) {
 }
 
 /// All the bytes that the tensor spans, checked against their allocation.
-StoredPtr import_bytes(OwnedTensor owned, const Spread& spread, int64_t width,
-                       const StreamRef& producer) {
+DeviceArrayPtr import_bytes(OwnedTensor owned, const Spread& spread, int64_t width,
+                            const StreamRef& producer) {
   const DLTensor& tensor = owned->dl_tensor;
   const std::uintptr_t lowest =
       reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset + (spread.least * width);
@@ -91,15 +91,16 @@ StoredPtr import_bytes(OwnedTensor owned, const Spread& spread, int64_t width,
 }
 
 Receipt why_copy(const Spread& spread, DType dtype) {
-  if (dtype == DType::boolean) return because(Reason::converted, "Arrow packs booleans in bits");
+  if (dtype == DType::boolean)
+    return copy_receipt(Reason::converted, "Arrow packs booleans in bits");
   if (dtype == DType::bfloat16)
-    return because(Reason::converted, "Arrow has no bfloat16, so it becomes float32");
+    return copy_receipt(Reason::converted, "Arrow has no bfloat16, so it becomes float32");
   return spread.is_dense()
              ? Receipt{}
-             : because(Reason::strided, "the tensor is not contiguous in row-major order");
+             : copy_receipt(Reason::strided, "the tensor is not contiguous in row-major order");
 }
 
-Buffer make_dense(Workshop& workshop, const Buffer& bytes, const Spread& spread,
+Buffer make_dense(ExecContext& context, const Buffer& bytes, const Spread& spread,
                   const TypeFacts& type) {
   if (std::ssize(spread.axes) > Restride::most_axes) {
     throw Unsupported{text("a tensor with more than ", Restride::most_axes,
@@ -117,12 +118,12 @@ Buffer make_dense(Workshop& workshop, const Buffer& bytes, const Spread& spread,
   const int64_t unit = work.change == widen_bfloat ? 4 : type.width;
   const int64_t size =
       work.change == pack_bits ? ceil_div(spread.elements, 8) : spread.elements * unit;
-  const Buffer out = workshop.allocate(size, "a tensor's copy");
+  const Buffer out = context.allocate(size, "a tensor's copy");
   work.out = writable(out);
   work.units =
       (memcheck::mode() == memcheck::Mode::off ? round_up(size, buffer_alignment) : size) / unit;
-  workshop.use(bytes);
-  workshop.run(work);
+  context.use(bytes);
+  context.run(work);
   return out;
 }
 
@@ -149,7 +150,7 @@ OwnedTensor own_tensor(DLManagedTensorVersioned* tensor) {
           }};
 }
 
-Delivery from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
+ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
   if (owned->version.major != 1)
     throw Unsupported{
         text("the tensor is of DLPack ", owned->version.major, ", and nock knows only 1")};
@@ -165,21 +166,20 @@ Delivery from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
   const std::vector shape(owned->dl_tensor.shape, owned->dl_tensor.shape + owned->dl_tensor.ndim);
   Receipt receipt = spread.elements == 0 ? Receipt{} : why_copy(spread, type->dtype);
   refuse_if_forbidden(receipt, copy);
-  Stored column = *import_bytes(std::move(owned), spread, type->width, producer);
+  DeviceArray column = *import_bytes(std::move(owned), spread, type->width, producer);
   if (!receipt.zero_copy) {
     const Place place = column.place;
     if (needs_host(place)) {
-      column = *transfer(column.field, std::array{&std::as_const(column)}, {Place::cpu()}).stored;
+      column = *transfer(column.field, std::array{&std::as_const(column)}, {Place::cpu()}).data;
       note_no_kernel(receipt, place, "converted");
     }
-    Workshop workshop{column, producer};
-    column.array.buffers[1] = make_dense(workshop, column.array.buffers[1], spread, *type);
-    column.ready = workshop.finish();
+    ExecContext context{column, producer};
+    column.array.buffers[1] = make_dense(context, column.array.buffers[1], spread, *type);
+    column.ready = context.finish();
     if (needs_host(place)) {
       column.array.length = column.array.buffers[1].size;
       column.array.packed = false;
-      column =
-          *transfer(column.field, std::array{&std::as_const(column)}, {place, producer}).stored;
+      column = *transfer(column.field, std::array{&std::as_const(column)}, {place, producer}).data;
     }
   }
   column.array.length = spread.elements;
@@ -202,18 +202,18 @@ Delivery from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
   }
   column.field = std::move(field);
   meter.read_into(receipt);
-  publish(receipt);
-  return {std::make_shared<const Stored>(std::move(column)), receipt};
+  record_receipt(receipt);
+  return {std::make_shared<const DeviceArray>(std::move(column)), receipt};
 }
 
-StoredPtr with_validity(const Stored& column, const Stored& mask) {
-  Stored masked = column;
+DeviceArrayPtr with_validity(const DeviceArray& column, const DeviceArray& mask) {
+  DeviceArray masked = column;
   if (!attach(*column.field, masked.array, *mask.field, mask.array)) {
     throw InvalidArgument{
         "a mask must have booleans without nulls, and the tensor's shape or its first axes"};
   }
   masked.ready = behind_all({column.ready, mask.ready});
-  return std::make_shared<const Stored>(std::move(masked));
+  return std::make_shared<const DeviceArray>(std::move(masked));
 }
 
 }  // namespace nock::detail

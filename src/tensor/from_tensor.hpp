@@ -13,10 +13,10 @@ OwnedTensor own_tensor(DLManagedTensorVersioned* tensor);
 
 /// In place if Arrow lays its numbers out so, and else by a copy on `producer`, after whose queued
 /// work the tensor is ready. Axes after the first become fixed-size lists.
-Delivery from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy);
+ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy);
 
 /// `mask` has booleans without offsets or nulls, in the same place: one for each of the column's
 /// rows, or of its lists' elements at some depth.
-StoredPtr with_validity(const Stored& column, const Stored& mask);
+DeviceArrayPtr with_validity(const DeviceArray& column, const DeviceArray& mask);
 
 }  // namespace nock::detail

@@ -12,8 +12,8 @@ inline bool needs_host(const Place& place) noexcept {
 }
 
 /// `make` gets a copy of `data` on the CPU.
-std::vector<MadeTensor> by_way_of_host(
-    const Stored& data, const StreamRef& stream, Copy copy,
-    const std::function<std::vector<MadeTensor>(const Stored&)>& make);
+std::vector<TensorResult> by_way_of_host(
+    const DeviceArray& data, const StreamRef& stream, Copy copy,
+    const std::function<std::vector<TensorResult>(const DeviceArray&)>& make);
 
 }  // namespace nock::detail

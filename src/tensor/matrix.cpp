@@ -20,8 +20,8 @@ double decimal_scale(const Field& field) {
 /// Lays the columns out in bands, and runs them.
 class Matrix {
  public:
-  Matrix(Workshop& workshop, std::span<const MatrixColumn> columns, const TypeFacts& to)
-      : workshop_(workshop), columns_(columns), to_(to) {}
+  Matrix(ExecContext& context, std::span<const MatrixColumn> columns, const TypeFacts& to)
+      : context_(context), columns_(columns), to_(to) {}
 
   Buffer make(int64_t rows, const Selection& selection) {
     for (const MatrixColumn& column : columns_) {
@@ -37,7 +37,7 @@ class Matrix {
     const bool is_empty = rows == 0 || width_ == 0;
     if (!is_empty) choose_bands();
     strands_.reserve(columns_.size() + tiling_.bands);
-    const Buffer out = workshop_.allocate(
+    const Buffer out = context_.allocate(
         saturating_product(saturating_product(rows, width_), to_.width), "a tensor");
     for (const MatrixColumn& column : columns_) {
       describe(column, selection.offsets != nullptr, strands_.emplace_back());
@@ -72,7 +72,7 @@ class Matrix {
       numbers.refuse(text("a decimal casts only to floats, not ", to_.name));
     const auto note_nulls = [&](const Numbers::Level& level) {
       if (!level.may_have_nulls()) return false;
-      workshop_.use(level.array->buffers[0]);
+      context_.use(level.array->buffers[0]);
       if (column.fill) return true;
       const int64_t known = level.array->null_count.get();
       if (known > 0 && level.is_whole() && !is_selected) refuse_nulls(numbers, known);
@@ -93,7 +93,7 @@ class Matrix {
       ++strand.gates;
     }
     if (note_nulls(leaf)) strand.validity = leaf.array->buffers[0].data;
-    workshop_.use(leaf.array->buffers[1]);
+    context_.use(leaf.array->buffers[1]);
     // A wide table has few types, so each is judged once.
     if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(strand.encoding)) +
                                                std::bit_width(strand.width));
@@ -135,21 +135,21 @@ class Matrix {
                            std::as_bytes(std::span{band_starts_})};
     std::array<std::size_t, parts.size() + 1> at{};
     for (std::size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + parts[i].size();
-    const auto table = workshop_.scratch<std::byte>(static_cast<int64_t>(at.back()));
+    const auto table = context_.scratch<std::byte>(static_cast<int64_t>(at.back()));
     for (std::size_t i = 0; i < parts.size(); ++i)
       std::ranges::copy(parts[i], table.data() + at[i]);
 
-    std::byte* sent = workshop_.send(table);
+    std::byte* sent = context_.send(table);
     tiling_.verdict = reinterpret_cast<std::uint64_t*>(sent);
     tiling_.strands = reinterpret_cast<const Strand*>(sent + at[1]);
     tiling_.gates = reinterpret_cast<const Gate*>(sent + at[2]);
     tiling_.band_starts = reinterpret_cast<const std::uint32_t*>(sent + at[3]);
-    workshop_.run(tiling_);
+    context_.run(tiling_);
     if (!needs_verdict_) return;
-    workshop_.await_table("a cast to be checked", table.data(), sent, sizeof Tiling::no_fault);
+    context_.await_table("a cast to be checked", table.data(), sent, sizeof Tiling::no_fault);
     const auto fault = load<std::uint64_t>(table.data(), 0);
     if (fault == Tiling::no_fault) return;
-    workshop_.finish();
+    context_.finish();
     explain(static_cast<int64_t>(fault / 2), fault % 2 == 1);
   }
 
@@ -163,7 +163,7 @@ class Matrix {
                                to_.name, " cannot hold")};
   }
 
-  Workshop& workshop_;
+  ExecContext& context_;
   std::span<const MatrixColumn> columns_;
   const TypeFacts& to_;
   Tiling tiling_;
@@ -201,14 +201,14 @@ std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to) {
                              ", the fill of ", column.numbers.describe())};
 }
 
-Buffer make_matrix(Workshop& workshop, std::span<const MatrixColumn> columns, int64_t rows,
+Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
                    const TypeFacts& to) {
-  return Matrix{workshop, columns, to}.make(rows, {});
+  return Matrix{context, columns, to}.make(rows, {});
 }
 
-Buffer make_selection(Workshop& workshop, const MatrixColumn& column, const Selection& selection,
+Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
                       int64_t rows, const TypeFacts& to) {
-  return Matrix{workshop, {&column, 1}, to}.make(rows, selection);
+  return Matrix{context, {&column, 1}, to}.make(rows, selection);
 }
 
 void refuse_nulls(const Numbers& numbers, int64_t count) {

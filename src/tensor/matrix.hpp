@@ -24,11 +24,11 @@ std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to);
 
 /// Row-major. The columns are aligned, and each has `rows` rows. The host waits only if a value may
 /// not fit, or a column without a fill may have nulls; either is then an error that names the row.
-Buffer make_matrix(Workshop& workshop, std::span<const MatrixColumn> columns, int64_t rows,
+Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
                    const TypeFacts& to);
 
 /// The same for `rows` rows that are picked from one column.
-Buffer make_selection(Workshop& workshop, const MatrixColumn& column, const Selection& selection,
+Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
                       int64_t rows, const TypeFacts& to);
 
 [[noreturn]] void refuse_nulls(const Numbers& numbers, int64_t count);

@@ -35,7 +35,7 @@ int64_t as_number(const std::byte* address) noexcept {
 
 class RaggedRows {
  public:
-  RaggedRows(const Stored& column, const CastOptions& options, const StreamRef& stream)
+  RaggedRows(const DeviceArray& column, const CastOptions& options, const StreamRef& stream)
       : column_(column),
         array_(column.array),
         options_(options),
@@ -45,7 +45,7 @@ class RaggedRows {
         is_list_(!column.field->children.empty()),
         elements_(all_elements()) {}
 
-  std::array<MadeTensor, 2> make() {
+  std::array<TensorResult, 2> make() {
     // What nock packed starts at zero and uses all of its elements, so nothing need be read.
     if (form_ == Form::offsets && array_.packed && array_.length > 0 &&
         array_.null_count.get() == 0) {
@@ -55,57 +55,57 @@ class RaggedRows {
               to_tensor({type, offsets, column_.place, column_.ready}, {DType::int64}, stream_)};
     }
     if (needs_host(column_.place)) {
-      const auto made = by_way_of_host(column_, stream_, options_.copy, [&](const Stored& on_host) {
-        const auto [values, offsets] = ragged_of(on_host, options_, {});
-        return std::vector{values, offsets};
-      });
+      const auto made =
+          by_way_of_host(column_, stream_, options_.copy, [&](const DeviceArray& on_host) {
+            const auto [values, offsets] = ragged_of(on_host, options_, {});
+            return std::vector{values, offsets};
+          });
       return {made[0], made[1]};
     }
     const Meter meter;
     RowScan scan = describe_rows();
     const std::vector<DataBuffer> data = data_buffers();
-    Workshop workshop{elements_, stream_};
-    for_each_buffer(array_, [&](const Buffer& buffer) { workshop.use(buffer); });
+    ExecContext context{elements_, stream_};
+    for_each_buffer(array_, [&](const Buffer& buffer) { context.use(buffer); });
     if (form_ == Form::views) {
-      const auto table = workshop.scratch<DataBuffer>(std::ssize(data));
+      const auto table = context.scratch<DataBuffer>(std::ssize(data));
       std::ranges::copy(data, table.begin());
-      scan.second = workshop.send(std::as_writable_bytes(table));
+      scan.second = context.send(std::as_writable_bytes(table));
     }
-    const RowGroup all = sum_rows(workshop, scan);
+    const RowGroup all = sum_rows(context, scan);
     const bool is_contiguous =
         all.total == 0 ||
         ((form_ == Form::offsets || form_ == Form::fixed) && all.total == all.end - all.begin);
-    Receipt receipt = because(Reason::converted, path_.describe() + " is made ragged");
+    Receipt receipt = copy_receipt(Reason::converted, path_.describe() + " is made ragged");
     if (!is_contiguous) refuse_if_forbidden(receipt, options_.copy);
 
-    const Buffer offsets =
-        workshop.allocate(saturating_product(scan.rows + 1, 8), "ragged offsets");
-    const Buffer starts = workshop.allocate(is_contiguous ? 0 : 8 * scan.rows, "ragged starts");
+    const Buffer offsets = context.allocate(saturating_product(scan.rows + 1, 8), "ragged offsets");
+    const Buffer starts = context.allocate(is_contiguous ? 0 : 8 * scan.rows, "ragged starts");
     scan.offsets = reinterpret_cast<int64_t*>(writable(offsets));
     scan.starts = reinterpret_cast<int64_t*>(writable(starts));
-    scan.rows == 0 ? workshop.run({.op = Op::fill, .size = 8}, writable(offsets))
-                   : workshop.run(scan);
-    std::optional<MadeTensor> values;
+    scan.rows == 0 ? context.run({.op = Op::fill, .size = 8}, writable(offsets))
+                   : context.run(scan);
+    std::optional<TensorResult> values;
     if (!is_contiguous)
-      values = {gather(workshop, {offsets.data, starts.data, scan.rows}, all.total)};
-    const FencePtr ready = values ? values->tensor.flat->ready : workshop.finish();
+      values = {gather(context, {offsets.data, starts.data, scan.rows}, all.total)};
+    const FencePtr ready = values ? values->tensor.flat->ready : context.finish();
     meter.read_into(receipt);
-    publish(receipt);
+    record_receipt(receipt);
     if (values) {
       values->receipt = receipt;
     } else {
-      Stored part = elements_;
+      DeviceArray part = elements_;
       part.array = slice(*part.field, part.array, all.total == 0 ? 0 : all.begin, all.total);
       values = to_tensor(part, options_, stream_);
     }
     return {*values,
-            MadeTensor{dense_tensor(offsets, DType::int64, {scan.rows + 1}, column_.place, ready),
-                       receipt}};
+            TensorResult{dense_tensor(offsets, DType::int64, {scan.rows + 1}, column_.place, ready),
+                         receipt}};
   }
 
  private:
   /// What the rows are made of, under the column's name. Views have theirs in several buffers.
-  [[nodiscard]] Stored all_elements() const {
+  [[nodiscard]] DeviceArray all_elements() const {
     const auto field =
         is_list_ ? std::make_shared<Field>(column_.field->children.front()) : plain_field("C");
     field->name = column_.field->name;
@@ -140,7 +140,7 @@ class RaggedRows {
     std::vector<DataBuffer> buffers;
     if (array_.data_buffers.empty()) return buffers;
     const std::array chunks{&column_};
-    StoredSource source{chunks, column_.place, false};
+    ArraySource source{chunks, column_.place, false};
     for (const int64_t size : data_buffer_sizes(source, array_, path_)) {
       buffers.push_back({array_.data_buffers[buffers.size()].data, size});
     }
@@ -148,16 +148,16 @@ class RaggedRows {
   }
 
   /// Runs the first pass, and leaves each group its offset.
-  RowGroup sum_rows(Workshop& workshop, RowScan& scan) const {
+  RowGroup sum_rows(ExecContext& context, RowScan& scan) const {
     RowGroup all{};
     if (scan.rows == 0) return all;
-    const auto groups = workshop.scratch<RowGroup>(scan.group_count());
+    const auto groups = context.scratch<RowGroup>(scan.group_count());
     scan.groups = groups.data();
-    workshop.run(scan);
-    workshop.await("the lengths of ragged rows");
+    context.run(scan);
+    context.await("the lengths of ragged rows");
     for (RowGroup& group : groups) {
       if (group.total < 0 || group.total > max_bytes - all.total) {
-        workshop.finish();
+        context.finish();
         invalid(path_, "a row from ", (&group - groups.data()) * RowScan::group_rows,
                 " on refers to something outside its buffers");
       }
@@ -167,38 +167,38 @@ class RaggedRows {
   }
 
   /// Finishes the work.
-  StoredTensor gather(Workshop& workshop, Selection rows, int64_t total) const {
+  DeviceTensor gather(ExecContext& context, Selection rows, int64_t total) const {
     if (!is_list_) {
-      const Buffer bytes = workshop.allocate(total, "ragged values");
-      workshop.run({.op = Op::gather,
-                    .source = rows.starts,
-                    .table = rows.offsets + 8,
-                    .limit = rows.lists,
-                    .size = total},
-                   writable(bytes));
-      return dense_tensor(bytes, DType::uint8, {total}, column_.place, workshop.finish());
+      const Buffer bytes = context.allocate(total, "ragged values");
+      context.run({.op = Op::gather,
+                   .source = rows.starts,
+                   .table = rows.offsets + 8,
+                   .limit = rows.lists,
+                   .size = total},
+                  writable(bytes));
+      return dense_tensor(bytes, DType::uint8, {total}, column_.place, context.finish());
     }
     const MatrixColumn source{*elements_.field, elements_.array, false, fill_of(options_.fill)};
     const TypeFacts& to = options_.dtype ? facts_of(*options_.dtype) : source.numbers.own_type();
     rows.span = source.numbers.per_row();
-    const Buffer values = make_selection(workshop, source, rows, total, to);
-    return shaped_like(*elements_.field, total, values, to.dtype, column_.place, workshop.finish());
+    const Buffer values = make_selection(context, source, rows, total, to);
+    return shaped_like(*elements_.field, total, values, to.dtype, column_.place, context.finish());
   }
 
-  const Stored& column_;
+  const DeviceArray& column_;
   const Array& array_;
   const CastOptions& options_;
   const StreamRef& stream_;
   Path path_;
   Form form_;
   bool is_list_;
-  Stored elements_;
+  DeviceArray elements_;
 };
 
 }  // namespace
 
-std::array<MadeTensor, 2> ragged_of(const Stored& column, const CastOptions& options,
-                                    const StreamRef& stream) {
+std::array<TensorResult, 2> ragged_of(const DeviceArray& column, const CastOptions& options,
+                                      const StreamRef& stream) {
   return RaggedRows{column, options, stream}.make();
 }
 

@@ -5,7 +5,7 @@
 namespace nock::detail {
 
 /// The values and then the offsets of a column of lists, strings or binaries.
-std::array<MadeTensor, 2> ragged_of(const Stored& column, const CastOptions& options,
-                                    const StreamRef& stream);
+std::array<TensorResult, 2> ragged_of(const DeviceArray& column, const CastOptions& options,
+                                      const StreamRef& stream);
 
 }  // namespace nock::detail

@@ -15,7 +15,7 @@ namespace nock::detail {
 namespace {
 
 /// Of the outermost level that has any. No value if that is not known, and is not to be learned.
-std::optional<int64_t> nulls_in(const Numbers& numbers, const Stored& column, bool may_wait) {
+std::optional<int64_t> nulls_in(const Numbers& numbers, const DeviceArray& column, bool may_wait) {
   std::vector<Numbers::Level> levels{numbers.lists().begin(), numbers.lists().end()};
   levels.push_back(numbers.leaf());
   for (const Numbers::Level& level : levels) {
@@ -33,17 +33,17 @@ std::optional<int64_t> nulls_in(const Numbers& numbers, const Stored& column, bo
 /// What stands in the way of showing the numbers as they are, nulls apart.
 Receipt why_cast(const Numbers& numbers, const TypeFacts& to) {
   if (numbers.encoding() == Encoding::bit)
-    return because(Reason::converted, "its booleans are packed in bits");
+    return copy_receipt(Reason::converted, "its booleans are packed in bits");
   if (numbers.encoding() != to.encoding || numbers.width() != to.width) {
-    return because(Reason::converted, text("its format ", quote(numbers.leaf_field().format),
-                                           " is cast to ", to.name));
+    return copy_receipt(Reason::converted, text("its format ", quote(numbers.leaf_field().format),
+                                                " is cast to ", to.name));
   }
   return numbers.is_aligned()
              ? Receipt{}
-             : because(Reason::misaligned, "its values are not aligned to their width");
+             : copy_receipt(Reason::misaligned, "its values are not aligned to their width");
 }
 
-StoredTensor in_place(const Numbers& numbers, const Stored& column) {
+DeviceTensor in_place(const Numbers& numbers, const DeviceArray& column) {
   Buffer values = numbers.leaf().array->buffers[1];
   const int64_t skipped = numbers.leaf().length == 0 ? 0 : numbers.leaf().first * numbers.width();
   values.data += skipped;
@@ -84,7 +84,7 @@ std::vector<std::size_t> choose_columns(const Field& batch, const MatrixOptions&
 }
 
 /// The other columns keep their names and places, but become nulls, which take no memory.
-Stored with_only(const Stored& batch, std::span<const std::size_t> chosen) {
+DeviceArray with_only(const DeviceArray& batch, std::span<const std::size_t> chosen) {
   auto field = plain_field("+s");
   Array array{.length = batch.array.length};
   for (const Field& column : batch.field->children) {
@@ -98,23 +98,23 @@ Stored with_only(const Stored& batch, std::span<const std::size_t> chosen) {
   return {std::move(field), std::move(array), batch.place, batch.ready};
 }
 
-MadeTensor published(MadeTensor made, const Meter& meter) {
+TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
   meter.read_into(made.receipt);
-  publish(made.receipt);
+  record_receipt(made.receipt);
   return made;
 }
 
 }  // namespace
 
-Stored aligned_for_kernels(const Stored& data, const StreamRef& stream) {
+DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream) {
   if (is_aligned(*data.field, data.array)) return data;
-  Transfer request{data.place, is_host(data.place.space) ? StreamRef{} : stream};
+  CopyRequest request{data.place, is_host(data.place.space) ? StreamRef{} : stream};
   request.plan.may_share = [](const Field& from, const Field& /*to*/, const Array& array,
                               int64_t /*first*/) { return is_aligned(from, array); };
-  return *transfer(data.field, std::array{&data}, request).stored;
+  return *transfer(data.field, std::array{&data}, request).data;
 }
 
-StoredTensor view_as_tensor(const Stored& column) {
+DeviceTensor view_as_tensor(const DeviceArray& column) {
   const Numbers numbers{*column.field, column.array, column.field->name};
   static_cast<void>(column.place.require_backend());
   if (const int64_t nulls = nulls_in(numbers, column, true).value_or(0); nulls > 0)
@@ -124,7 +124,8 @@ StoredTensor view_as_tensor(const Stored& column) {
   return in_place(numbers, column);
 }
 
-MadeTensor to_tensor(const Stored& column, const CastOptions& options, const StreamRef& stream) {
+TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
+                       const StreamRef& stream) {
   const Meter meter;
   MatrixColumn source{*column.field, column.array, false, fill_of(options.fill)};
   static_cast<void>(column.place.require_backend());
@@ -133,46 +134,48 @@ MadeTensor to_tensor(const Stored& column, const CastOptions& options, const Str
   if (options.fill) fill_bits(source, to);
   Receipt receipt = why_cast(source.numbers, to);
   if (receipt.zero_copy && options.copy == Copy::always)
-    receipt = because(Reason::copy_requested, "a copy was asked for");
+    receipt = copy_receipt(Reason::copy_requested, "a copy was asked for");
   if (receipt.zero_copy) {
     const auto nulls =
         nulls_in(source.numbers, column, !options.fill || options.copy == Copy::never);
     if (nulls == 0) {
       if (!is_host(column.place.space) && stream.named())
         Queue::after(column.ready, *column.place.backend, stream);
-      return published({in_place(source.numbers, column)}, meter);
+      return with_recorded_receipt({in_place(source.numbers, column)}, meter);
     }
     if (!options.fill) refuse_nulls(source.numbers, nulls.value_or(0));
-    receipt = because(Reason::converted, "its nulls are filled");
+    receipt = copy_receipt(Reason::converted, "its nulls are filled");
   }
   receipt.detail = text(source.numbers.describe(), ": ", receipt.detail);
   refuse_if_forbidden(receipt, options.copy);
 
   if (needs_host(column.place)) {
-    return by_way_of_host(column, stream, options.copy, [&](const Stored& on_host) {
+    return by_way_of_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
       return std::vector{to_tensor(on_host, options, {})};
     })[0];
   }
-  const Stored aligned = aligned_for_kernels(column, stream);
+  const DeviceArray aligned = aligned_for_kernels(column, stream);
   source.numbers = {*aligned.field, aligned.array, column.field->name};
-  Workshop workshop{aligned, stream};
-  Buffer values = make_matrix(workshop, {&source, 1}, column.array.length, to);
-  return published({shaped_like(*column.field, column.array.length, std::move(values), to.dtype,
-                                column.place, workshop.finish()),
-                    receipt},
-                   meter);
+  ExecContext context{aligned, stream};
+  Buffer values = make_matrix(context, {&source, 1}, column.array.length, to);
+  return with_recorded_receipt({shaped_like(*column.field, column.array.length, std::move(values),
+                                            to.dtype, column.place, context.finish()),
+                                receipt},
+                               meter);
 }
 
-MadeTensor to_matrix(const Stored& batch, const MatrixOptions& options, const StreamRef& stream) {
+TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
+                       const StreamRef& stream) {
   const Meter meter;
   batch.require_data();
   const TypeFacts& to = facts_of(options.dtype);
   std::vector<MatrixColumn> columns;
   const std::vector<std::size_t> chosen = choose_columns(*batch.field, options);
   if (needs_host(batch.place)) {
-    return by_way_of_host(
-        with_only(batch, chosen), stream, Copy::when_needed,
-        [&](const Stored& on_host) { return std::vector{to_matrix(on_host, options, {})}; })[0];
+    return by_way_of_host(with_only(batch, chosen), stream, Copy::when_needed,
+                          [&](const DeviceArray& on_host) {
+                            return std::vector{to_matrix(on_host, options, {})};
+                          })[0];
   }
   columns.reserve(chosen.size());
   int64_t width = 0;
@@ -195,16 +198,16 @@ MadeTensor to_matrix(const Stored& batch, const MatrixOptions& options, const St
     }
     width = std::min(width + numbers.per_row(), max_bytes);
   }
-  Workshop workshop{batch, stream};
-  Buffer values = make_matrix(workshop, columns, batch.array.length, to);
-  return published(
+  ExecContext context{batch, stream};
+  Buffer values = make_matrix(context, columns, batch.array.length, to);
+  return with_recorded_receipt(
       {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.place,
-                    workshop.finish()),
-       because(Reason::converted, text(columns.size(), " columns to a matrix of ", to.name))},
+                    context.finish()),
+       copy_receipt(Reason::converted, text(columns.size(), " columns to a matrix of ", to.name))},
       meter);
 }
 
-MadeTensor mask_of(const Stored& column, const StreamRef& stream) {
+TensorResult mask_of(const DeviceArray& column, const StreamRef& stream) {
   const Layout& layout = column.field->layout;
   if (!layout.has_validity() && layout.kind != Kind::null) {
     throw Unsupported{text(Path{.name = column.field->name}.describe(),
@@ -223,7 +226,8 @@ MadeTensor mask_of(const Stored& column, const StreamRef& stream) {
                    {DType::boolean, int64_t{layout.kind == Kind::null ? 0 : 1}}, stream);
 }
 
-MadeTensor codes_of(const Stored& column, const CastOptions& options, const StreamRef& stream) {
+TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
+                      const StreamRef& stream) {
   const Field& field = *column.field;
   const std::string who = Path{.name = field.name}.describe();
   if (!field.dictionary) {

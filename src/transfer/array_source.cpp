@@ -13,23 +13,23 @@ Pool& host_pool() { return Pool::of(*Place::cpu().backend, Space::pageable); }
 
 }  // namespace
 
-StoredSource::StoredSource(std::span<const Stored* const> chunks, const Place& place,
-                           bool tables_for_device)
+ArraySource::ArraySource(std::span<const DeviceArray* const> chunks, const Place& place,
+                         bool tables_for_device)
     : chunks_(chunks),
       place_(place),
       scratch_(tables_for_device ? Pool::of(place.require_backend(), Space::pinned) : host_pool()) {
 }
 
-void StoredSource::synchronize(HostWait& wait) {
+void ArraySource::synchronize(HostWait& wait) {
   if (synchronized_) return;
   place_.backend ? place_.backend->probe() : static_cast<void>(require_callbacks(place_.device));
-  for (const Stored* chunk : chunks_) {
+  for (const DeviceArray* chunk : chunks_) {
     if (chunk->ready) chunk->ready->synchronize(wait);
   }
   synchronized_ = true;
 }
 
-const std::byte* StoredSource::read(const Buffer& buffer, int64_t offset, int64_t bytes) {
+const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t bytes) {
   if (place_.is_cpu()) return buffer.data + offset;
   HostWait wait{"offsets or bitmaps to arrive from the device"};
   synchronize(wait);
@@ -58,40 +58,40 @@ const std::byte* StoredSource::read(const Buffer& buffer, int64_t offset, int64_
   return fetched_.back()->data();
 }
 
-void StoredSource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
+void ArraySource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
   if (is_host(place_.space)) return;
   const Window window{offset, bytes, read(buffer, offset, bytes)};
   prefetched_[buffer.data] = window;
 }
 
-Array StoredSource::on_host(const Field& field, const Array& array) {
+Array ArraySource::on_host(const Field& field, const Array& array) {
   HostWait wait{"a dictionary to be ready"};
   synchronize(wait);
   if (is_host(place_.space)) return array;
-  const Stored part{std::make_shared<const Field>(field), array, place_, nullptr};
-  return transfer(part.field, std::array{&part}, {Place::cpu()}).stored->array;
+  const DeviceArray part{std::make_shared<const Field>(field), array, place_, nullptr};
+  return transfer(part.field, std::array{&part}, {Place::cpu()}).data->array;
 }
 
-InFlight& StoredSource::in_flight() {
+InFlight& ArraySource::in_flight() {
   InFlight& work = scratch_.in_flight();
-  for (const Stored* chunk : chunks_) {
+  for (const DeviceArray* chunk : chunks_) {
     for_each_buffer(chunk->array, [&](const Buffer& buffer) { work.add(buffer.owner); });
   }
   return work;
 }
 
-int64_t payload_bytes(const Stored& stored) {
-  stored.require_data();
-  const std::array chunks{&stored};
-  StoredSource source{chunks, stored.place, false};
+int64_t payload_bytes(const DeviceArray& data) {
+  data.require_data();
+  const std::array chunks{&data};
+  ArraySource source{chunks, data.place, false};
   Array unused;
-  return plan_copy(stored.field, std::array{&stored.array}, source, {}, unused).payload;
+  return plan_copy(data.field, std::array{&data.array}, source, {}, unused).payload;
 }
 
-int64_t null_count(const Array& node, const Stored& stored) {
+int64_t null_count(const Array& node, const DeviceArray& data) {
   if (node.null_count.get() == NullCount::unknown) {
-    const std::array chunks{&stored};
-    StoredSource source{chunks, stored.place, false};
+    const std::array chunks{&data};
+    ArraySource source{chunks, data.place, false};
     const int64_t skipped = node.offset % 8;
     const std::byte* bits =
         source.read(node.buffers[0], node.offset / 8, ceil_div(skipped + node.length, 8));

@@ -8,10 +8,11 @@
 namespace nock::detail {
 
 /// Chunks in one place, as the host sees them. Nothing waits until something is read.
-class StoredSource final : public Source {
+class ArraySource final : public PlanSource {
  public:
   /// `tables_for_device`: a kernel will run the pieces, so their tables must be pinned.
-  StoredSource(std::span<const Stored* const> chunks, const Place& place, bool tables_for_device);
+  ArraySource(std::span<const DeviceArray* const> chunks, const Place& place,
+              bool tables_for_device);
 
   [[nodiscard]] bool is_pageable() const noexcept override { return place_.is_cpu(); }
   const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) override;
@@ -31,7 +32,7 @@ class StoredSource final : public Source {
     const std::byte* on_host;
   };
 
-  std::span<const Stored* const> chunks_;
+  std::span<const DeviceArray* const> chunks_;
   Place place_;
   Scratch scratch_;
   std::vector<BlockPtr> fetched_;
@@ -41,9 +42,9 @@ class StoredSource final : public Source {
 };
 
 /// The bytes that the rows in view use.
-int64_t payload_bytes(const Stored& stored);
+int64_t payload_bytes(const DeviceArray& data);
 
-/// The exact count for one node of `stored`. On a device, learning it waits on the host, once.
-int64_t null_count(const Array& node, const Stored& stored);
+/// The exact count for one node of `data`. On a device, learning it waits on the host, once.
+int64_t null_count(const Array& node, const DeviceArray& data);
 
 }  // namespace nock::detail

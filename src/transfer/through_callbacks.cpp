@@ -10,9 +10,9 @@ namespace {
 
 /// A plan adds offsets to pointers, and these pointers may be handles. So each buffer gets a range
 /// of addresses that no process can map, which a read turns back into a handle and an offset.
-class AliasedSource final : public Source {
+class AliasedSource final : public PlanSource {
  public:
-  explicit AliasedSource(const Stored& chunk)
+  explicit AliasedSource(const DeviceArray& chunk)
       : chunks_{&chunk},
         real_(chunks_, chunk.place, false),
         callbacks_(require_callbacks(chunk.place.device)) {
@@ -34,14 +34,14 @@ class AliasedSource final : public Source {
     real_.prefetch(*original, at, bytes);
   }
   Array on_host(const Field& field, const Array& array) override {
-    return download(std::make_shared<const Field>(field), array, {}).stored->array;
+    return download(std::make_shared<const Field>(field), array, {}).data->array;
   }
   Scratch& scratch() override { return real_.scratch(); }
 
   [[nodiscard]] const Array& array() const noexcept { return array_; }
 
-  Transferred download(const FieldPtr& field, const Array& array, const PlanOptions& options) {
-    auto out = std::make_shared<Stored>();
+  CopyResult download(const FieldPtr& field, const Array& array, const PlanOptions& options) {
+    auto out = std::make_shared<DeviceArray>();
     Plan plan = plan_copy(field, std::array{&array}, *this, options, out->array);
     std::vector<BlockPtr> blocks;
     blocks.reserve(plan.block_ends.size());
@@ -99,8 +99,8 @@ class AliasedSource final : public Source {
     count(&Stats::bytes_to_host, piece.size);
   }
 
-  std::array<const Stored*, 1> chunks_;
-  StoredSource real_;
+  std::array<const DeviceArray*, 1> chunks_;
+  ArraySource real_;
   std::shared_ptr<const DeviceCallbacks> callbacks_;
   std::uintptr_t spacing_ = 0;
   std::vector<Buffer> originals_;
@@ -109,8 +109,8 @@ class AliasedSource final : public Source {
 
 }  // namespace
 
-Transferred download_through_callbacks(const FieldPtr& field, const Stored& chunk,
-                                       const PlanOptions& options) {
+CopyResult download_through_callbacks(const FieldPtr& field, const DeviceArray& chunk,
+                                      const PlanOptions& options) {
   AliasedSource source{chunk};
   return source.download(field, source.array(), options);
 }

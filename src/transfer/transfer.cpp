@@ -30,7 +30,8 @@ class PeerMemory final : public Allocation {
 /// A transfer whose source and destination one backend can serve.
 class DirectTransfer {
  public:
-  DirectTransfer(std::span<const Stored* const> chunks, const Place& from, const Transfer& request)
+  DirectTransfer(std::span<const DeviceArray* const> chunks, const Place& from,
+                 const CopyRequest& request)
       : chunks_(chunks),
         from_(from),
         to_(request.to),
@@ -38,12 +39,12 @@ class DirectTransfer {
         packs_on_host_(is_host(from.space) && (is_host(to_.space) || from.backend != to_.backend)),
         source_(chunks, from, !packs_on_host_) {}
 
-  Transferred run(const FieldPtr& field) {
+  CopyResult run(const FieldPtr& field) {
     const TraceRange range{is_host(to_.space) ? "nock: copy to host" : "nock: copy to device"};
 
     std::vector<const Array*> arrays(chunks_.size());
     std::ranges::transform(chunks_, arrays.begin(),
-                           [](const Stored* chunk) { return &chunk->array; });
+                           [](const DeviceArray* chunk) { return &chunk->array; });
     PlanOptions options = request_.plan;
     if (mode_ != memcheck::Mode::off) options.checked = canary_byte;
     plan_ = plan_copy(field, arrays, source_, options, out_->array);
@@ -73,12 +74,12 @@ class DirectTransfer {
   }
 
   Output allocate(const Queue* queue = nullptr) {
-    if (request_.admission) {
+    if (request_.limiter) {
       int64_t bytes = 0;
       int64_t begin = 0;
       for (const int64_t end : plan_.block_ends)
         bytes += Pool::size_class(end - std::exchange(begin, end));
-      request_.admission->await_room(bytes);
+      request_.limiter->await_room(bytes);
     }
     if (request_.allocate) {
       blocks_.push_back(request_.allocate(plan_.bytes()));
@@ -94,7 +95,7 @@ class DirectTransfer {
     }
     for (const BlockPtr& block : blocks_) {
       if (request_.release == Release::stream) block->confine_to(request_.stream);
-      if (request_.admission) request_.admission->claim(*block);
+      if (request_.limiter) request_.limiter->claim(*block);
     }
     return {plan_.block_ends, blocks_};
   }
@@ -149,7 +150,7 @@ class DirectTransfer {
     for (const BlockPtr& block : blocks_) writing.add(block);
     FencePtr fence = output.bytes() == 0 ? nullptr
                                          : staged_upload(plan_.pieces, output, *RingLease{backend},
-                                                         request_.admission != nullptr);
+                                                         request_.limiter != nullptr);
     writing.ends_with(fence);
     if (request_.stream.named()) fence = Queue::after(fence, backend, request_.stream).record();
     return fence;
@@ -169,7 +170,7 @@ class DirectTransfer {
 
   FencePtr copy_on_device() {
     std::vector<FencePtr> ready(chunks_.size());
-    std::ranges::transform(chunks_, ready.begin(), &Stored::ready);
+    std::ranges::transform(chunks_, ready.begin(), &DeviceArray::ready);
     const Queue queue = Queue::after_all(ready, *to_.backend, request_.stream);
     const Output output = allocate(&queue);
     InFlight& work = source_.in_flight();
@@ -202,14 +203,14 @@ class DirectTransfer {
     return nullptr;
   }
 
-  std::span<const Stored* const> chunks_;
+  std::span<const DeviceArray* const> chunks_;
   const Place& from_;
   const Place& to_;
-  const Transfer& request_;
+  const CopyRequest& request_;
   bool packs_on_host_;
   memcheck::Mode mode_ = request_.allocate ? memcheck::Mode::off : mode_on(*to_.backend);
-  StoredSource source_;
-  std::shared_ptr<Stored> out_ = std::make_shared<Stored>();
+  ArraySource source_;
+  std::shared_ptr<DeviceArray> out_ = std::make_shared<DeviceArray>();
   Plan plan_;
   std::vector<BlockPtr> blocks_;
 };
@@ -227,26 +228,26 @@ std::string why_not_peers(const Place& from, const Place& to) {
                                                          : "";
 }
 
-Transferred transfer(const FieldPtr& field, std::span<const Stored* const> chunks,
-                     const Transfer& request) {
+CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
+                    const CopyRequest& request) {
   request.to.require_backend().require_alive();
   const Place from = chunks.empty() ? Place::cpu() : chunks.front()->place;
-  if (!from.backend && chunks.size() == 1 && request.to.is_cpu() && !request.admission) {
+  if (!from.backend && chunks.size() == 1 && request.to.is_cpu() && !request.limiter) {
     return download_through_callbacks(field, *chunks.front(), request.plan);
   }
   const bool one_place =
-      std::ranges::all_of(chunks, [&](const Stored* chunk) { return chunk->place == from; });
+      std::ranges::all_of(chunks, [&](const DeviceArray* chunk) { return chunk->place == from; });
   if (one_place && from.backend &&
       (is_host(from.space) || request.to.is_cpu() || from.backend == request.to.backend ||
        why_not_peers(from, request.to).empty())) {
     return DirectTransfer{chunks, from, request}.run(field);
   }
 
-  std::vector<StoredPtr> downloads;
-  std::vector<const Stored*> on_host;
-  for (const Stored* chunk : chunks) {
+  std::vector<DeviceArrayPtr> downloads;
+  std::vector<const DeviceArray*> on_host;
+  for (const DeviceArray* chunk : chunks) {
     if (!chunk->place.is_cpu()) {
-      downloads.push_back(transfer(field, std::array{chunk}, {Place::cpu()}).stored);
+      downloads.push_back(transfer(field, std::array{chunk}, {Place::cpu()}).data);
       chunk = downloads.back().get();
     }
     on_host.push_back(chunk);

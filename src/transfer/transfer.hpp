@@ -9,24 +9,24 @@
 namespace nock::detail {
 
 /// Lets a transfer that is one of a steady series wait for its memory, and account for it.
-struct Admission {
+struct MemoryLimiter {
   /// Before any is allocated.
   std::function<void(int64_t bytes)> await_room;
   std::function<void(Block&)> claim;
 };
 
-struct Transfer {
+struct CopyRequest {
   Place to;
   StreamRef stream = {};
   Release release = Release::context;
   PlanOptions plan = {};
-  const Admission* admission = nullptr;
+  const MemoryLimiter* limiter = nullptr;
   /// In place of the pool, and of checked mode.
   std::function<BlockPtr(int64_t bytes)> allocate = {};
 };
 
-struct Transferred {
-  std::shared_ptr<Stored> stored;
+struct CopyResult {
+  std::shared_ptr<DeviceArray> data;
   /// Which columns were widened, in words.
   std::string widened;
   /// The host reshaped some of the data, since the device has no kernels.
@@ -37,7 +37,7 @@ struct Transferred {
 std::string why_not_peers(const Place& from, const Place& to);
 
 /// Joins and copies `chunks`, of which there may be none, whose type is `field`.
-Transferred transfer(const FieldPtr& field, std::span<const Stored* const> chunks,
-                     const Transfer& request);
+CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
+                    const CopyRequest& request);
 
 }  // namespace nock::detail

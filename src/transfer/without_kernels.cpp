@@ -10,13 +10,13 @@ namespace {
 /// Reading a gap this long costs less than another read.
 constexpr std::uintptr_t widest_gap = 64 * kib;
 
-const std::byte* fetch(Source& source, const std::byte* address, int64_t bytes) {
+const std::byte* fetch(PlanSource& source, const std::byte* address, int64_t bytes) {
   if (bytes == 0 || source.scratch().holds(address)) return address;
   return source.read({address, bytes}, 0, bytes);
 }
 
 /// The addresses of an `Op::gather`, for host copies. Neighbours are read together.
-const std::byte* fetch_rows(const Piece& piece, Source& source, Backend* backend) {
+const std::byte* fetch_rows(const Piece& piece, PlanSource& source, Backend* backend) {
   struct Row {
     std::uintptr_t begin;
     std::uintptr_t end;
@@ -52,14 +52,14 @@ const std::byte* fetch_rows(const Piece& piece, Source& source, Backend* backend
   return std::as_bytes(on_host).data();
 }
 
-Buffer mirror_of(const Buffer& buffer, int64_t bytes, Source& source) {
+Buffer mirror_of(const Buffer& buffer, int64_t bytes, PlanSource& source) {
   if (!buffer.data || bytes <= 0) return {};
   return {source.read(buffer, 0, bytes), bytes};
 }
 
 }  // namespace
 
-Piece with_inputs_on_host(Piece piece, Source& source, Backend* backend) {
+Piece with_inputs_on_host(Piece piece, PlanSource& source, Backend* backend) {
   piece.source = piece.op == Op::gather ? fetch_rows(piece, source, backend)
                                         : fetch(source, piece.source, source_bytes(piece));
   if (piece.op == Op::make_views) piece.table = fetch(source, piece.table, piece.limit);
@@ -67,7 +67,7 @@ Piece with_inputs_on_host(Piece piece, Source& source, Backend* backend) {
   return piece;
 }
 
-bool reduce_to_copies(std::span<Piece> pieces, Source& source, Backend& backend) {
+bool reduce_to_copies(std::span<Piece> pieces, PlanSource& source, Backend& backend) {
   bool has_read = false;
   for (Piece& piece : pieces) {
     if (piece.op == Op::copy) continue;
@@ -79,7 +79,7 @@ bool reduce_to_copies(std::span<Piece> pieces, Source& source, Backend& backend)
   return has_read;
 }
 
-Array mirror_on_host(const Field& field, const Array& array, Source& source, const Path& path) {
+Array mirror_on_host(const Field& field, const Array& array, PlanSource& source, const Path& path) {
   const Layout& layout = field.layout;
   const int64_t rows = array.offset + array.length;
   Array out{array.length, array.offset, array.null_count};

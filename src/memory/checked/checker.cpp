@@ -85,7 +85,7 @@ bool has_buffers(Backend& backend) {
 
 void await_all_work(Backend& backend, Patience patience) {
   FencePtr behind_all;
-  if (const CollectionPermit permit; permit) behind_all = Fence::record_all(backend);
+  if (const CollectionPermit permit; permit) behind_all = RecordedEvent::record_all(backend);
   synchronize(behind_all, "the device, before its memory is inspected", patience);
   backend.attached<Quarantine>().collect();
 }

@@ -25,7 +25,7 @@ InFlight& start_work(Scratch& scratch, std::span<const Stretch> stretches) {
 
 }  // namespace
 
-void await_uncounted(const Fence& fence) {
+void await_uncounted(const RecordedEvent& fence) {
   HostWait wait{"checked memory to be filled or inspected"};
   wait.leave_uncounted();
   fence.synchronize(wait);
@@ -71,8 +71,8 @@ Scan::Scan(const Queue& queue, std::span<const Stretch> stretches)
   }
   InFlight& work = start_work(scratch_, stretches);
   queue.backend->kernels()->run_rules(table.data(), tiles, findings_.data(), queue.handle);
-  fence_ = queue.record();
-  work.ends_with(fence_);
+  event_ = queue.record();
+  work.ends_with(event_);
 }
 
 Finding Scan::result(std::size_t stretch) const noexcept {

@@ -18,7 +18,7 @@ struct Stretch {
 };
 
 /// These two block the host, which no receipt counts.
-void await_uncounted(const Fence& fence);
+void await_uncounted(const RecordedEvent& fence);
 void fill(Backend& backend, std::span<const Stretch> stretches);
 
 class Scan {
@@ -26,7 +26,7 @@ class Scan {
   /// Queues the reading. At least one stretch must have bytes.
   Scan(const Queue& queue, std::span<const Stretch> stretches);
 
-  [[nodiscard]] const FencePtr& fence() const noexcept { return fence_; }
+  [[nodiscard]] const FencePtr& fence() const noexcept { return event_; }
 
   /// Once the fence is done: the first changed byte and their count, or the checksum as `count`.
   [[nodiscard]] Finding result(std::size_t stretch) const noexcept;
@@ -36,7 +36,7 @@ class Scan {
   /// Each stretch's part of `findings_` ends here.
   std::vector<std::size_t> ends_;
   std::span<Finding> findings_;
-  FencePtr fence_;
+  FencePtr event_;
 };
 
 }  // namespace nock::detail

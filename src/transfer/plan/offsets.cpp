@@ -9,7 +9,7 @@ int64_t elements_available(const Layout& layout, const Array& array) noexcept {
 
 }  // namespace
 
-Range read_offset_range(Source& source, const Layout& layout, const Segment& segment,
+Range read_offset_range(PlanSource& source, const Layout& layout, const Segment& segment,
                         const Path& path) {
   const auto offset_at = [&](int64_t row) {
     return load_integer(source.read(segment.buffer(1), row * layout.width, layout.width), 0,

@@ -6,7 +6,7 @@
 
 namespace nock::detail {
 
-Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, Source& source,
+Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, PlanSource& source,
                const PlanOptions& options, Array& out) {
   std::vector<Segment> segments;
   segments.reserve(chunks.size());

@@ -1,5 +1,5 @@
 /// Planning a copy: one walk over the tree that trims every buffer to the rows in view and gives it
-/// a place in a block. It moves nothing, and sees the source only through `Source`.
+/// a place in a block. It moves nothing, and sees the source only through `PlanSource`.
 #pragma once
 
 #include <functional>
@@ -13,9 +13,9 @@
 namespace nock::detail {
 
 /// What a plan needs to know about the memory that it copies from.
-class Source {
+class PlanSource {
  public:
-  virtual ~Source() = default;
+  virtual ~PlanSource() = default;
   /// Whether `read` is free.
   [[nodiscard]] virtual bool is_pageable() const noexcept = 0;
   /// A host view of part of a buffer, valid while this object lives.
@@ -74,7 +74,7 @@ struct Plan {
 
 /// Plans the joining of `chunks`, whose type is `field`, into `out`, which must then not move
 /// before `Plan::bind`.
-Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, Source& source,
+Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, PlanSource& source,
                const PlanOptions& options, Array& out);
 
 /// The pieces that overlap output bytes `begin` to `end`.

@@ -39,7 +39,7 @@ void set_format_at(Field& field, std::span<const int64_t> steps, std::string_vie
 
 /// Each segment costs a few small reads, and on a device each read is a wait. So where one array
 /// has many segments, all that may be read of it is fetched at once.
-void prefetch_if_scattered(Source& source, const Node& node) {
+void prefetch_if_scattered(PlanSource& source, const Node& node) {
   constexpr int64_t many = 8;
   if (source.is_pageable() || std::ssize(node.segments) < many) return;
   struct Cover {

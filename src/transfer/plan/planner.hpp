@@ -54,7 +54,7 @@ struct Validity {
 
 class Planner {
  public:
-  Planner(Source& source, const PlanOptions& options) : source_(source), options_(options) {}
+  Planner(PlanSource& source, const PlanOptions& options) : source_(source), options_(options) {}
 
   Plan run(const FieldPtr& field, std::span<const Segment> segments, Array& out);
 
@@ -87,7 +87,7 @@ class Planner {
   const std::byte* read_rows(const Segment& segment, std::size_t buffer, int64_t width,
                              int64_t extra = 0);
   Validity read_validity(const Segment& segment);
-  Source& source() noexcept { return source_; }
+  PlanSource& source() noexcept { return source_; }
 
  private:
   struct Widening {
@@ -100,7 +100,7 @@ class Planner {
   void emit_packed(const Buffer& from, Buffer& out);
   void close_buffer(Buffer& out, int64_t begin, int64_t size);
 
-  Source& source_;
+  PlanSource& source_;
   const PlanOptions& options_;
   Plan plan_;
   int64_t end_ = 0;
@@ -123,14 +123,14 @@ void plan_validity(Planner& planner, const Node& node);
 void plan_bits(Planner& planner, const Node& node, std::size_t buffer);
 // plan_offsets.cpp
 /// What the offsets of a segment with rows span, checked against its bytes or its child.
-Range read_offset_range(Source& source, const Layout& layout, const Segment& segment,
+Range read_offset_range(PlanSource& source, const Layout& layout, const Segment& segment,
                         const Path& path);
 std::vector<Range> offset_ranges(Planner& planner, const Node& node);
 void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ranges);
 void plan_binary(Planner& planner, const Node& node);
 // view_scan.cpp
 /// The sizes of a view array's data buffers, read from the device if they lie there.
-std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path);
+std::vector<int64_t> data_buffer_sizes(PlanSource& source, const Array& array, const Path& path);
 // plan_views.cpp
 void plan_views(Planner& planner, const Node& node);
 // plan_lists.cpp

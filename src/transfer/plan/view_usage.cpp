@@ -26,7 +26,7 @@ int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
   // Neighbouring rows mostly share a buffer, so the shared ranges are touched only on a change.
   std::int32_t current = 0;
   Range range = unused;
-  const auto publish = [&] {
+  const auto flush = [&] {
     if (range.end == 0) return;
     Range& shared = scan.used[static_cast<std::size_t>(current)];
     improve(shared.begin, range.begin, std::less{});
@@ -41,13 +41,13 @@ int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
         view.buffer >= std::ssize(scan.used)) {
       return row;
     }
-    if (view.buffer != current) publish();
+    if (view.buffer != current) flush();
     current = view.buffer;
     range.begin = std::min<int64_t>(range.begin, view.offset);
     range.end = std::max(range.end, int64_t{view.offset} + view.length);
     own += view.length;
   }
-  publish();
+  flush();
   std::atomic_ref{scan.own_bytes}.fetch_add(own, std::memory_order_relaxed);
   return max_bytes;
 }
@@ -113,7 +113,7 @@ ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
   }
 }
 
-std::vector<int64_t> data_buffer_sizes(Source& source, const Array& array, const Path& path) {
+std::vector<int64_t> data_buffer_sizes(PlanSource& source, const Array& array, const Path& path) {
   std::vector<int64_t> sizes(array.data_buffers.size());
   std::ranges::transform(array.data_buffers, sizes.begin(), &Buffer::size);
   const Buffer& on_device = array.buffers[Array::view_sizes];

@@ -75,7 +75,7 @@ TEST_P(DeviceContract, EventsOfAnIdleDeviceComplete) {
   const Event event = Stream{device}.record();
   event.synchronize(5s);
   EXPECT_TRUE(event.done());
-  EXPECT_NO_THROW(synchronize(Fence::record_all(backend()), "all", 5s));
+  EXPECT_NO_THROW(synchronize(RecordedEvent::record_all(backend()), "all", 5s));
 }
 
 TEST_P(DeviceContract, AnImpossibleAllocationNamesItsSizeAndHarmsNothing) {
@@ -112,14 +112,14 @@ TEST_P(DeviceStreams, AWaitHoldsTheStreamAndNotTheHost) {
 TEST_P(DeviceStreams, AFenceBehindAllWorkCoversAnyStream) {
   const Stream stream{device};
   runtime->stall(stream);
-  const FencePtr fence = Fence::record_all(backend());
+  const FencePtr fence = RecordedEvent::record_all(backend());
   EXPECT_THROW(synchronize(fence, "all", 20ms), Timeout);
   runtime->resume(stream);
   EXPECT_NO_THROW(synchronize(fence, "all"));
 }
 
 TEST_P(DeviceStreams, AFenceBehindAllWorkIsPassedWhileCollectionsAreHeld) {
-  const FencePtr fence = Fence::record_all(backend());
+  const FencePtr fence = RecordedEvent::record_all(backend());
   const HoldCollections hold;
   EXPECT_NO_THROW(synchronize(fence, "all", 2s));
 }
@@ -127,7 +127,8 @@ TEST_P(DeviceStreams, AFenceBehindAllWorkIsPassedWhileCollectionsAreHeld) {
 TEST_P(DeviceStreams, OwnStreamsDoNotQueueBehindEachOthersWaits) {
   const Stream stalled{device};
   runtime->stall(stalled);
-  const Queue held = Queue::after(Fence::record(backend(), stalled.native()), backend(), {});
+  const Queue held =
+      Queue::after(RecordedEvent::record(backend(), stalled.native()), backend(), {});
   const Queue free = Queue::after(nullptr, backend(), {});
   EXPECT_NO_THROW(synchronize(free.record(), "the free stream", 2s));
   EXPECT_FALSE(held.record()->done());

@@ -95,7 +95,7 @@ TEST_F(ShareOutline, DamageIsRefusedOrHarmless) {
     RandomArrays random{seed};
     const Share share{batch_of({random.array(random.type(), 9)}), sim};
     share.batch().synchronize();
-    const Stored& stored = *Access::stored(share.batch());
+    const DeviceArray& stored = *Access::impl(share.batch());
     std::span<const std::byte> memory;
     for_each_buffer(stored.array, [&](const detail::Buffer& buffer) {
       const Location found = stored.place.backend->locate(buffer.data);

@@ -98,7 +98,8 @@ TEST_P(MemoryStreamOrder, ManyBlocksBehindAStalledStreamHoldUpNoOthers) {
   const Stream stalled{device};
   const Stream healthy{device};
   const auto release_after = [&](const Stream& stream, int64_t bytes) {
-    pool().allocate(bytes)->use_until(Fence::record(*Place::of(device).backend, stream.native()));
+    pool().allocate(bytes)->use_until(
+        RecordedEvent::record(*Place::of(device).backend, stream.native()));
   };
   runtime->stall(stalled);
   for (int i = 0; i < 100; ++i) release_after(stalled, 512);
