@@ -40,7 +40,7 @@ class CpuBackend final : public Backend, private Kernels {
     throw DeviceError{text("munmap of ", size_text(bytes), " failed"), code};
   }
 
-  Location locate(const void* /*address*/) override { return {}; }
+  PointerAttributes locate(const void* /*address*/) override { return {}; }
   Kernels* kernels() noexcept override { return this; }
 
   StreamHandle create_stream() override { return this; }

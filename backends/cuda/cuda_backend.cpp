@@ -117,7 +117,7 @@ void CudaBackend::free(Space space, std::byte* memory, int64_t bytes) {
   check(driver_.cuMemFree(as_device(memory)), "cuMemFree", bytes);
 }
 
-Location CudaBackend::locate(const void* address) {
+PointerAttributes CudaBackend::locate(const void* address) {
   unsigned type = 0;
   unsigned managed = 0;
   int ordinal = 0;
@@ -134,7 +134,7 @@ Location CudaBackend::locate(const void* address) {
                                        as_device(address)),
         "cuPointerGetAttributes");
   if (type == 0) return {};
-  Location found{Space::device, this, as_bytes(begin), as_bytes(begin + size)};
+  PointerAttributes found{Space::device, this, as_bytes(begin), as_bytes(begin + size)};
   if (managed != 0) {
     found.space = Space::managed;
   } else if (type == CU_MEMORYTYPE_HOST) {

@@ -6,7 +6,7 @@
 
 namespace nock::detail::cuda {
 
-class CudaBackend final : public Backend, private ModuleKernels, private Mapper {
+class CudaBackend final : public Backend, private ModuleKernels, private VirtualMemory {
  public:
   CudaBackend(int ordinal, CUcontext context, bool is_primary);
 
@@ -14,10 +14,10 @@ class CudaBackend final : public Backend, private ModuleKernels, private Mapper 
   int64_t capacity(Space space) override;
   std::byte* allocate(Space space, int64_t bytes) override;
   void free(Space space, std::byte* memory, int64_t bytes) override;
-  Location locate(const void* address) override;
+  PointerAttributes locate(const void* address) override;
   Kernels* kernels() noexcept override { return this; }
-  Mapper* mapper() noexcept override { return this; }
-  Sharer* sharer() noexcept override { return &sharer_; }
+  VirtualMemory* virtual_memory() noexcept override { return this; }
+  Ipc* ipc() noexcept override { return &ipc_; }
   bool has_peer(Backend& other) override;
   void enable_peer(Backend& other) override;
 
@@ -49,9 +49,9 @@ class CudaBackend final : public Backend, private ModuleKernels, private Mapper 
   class Scope;
 
   /// Through CUDA IPC.
-  class Ipc final : public Sharer {
+  class CudaIpc final : public Ipc {
    public:
-    explicit Ipc(CudaBackend& backend) : backend_(backend) {}
+    explicit CudaIpc(CudaBackend& backend) : backend_(backend) {}
 
     /// Smaller allocations share a block of this size, all of which a handle exposes.
     int64_t granule() override { return 2 * mib; }
@@ -85,7 +85,7 @@ class CudaBackend final : public Backend, private ModuleKernels, private Mapper 
   CUcontext context_;
   bool is_primary_;
   CUdevice gpu_ = 0;
-  Ipc sharer_{*this};
+  CudaIpc ipc_{*this};
   int64_t device_bytes_ = 0;
   /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
   Sentinel sentinel_;

@@ -1,11 +1,11 @@
-/// `CudaBackend`'s `Sharer`.
+/// `CudaBackend`'s `Ipc`.
 #include <bit>
 
 #include "cuda/scope.hpp"
 
 namespace nock::detail::cuda {
 
-class CudaBackend::Ipc::IpcMemory final : public Memory {
+class CudaBackend::CudaIpc::IpcMemory final : public Memory {
  public:
   /// Without `bytes` it is another process's.
   IpcMemory(CudaBackend& backend, std::optional<int64_t> bytes)
@@ -24,7 +24,7 @@ class CudaBackend::Ipc::IpcMemory final : public Memory {
   std::optional<int64_t> bytes_;
 };
 
-class CudaBackend::Ipc::IpcEvent final : public Event {
+class CudaBackend::CudaIpc::IpcEvent final : public Event {
  public:
   explicit IpcEvent(CudaBackend& backend) : backend_(backend) {}
   ~IpcEvent() override {
@@ -40,13 +40,13 @@ class CudaBackend::Ipc::IpcEvent final : public Event {
   CudaBackend& backend_;
 };
 
-void CudaBackend::Ipc::check_export(CUresult result, const char* operation) {
+void CudaBackend::CudaIpc::check_export(CUresult result, const char* operation) {
   if (result == CUDA_ERROR_NOT_SUPPORTED)
     throw Unsupported{"the driver offers no CUDA IPC on " + backend_.name(), result};
   backend_.check(result, operation);
 }
 
-std::unique_ptr<Sharer::Memory> CudaBackend::Ipc::create_memory(int64_t bytes) {
+std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::create_memory(int64_t bytes) {
   auto memory = std::make_unique<IpcMemory>(backend_, bytes);
   memory->data = backend_.allocate(Space::device, bytes);
   if (!memory->data) return nullptr;
@@ -58,7 +58,7 @@ std::unique_ptr<Sharer::Memory> CudaBackend::Ipc::create_memory(int64_t bytes) {
   return memory;
 }
 
-std::unique_ptr<Sharer::Event> CudaBackend::Ipc::create_event() {
+std::unique_ptr<Ipc::Event> CudaBackend::CudaIpc::create_event() {
   auto event = std::make_unique<IpcEvent>(backend_);
   const Scope scope{backend_};
   const Driver& driver = backend_.driver_;
@@ -71,7 +71,7 @@ std::unique_ptr<Sharer::Event> CudaBackend::Ipc::create_event() {
   return event;
 }
 
-std::unique_ptr<Sharer::Memory> CudaBackend::Ipc::open_memory(const IpcHandle& handle) {
+std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::open_memory(const IpcHandle& handle) {
   auto memory = std::make_unique<IpcMemory>(backend_, std::nullopt);
   const Scope scope{backend_};
   CUdeviceptr address = 0;
@@ -83,7 +83,7 @@ std::unique_ptr<Sharer::Memory> CudaBackend::Ipc::open_memory(const IpcHandle& h
   return memory;
 }
 
-std::unique_ptr<Sharer::Event> CudaBackend::Ipc::open_event(const IpcHandle& handle) {
+std::unique_ptr<Ipc::Event> CudaBackend::CudaIpc::open_event(const IpcHandle& handle) {
   auto event = std::make_unique<IpcEvent>(backend_);
   const Scope scope{backend_};
   backend_.check(backend_.driver_.cuIpcOpenEventHandle(&event->native,

@@ -1,4 +1,4 @@
-/// `CudaBackend` as a `Mapper`, through the driver's virtual memory calls.
+/// `CudaBackend` as a `VirtualMemory`, through the driver's virtual memory calls.
 #include "cuda/scope.hpp"
 
 namespace nock::detail::cuda {

@@ -138,12 +138,12 @@ void RocmBackend::free(Space space, std::byte* memory, int64_t bytes) {
   check(hip_.hipFree(memory), "hipFree", bytes);
 }
 
-Location RocmBackend::locate(const void* address) {
+PointerAttributes RocmBackend::locate(const void* address) {
   const Scope scope{*this};
   hipPointerAttribute_t attributes{};
   const hipError_t result = hip_.hipPointerGetAttributes(&attributes, address);
   // HIP 5 calls ordinary memory an error, and later versions give it a type.
-  if (result == hipErrorInvalidValue) return hip_.forget_error(), Location{};
+  if (result == hipErrorInvalidValue) return hip_.forget_error(), PointerAttributes{};
   check(result, "hipPointerGetAttributes");
   const Space space = attributes.isManaged != 0                    ? Space::managed
                       : type_of(attributes) == hipMemoryTypeHost   ? Space::pinned

@@ -17,7 +17,7 @@ class RocmBackend final : public Backend, private ModuleKernels {
   int64_t capacity(Space space) override;
   std::byte* allocate(Space space, int64_t bytes) override;
   void free(Space space, std::byte* memory, int64_t bytes) override;
-  Location locate(const void* address) override;
+  PointerAttributes locate(const void* address) override;
   Kernels* kernels() noexcept override { return this; }
 
   StreamHandle create_stream() override;

@@ -12,7 +12,7 @@ namespace {
 
 detail::SimBackend& backend_of(Device device) {
   if (device.type() == ARROW_DEVICE_EXT_DEV) {
-    auto* backend = dynamic_cast<detail::SimBackend*>(detail::Place::of(device).backend);
+    auto* backend = dynamic_cast<detail::SimBackend*>(detail::ResolvedDevice::of(device).backend);
     if (backend) return *backend;
   }
   throw InvalidArgument{device.name() + " is not a simulated device"};

@@ -104,7 +104,7 @@ void SimBackend::free(Space /*space*/, std::byte* address, int64_t /*bytes*/) {
   });
 }
 
-Location SimBackend::locate(const void* address) {
+PointerAttributes SimBackend::locate(const void* address) {
   enter("locate");
   return memory().locate(address);
 }

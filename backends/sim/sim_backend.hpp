@@ -8,17 +8,17 @@ namespace nock::detail {
 
 Platform& sim_platform();
 
-class SimBackend final : public Backend, private Kernels, private Mapper {
+class SimBackend final : public Backend, private Kernels, private VirtualMemory {
  public:
   SimBackend(Device device, bool is_primary);
 
   int64_t capacity(Space space) override;
   std::byte* allocate(Space space, int64_t bytes) override;
   void free(Space space, std::byte* address, int64_t bytes) override;
-  Location locate(const void* address) override;
+  PointerAttributes locate(const void* address) override;
   Kernels* kernels() noexcept override { return this; }
-  Mapper* mapper() noexcept override { return this; }
-  Sharer* sharer() noexcept override { return &sharer_; }
+  VirtualMemory* virtual_memory() noexcept override { return this; }
+  Ipc* ipc() noexcept override { return &ipc_; }
   bool has_peer(Backend& other) override;
   void enable_peer(Backend& other) override;
 
@@ -82,7 +82,7 @@ class SimBackend final : public Backend, private Kernels, private Mapper {
   std::byte* translate(const void* address, int64_t bytes, bool writes);
 
   SimStreams streams_{*this};
-  SimSharer sharer_{*this};
+  SimIpc ipc_{*this};
   bool is_primary_;
   std::atomic<bool> is_isolated_ = false;
   std::atomic<const Backend*> peer_ = nullptr;

@@ -36,7 +36,7 @@ SharedFile open_file(const IpcHandle& handle) {
   return std::move(*file);
 }
 
-class SharedMemory final : public Sharer::Memory {
+class SharedMemory final : public Ipc::Memory {
  public:
   SharedMemory(SimBackend& backend, SharedFile file)
       : backend_(backend), mapping_(std::move(file)) {
@@ -53,7 +53,7 @@ class SharedMemory final : public Sharer::Memory {
 };
 
 /// Its one byte is set when it fires.
-class SharedEvent final : public Sharer::Event {
+class SharedEvent final : public Ipc::Event {
  public:
   SharedEvent(SimBackend& backend, SharedFile file) : backend_(backend), mapping_(std::move(file)) {
     handle = mapping_.handle();
@@ -75,22 +75,22 @@ class SharedEvent final : public Sharer::Event {
 
 }  // namespace
 
-std::unique_ptr<Sharer::Memory> SimSharer::create_memory(int64_t bytes) {
+std::unique_ptr<Ipc::Memory> SimIpc::create_memory(int64_t bytes) {
   backend_.enter("create_memory");
   return std::make_unique<SharedMemory>(backend_, SharedFile::create(memory_file, bytes));
 }
 
-std::unique_ptr<Sharer::Event> SimSharer::create_event() {
+std::unique_ptr<Ipc::Event> SimIpc::create_event() {
   backend_.enter("create_event");
   return std::make_unique<SharedEvent>(backend_, SharedFile::create(memory_file, 1));
 }
 
-std::unique_ptr<Sharer::Memory> SimSharer::open_memory(const IpcHandle& handle) {
+std::unique_ptr<Ipc::Memory> SimIpc::open_memory(const IpcHandle& handle) {
   backend_.enter("open_memory");
   return std::make_unique<SharedMemory>(backend_, open_file(handle));
 }
 
-std::unique_ptr<Sharer::Event> SimSharer::open_event(const IpcHandle& handle) {
+std::unique_ptr<Ipc::Event> SimIpc::open_event(const IpcHandle& handle) {
   backend_.enter("open_event");
   return std::make_unique<SharedEvent>(backend_, open_file(handle));
 }

@@ -7,9 +7,9 @@ namespace nock::detail {
 class SimBackend;
 
 /// Its memory and its events are files in memory, which another process maps.
-class SimSharer final : public Sharer {
+class SimIpc final : public Ipc {
  public:
-  explicit SimSharer(SimBackend& backend) : backend_(backend) {}
+  explicit SimIpc(SimBackend& backend) : backend_(backend) {}
 
   int64_t granule() override { return 4 * kib; }
   std::unique_ptr<Memory> create_memory(int64_t bytes) override;

@@ -69,13 +69,13 @@ const SimMemory::Region* SimMemory::find(const void* address) const noexcept {
   const auto after = regions_.upper_bound(number(address));
   if (after == regions_.begin()) return nullptr;
   const Region& region = std::prev(after)->second;
-  return number(address) < number(region.location.end) ? &region : nullptr;
+  return number(address) < number(region.attributes.end) ? &region : nullptr;
 }
 
-Location SimMemory::locate(const void* address) {
+PointerAttributes SimMemory::locate(const void* address) {
   const Lock lock{mutex_};
   const Region* region = find(address);
-  return region ? region->location : Location{};
+  return region ? region->attributes : PointerAttributes{};
 }
 
 std::byte* SimMemory::translate(const Backend& user, const Backend* peer, const void* address,
@@ -83,11 +83,13 @@ std::byte* SimMemory::translate(const Backend& user, const Backend* peer, const 
   const Lock lock{mutex_};
   const Region* region = find(address);
   if (!region || (writes && region->is_read_only)) return nullptr;
-  const Location& location = region->location;
+  const PointerAttributes& attributes = region->attributes;
   const auto* first = static_cast<const std::byte*>(address);
-  const bool allowed = location.owner == &user || location.owner == peer || is_host(location.space);
-  return allowed && bytes <= location.end - first ? region->real.get() + (first - location.begin)
-                                                  : nullptr;
+  const bool allowed =
+      attributes.owner == &user || attributes.owner == peer || is_host(attributes.space);
+  return allowed && bytes <= attributes.end - first
+             ? region->real.get() + (first - attributes.begin)
+             : nullptr;
 }
 
 }  // namespace nock::detail

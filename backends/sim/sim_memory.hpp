@@ -17,14 +17,14 @@ class SimMemory {
   bool map(Backend& owner, std::byte* writable, std::byte* read_only, int64_t bytes);
   /// False if that is no allocation or mapping.
   bool free(const std::byte* address);
-  [[nodiscard]] Location locate(const void* address);
+  [[nodiscard]] PointerAttributes locate(const void* address);
   /// The real memory behind an address; null unless `user` or its `peer` owns all of those bytes.
   [[nodiscard]] std::byte* translate(const Backend& user, const Backend* peer, const void* address,
                                      int64_t bytes, bool writes);
 
  private:
   struct Region {
-    Location location;
+    PointerAttributes attributes;
     std::shared_ptr<std::byte> real;
     bool is_read_only = false;
   };

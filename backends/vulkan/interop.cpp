@@ -14,7 +14,7 @@ using detail::vk::VulkanBackend;
 VulkanBackend& backend_of(Device device) {
   if (device.type() != ARROW_DEVICE_VULKAN)
     throw InvalidArgument{device.name() + " is not a Vulkan device"};
-  detail::Backend& backend = *detail::Place::of(device).backend;
+  detail::Backend& backend = *detail::ResolvedDevice::of(device).backend;
   backend.require_alive();
   return static_cast<VulkanBackend&>(backend);
 }
@@ -34,7 +34,7 @@ Adopted::Adopted(const Handles& handles) {
 
 Adopted::~Adopted() {
   detail::reporting_errors([&] {
-    auto& backend = static_cast<VulkanBackend&>(*detail::Place::of(device_).backend);
+    auto& backend = static_cast<VulkanBackend&>(*detail::ResolvedDevice::of(device_).backend);
     backend.shut_down();
     // With the device gone, these only put the books straight and release producers' arrays.
     backend.attached<detail::Quarantine>().collect();

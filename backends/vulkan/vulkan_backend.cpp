@@ -41,11 +41,11 @@ void VulkanBackend::free(Space /*space*/, std::byte* memory, int64_t /*bytes*/) 
   buffers_.remove(memory);
 }
 
-Location VulkanBackend::locate(const void* address) {
+PointerAttributes VulkanBackend::locate(const void* address) {
   require_alive();
   const Buffers::Entry entry = buffers_.find(address);
-  return entry.buffer ? Location{entry.space, this, entry.begin, entry.begin + entry.size}
-                      : Location{};
+  return entry.buffer ? PointerAttributes{entry.space, this, entry.begin, entry.begin + entry.size}
+                      : PointerAttributes{};
 }
 
 EventHandle VulkanBackend::create_event() {

@@ -15,7 +15,7 @@ class VulkanBackend final : public Backend {
   int64_t capacity(Space space) override { return buffers_.capacity(space); }
   std::byte* allocate(Space space, int64_t bytes) override;
   void free(Space space, std::byte* memory, int64_t bytes) override;
-  Location locate(const void* address) override;
+  PointerAttributes locate(const void* address) override;
   [[nodiscard]] const char* unknown_address() const noexcept override {
     return "it is ordinary host memory, or in a buffer that nock does not know; use "
            "vulkan::KnownBuffer, or set_device_callbacks";

@@ -16,13 +16,13 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
                           const Destination& destination, const StreamRef& stream,
                           const Options& options) {
   const auto field = detail::plain_field("+s");
-  DeviceArray batch{field, {}, detail::Place::cpu(), nullptr};
+  DeviceArray batch{field, {}, detail::ResolvedDevice::cpu(), nullptr};
   Receipt receipt;
-  std::vector<detail::FencePtr> fences;
+  std::vector<detail::EventPtr> events;
   for (const auto& [name, column] : columns) {
     const DeviceArray& part = *detail::Access::impl(column);
     if (field->children.empty()) {
-      batch.place = part.place;
+      batch.location = part.location;
       batch.array.length = part.array.length;
     }
     part.probe();
@@ -33,17 +33,17 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
       throw InvalidArgument{text("column ", quote(name), " has ", part.array.length, " rows, but ",
                                  quote(first), " has ", batch.array.length)};
     }
-    if (part.place != batch.place) {
-      throw InvalidArgument{text("column ", quote(name), " is on ", part.place.device.name(),
+    if (part.location != batch.location) {
+      throw InvalidArgument{text("column ", quote(name), " is on ", part.location.device.name(),
                                  ", and ", quote(first),
                                  " is elsewhere; name one device for both")};
     }
     field->children.emplace_back(*part.field).name = name;
     batch.array.children.push_back(part.array);
-    fences.push_back(part.ready);
+    events.push_back(part.ready);
     detail::merge_receipt(receipt, column.receipt());
   }
-  batch.ready = detail::behind_all(std::move(fences));
+  batch.ready = detail::after_all(std::move(events));
   const auto whole = std::make_shared<const DeviceArray>(std::move(batch));
   detail::ArrayResult out = detail::view_or_copy({&whole, 1}, destination, stream, options);
   detail::merge_receipt(out.receipt, receipt);

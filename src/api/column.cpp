@@ -31,7 +31,7 @@ Column Column::from_dlpack(DLManagedTensorVersioned* tensor, const StreamRef& pr
   Options rest = options;
   if (!receipt.zero_copy) rest.copy = Copy::when_needed;
   if (mask) {
-    const Column near = mask->to(data->place.device, {},
+    const Column near = mask->to(data->location.device, {},
                                  {options.copy == Copy::never ? Copy::never : Copy::when_needed});
     const Column bits = near.offer({.offsets = false});
     data = detail::with_validity(*data, bits.impl());

@@ -27,7 +27,7 @@ template <class Chunk>
 Chunk make_part(const DeviceArray& whole, FieldPtr field, Array array) {
   whole.require_data();
   return Access::make<Chunk>(std::make_shared<const DeviceArray>(
-      DeviceArray{std::move(field), std::move(array), whole.place, whole.ready}));
+      DeviceArray{std::move(field), std::move(array), whole.location, whole.ready}));
 }
 
 template <class Pointer>

@@ -72,13 +72,14 @@ template <class Self>
 Self Data<Self>::offer(const Accepts& accepts, const StreamRef& stream,
                        const Options& options) const {
   return detail::make<Self>(detail::view_or_copy(
-      {&impl_, 1}, {detail::TargetSpec::of(accepts, impl_->place), impl_->field, stream, options}));
+      {&impl_, 1},
+      {detail::TargetSpec::of(accepts, impl_->location), impl_->field, stream, options}));
 }
 
 template <class Self>
 Receipt Data<Self>::dry_run(const Accepts& accepts, const Options& options) const {
   return detail::dry_run(
-      *impl_, {detail::TargetSpec::of(accepts, impl_->place), impl_->field, {}, options});
+      *impl_, {detail::TargetSpec::of(accepts, impl_->location), impl_->field, {}, options});
 }
 
 template <class Self>
@@ -96,7 +97,7 @@ Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
 
 template <class Self>
 Device Data<Self>::device() const noexcept {
-  return impl_->place.device;
+  return impl_->location.device;
 }
 
 template <class Self>
@@ -113,7 +114,7 @@ template <class Self>
 void Data<Self>::wait(const StreamRef& stream) const {
   impl_->probe();
   if (!impl_->ready || !stream.named()) return;
-  detail::Queue::after(impl_->ready, impl_->place.require_backend(), stream);
+  detail::BoundStream::after(impl_->ready, impl_->location.require_backend(), stream);
 }
 
 template <class Self>

@@ -64,8 +64,8 @@ std::vector<Chunk> Reader<Chunk>::read_all() {
   std::vector<Chunk> chunks;
   while (auto chunk = next()) chunks.push_back(std::move(*chunk));
   if (chunks.empty()) {
-    chunks.push_back(
-        detail::make<Chunk>({detail::transfer(source_->field(), {}, {detail::Place::cpu()}).data}));
+    chunks.push_back(detail::make<Chunk>(
+        {detail::transfer(source_->field(), {}, {detail::ResolvedDevice::cpu()}).data}));
   }
   return chunks;
 }

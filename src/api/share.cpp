@@ -24,7 +24,7 @@ void Share::keep_until_opened() const noexcept { export_->keep_until_opened(); }
 
 void withdraw_unopened_shares() noexcept {
   detail::IpcExport::stop_awaiting_claims();
-  detail::recall_loans(INT64_MAX);
+  detail::revoke_ipc_holds(INT64_MAX);
 }
 
 Batch open_shared(std::span<const std::byte> descriptor, Patience patience) {

@@ -12,7 +12,7 @@ Managed* exported(detail::DeviceTensor tensor, bool is_shared, const TensorOptio
   const StreamRef stream = options.consumer.value_or(StreamRef{});
   // Naming the device also brings memory out of a context that consumers cannot use.
   detail::TargetSpec spec = detail::TargetSpec::of(
-      options.device.value_or(tensor.flat->place.device), tensor.flat->place);
+      options.device.value_or(tensor.flat->location.device), tensor.flat->location);
   spec.set_alignment(options.alignment);
   const auto [data, receipt] =
       detail::view_or_copy({&tensor.flat, 1}, {spec, tensor.flat->field, stream, {options.copy}});
@@ -29,7 +29,7 @@ Managed* exported(detail::DeviceTensor tensor, bool is_shared, const TensorOptio
 std::span<const std::int64_t> Tensor::shape() const noexcept { return impl_->shape; }
 std::span<const std::int64_t> Tensor::strides() const noexcept { return impl_->strides; }
 DType Tensor::dtype() const noexcept { return impl_->dtype; }
-Device Tensor::device() const noexcept { return impl_->flat->place.device; }
+Device Tensor::device() const noexcept { return impl_->flat->location.device; }
 Event Tensor::ready() const noexcept { return detail::Access::event(impl_->flat->ready); }
 
 DLManagedTensorVersioned* Tensor::to_dlpack(const TensorOptions& options) const {
@@ -42,7 +42,7 @@ DLManagedTensor* Tensor::to_legacy_dlpack(const TensorOptions& options) const {
 
 const void* Tensor::address() const {
   impl_->flat->synchronize();
-  if (const auto& owner = impl_->buffer().owner) owner->escape();
+  if (const auto& owner = impl_->buffer().owner) owner->mark_escaped();
   return impl_->buffer().data;
 }
 

@@ -9,9 +9,9 @@ namespace nock::detail {
 struct DeviceArray {
   FieldPtr field;
   Array array;
-  Place place;
+  ResolvedDevice location;
   /// The contents may be read after this.
-  FencePtr ready;
+  EventPtr ready;
   /// A stand-in without buffers, for a batch whose data a lease has.
   bool leased = false;
 
@@ -21,7 +21,7 @@ struct DeviceArray {
   /// Throws if the data is leased, or its device or its owner is lost.
   void probe() const {
     require_data();
-    if (place.backend) place.backend->probe();
+    if (location.backend) location.backend->probe();
     if (Allocation::perishable > 0) probe_owners(array);
   }
   /// Blocks the host until the contents may be read.

@@ -15,7 +15,7 @@ constexpr int64_t few_tasks = 4;
 
 Job::Job(int64_t tasks, Task task)
     : task_(std::move(task)), done_(static_cast<std::size_t>(tasks)) {
-  if (tasks > few_tasks) slot_ = publish(*this);
+  if (tasks > few_tasks) slot_ = submit(*this);
 }
 
 Job::~Job() {

@@ -18,13 +18,13 @@
 
 namespace nock::detail {
 
-class Crew;
+class ThreadPool;
 
 struct alignas(64) JobSlot {
   std::atomic<Job*> job = nullptr;
   std::atomic<int> visitors = 0;
   std::atomic<bool> taken = false;
-  Crew* crew = nullptr;
+  ThreadPool* pool = nullptr;
 };
 
 namespace {
@@ -37,10 +37,10 @@ constexpr std::chrono::microseconds linger{300};
 
 }  // namespace
 
-class Crew {
+class ThreadPool {
  public:
-  Crew() {
-    for (JobSlot& slot : slots_) slot.crew = this;
+  ThreadPool() {
+    for (JobSlot& slot : slots_) slot.pool = this;
   }
 
   /// Starts threads as needed. Those beyond `workers` sleep.
@@ -50,7 +50,8 @@ class Crew {
     wanted_ = workers;
     resized_.notify_all();
     try {
-      for (; started_ < workers; ++started_) std::thread{&Crew::work, this, started_}.detach();
+      for (; started_ < workers; ++started_)
+        std::thread{&ThreadPool::work, this, started_}.detach();
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
       // The system allows no more threads. Jobs are still correct, since their owners work too.
     }
@@ -58,7 +59,7 @@ class Crew {
 
   [[nodiscard]] int workers() const noexcept { return wanted_; }
 
-  JobSlot* publish(Job& job) noexcept {
+  JobSlot* submit(Job& job) noexcept {
     for (JobSlot& slot : slots_) {
       if (slot.taken.exchange(true)) continue;
       slot.job = &job;
@@ -131,32 +132,32 @@ class Crew {
 
 namespace {
 
-class Staffing {
+class ThreadPoolConfig {
  public:
   void set_threads(int threads) noexcept { chosen_threads_ = threads; }
 
   /// Null if the caller should work alone.
-  Crew* crew() {
+  ThreadPool* pool() {
     const int chosen = chosen_threads_;
     std::unique_lock lock{static_cast<std::mutex&>(mutex_)};
     // A forked child inherits no thread, and perhaps a locked crew, so it starts anew.
-    if (!crew_ || generation_ != fork_generation()) {
+    if (!pool_ || generation_ != fork_generation()) {
       const double automatic =
           positive_setting("NOCK_THREADS").value_or(std::min(usable_cpus(), default_threads));
       automatic_threads_ = static_cast<int>(std::clamp<double>(automatic, 1, max_threads));
-      crew_ = new Crew;
+      pool_ = new ThreadPool;
       generation_ = fork_generation();
     }
-    Crew* crew = crew_;
+    ThreadPool* pool = pool_;
     const int workers = (chosen > 0 ? chosen : automatic_threads_) - 1;
     lock.unlock();
-    crew->resize(workers);
-    return workers > 0 ? crew : nullptr;
+    pool->resize(workers);
+    return workers > 0 ? pool : nullptr;
   }
 
  private:
   ForkSafeMutex mutex_;
-  Crew* crew_ = nullptr;
+  ThreadPool* pool_ = nullptr;
   std::uint32_t generation_ = 0;
   int automatic_threads_ = 1;
   std::atomic<int> chosen_threads_ = 0;
@@ -165,16 +166,16 @@ class Staffing {
 }  // namespace
 
 int job_threads() {
-  const Crew* crew = immortal<Staffing>().crew();
-  return crew ? crew->workers() + 1 : 1;
+  const ThreadPool* pool = immortal<ThreadPoolConfig>().pool();
+  return pool ? pool->workers() + 1 : 1;
 }
 
-JobSlot* publish(Job& job) {
-  Crew* crew = immortal<Staffing>().crew();
-  return crew ? crew->publish(job) : nullptr;
+JobSlot* submit(Job& job) {
+  ThreadPool* pool = immortal<ThreadPoolConfig>().pool();
+  return pool ? pool->submit(job) : nullptr;
 }
 
-void wake_workers(JobSlot& slot) noexcept { slot.crew->wake(); }
+void wake_workers(JobSlot& slot) noexcept { slot.pool->wake(); }
 
 void withdraw(JobSlot& slot) noexcept {
   slot.job = nullptr;
@@ -189,5 +190,5 @@ void nock::set_copy_threads(int threads) {
     throw InvalidArgument{detail::text("the number of copy threads must be from 0 to ",
                                        detail::max_threads, ", not ", threads)};
   }
-  detail::immortal<detail::Staffing>().set_threads(threads);
+  detail::immortal<detail::ThreadPoolConfig>().set_threads(threads);
 }

@@ -10,7 +10,7 @@ struct JobSlot;
 int job_threads();
 
 /// Null if no worker can take the job, which its owner then runs alone.
-JobSlot* publish(Job& job);
+JobSlot* submit(Job& job);
 /// Call after opening tasks.
 void wake_workers(JobSlot& slot) noexcept;
 /// Returns once no worker refers to the job.

@@ -22,9 +22,9 @@ bool would_fault(const std::byte* address) noexcept {
 }  // namespace
 
 Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Path& path) const {
-  if (!place_.backend) return Space::device;
-  if (place_.is_cpu()) return Space::pageable;
-  const Location found = place_.backend->locate(address);
+  if (!location_.backend) return Space::device;
+  if (location_.is_cpu()) return Space::pageable;
+  const PointerAttributes found = location_.backend->locate(address);
   // Device memory that has been freed looks pageable too.
   const bool is_there = found.space == Space::pageable
                             ? !would_fault(address) && !would_fault(address + bytes - 1)
@@ -36,20 +36,21 @@ Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Pat
 }
 
 void Locator::look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
-  const Location found = place_.backend->locate(address);
+  const PointerAttributes found = location_.backend->locate(address);
   const auto refuse = [&](const auto&... why) {
     invalid(path, "buffer ", buffer, " at ", address_text(address), " is declared to be on ",
-            place_.device.name(), ", but ", why...);
+            location_.device.name(), ", but ", why...);
   };
-  if (found.space == Space::pageable) refuse(place_.backend->unknown_address());
-  if (!can_stand_for(found.space, place_.space))
+  if (found.space == Space::pageable) refuse(location_.backend->unknown_address());
+  if (!can_stand_for(found.space, location_.space))
     refuse("it is ", space_name(found.space), " memory");
   if (found.space == Space::device) {
-    if (found.owner->device() != place_.backend->device()) refuse("it is on ", found.owner->name());
-    if (context_known_ && found.owner != place_.backend) {
+    if (found.owner->device() != location_.backend->device())
+      refuse("it is on ", found.owner->name());
+    if (context_known_ && found.owner != location_.backend) {
       refuse("it belongs to another context than the buffers before it");
     }
-    place_.backend = found.owner;
+    location_.backend = found.owner;
     context_known_ = true;
   }
   if (needed > found.end - address) {

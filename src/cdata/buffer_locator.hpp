@@ -8,11 +8,11 @@ namespace nock::detail {
 /// Checks that an import's buffers lie where it says, and finds out which context owns them.
 class Locator {
  public:
-  explicit Locator(const Place& declared) : place_(declared) {}
+  explicit Locator(const ResolvedDevice& declared) : location_(declared) {}
 
   /// How many bytes may be read at `address`: at least `needed`, and `max_bytes` if nobody knows.
   int64_t bytes_at(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
-    if (!place_.backend || place_.is_cpu()) return max_bytes;
+    if (!location_.backend || location_.is_cpu()) return max_bytes;
     const bool seen =
         address >= last_.begin && address < last_.end && needed <= last_.end - address;
     if (!seen) look_up(address, needed, path, buffer);
@@ -23,14 +23,14 @@ class Locator {
   [[nodiscard]] Space space_of_sizes(const std::byte* address, int64_t bytes,
                                      const Path& path) const;
   /// The declared place, with the context that the buffers turned out to belong to.
-  [[nodiscard]] const Place& place() const noexcept { return place_; }
+  [[nodiscard]] const ResolvedDevice& location() const noexcept { return location_; }
 
  private:
   void look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer);
 
-  Place place_;
+  ResolvedDevice location_;
   bool context_known_ = false;
-  Location last_;
+  PointerAttributes last_;
 };
 
 }  // namespace nock::detail

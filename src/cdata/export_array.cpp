@@ -15,14 +15,14 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
       : ExportedTree(nodes),
         holdings_(nodes),
         ready_(data.ready),
-        device_(data.place.device),
+        device_(data.location.device),
         rows_(data.array.length) {
     write(data, *data.field, data.array, root());
   }
 
   /// Only once nothing can fail any more, so that a failed export delays no release.
-  void expose() const noexcept {
-    for (const Held& held : owners_) held.owner->expose();
+  void mark_exported() const noexcept {
+    for (const Held& held : owners_) held.owner->mark_exported();
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -46,7 +46,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   void write(const DeviceArray& data, const Field& field, const Array& array, ArrowArray& node) {
     Holding& holding = holdings_[index_of(node)];
     const Anatomy& parts = anatomy(field.layout.kind);
-    const bool is_opaque = !data.place.backend;
+    const bool is_opaque = !data.location.backend;
     node.length = array.length;
     node.offset = array.offset;
     node.null_count = array.null_count.get();
@@ -58,10 +58,10 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
       holding.buffers[i] = hold(array.buffers[i], holding);
     }
     if (parts.roles[1] == Role::offsets && !holding.buffers[1] && !is_opaque) {
-      holding.buffers[1] = zeros_in(data.place);
+      holding.buffers[1] = zeros_in(data.location);
     }
     if (field.layout.kind == Kind::binary_view)
-      write_data_buffers(data.place, array, node, holding);
+      write_data_buffers(data.location, array, node, holding);
 
     branch(node, field);
     for (std::size_t i = 0; i < field.children.size(); ++i) {
@@ -70,15 +70,16 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     if (field.dictionary) write(data, *field.dictionary, *array.dictionary, *node.dictionary);
   }
 
-  void write_data_buffers(const Place& place, const Array& array, ArrowArray& node,
+  void write_data_buffers(const ResolvedDevice& location, const Array& array, ArrowArray& node,
                           Holding& holding) {
     auto& pointers = view_pointers_.emplace_back(node.buffers, node.buffers + 2);
     for (const Buffer& data : array.data_buffers) pointers.push_back(hold(data, holding));
     pointers.push_back(holding.buffers[Array::view_sizes]);
     if (!pointers.back() && !array.data_buffers.empty()) {
       // Some consumers read the sizes on the host and others on the device. Pinned suits both.
-      const BlockPtr sizes = Pool::of(*place.backend, place.is_cpu() ? place.space : Space::pinned)
-                                 .allocate(8 * std::ssize(array.data_buffers));
+      const BlockPtr sizes =
+          Pool::of(*location.backend, location.is_cpu() ? location.space : Space::pinned)
+              .allocate(8 * std::ssize(array.data_buffers));
       std::ranges::transform(array.data_buffers, reinterpret_cast<int64_t*>(sizes->data()),
                              &Buffer::size);
       pointers.back() = hold({sizes->data(), 0, sizes}, holding);
@@ -109,7 +110,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   std::vector<Holding> holdings_;
   std::vector<Held> owners_;
   std::vector<std::vector<const void*>> view_pointers_;
-  FencePtr ready_;
+  EventPtr ready_;
   Device device_;
   int64_t rows_;
 };
@@ -125,9 +126,9 @@ Owned<ArrowDeviceArray> export_array(const DeviceArray& data, const ExportOption
   const auto tree = std::make_shared<ExportedArray>(data, count_nodes(*data.field));
   Owned<ArrowDeviceArray> out;
   ExportedArray::open(tree).move_to(&out->array);
-  tree->expose();
-  out->device_type = data.place.device.type();
-  out->device_id = data.place.device.id();
+  tree->mark_exported();
+  out->device_type = data.location.device.type();
+  out->device_id = data.location.device.id();
   out->sync_event = event;
   return out;
 }

@@ -106,8 +106,8 @@ void check_children(const Field& field, const Array& array, const Path& path) {
 
 class ArrayReader {
  public:
-  ArrayReader(const Place& place, AllocationPtr owner, bool is_ready)
-      : locator_(place), owner_(std::move(owner)), is_ready_(is_ready) {}
+  ArrayReader(const ResolvedDevice& location, AllocationPtr owner, bool is_ready)
+      : locator_(location), owner_(std::move(owner)), is_ready_(is_ready) {}
 
   // The walk follows the schema, whose depth and size are bounded, so a cycle cannot trap it.
   void read(const Field& field, const ArrowArray* array, Array& out, const Path& path) {
@@ -134,10 +134,10 @@ class ArrayReader {
     }
   }
 
-  [[nodiscard]] const Place& place() const noexcept { return locator_.place(); }
+  [[nodiscard]] const ResolvedDevice& location() const noexcept { return locator_.location(); }
 
  private:
-  [[nodiscard]] bool is_opaque() const noexcept { return !place().backend; }
+  [[nodiscard]] bool is_opaque() const noexcept { return !location().backend; }
 
   void read_buffers(const Field& field, const ArrowArray& array,
                     std::span<const void* const> buffers, Array& out, const Path& path) {
@@ -231,14 +231,15 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
   if (!is_known_device_type(array->device_type)) {
     invalid(path, array->device_type, " is not an Arrow device type");
   }
-  const Place declared = Place::of_import({array->device_type, array->device_id});
+  const ResolvedDevice declared = ResolvedDevice::of_import({array->device_type, array->device_id});
   if (declared.backend) {
     declared.backend->probe();
     // A program that only imports never allocates, and its producer would run out of memory.
     auto& quarantine = declared.backend->attached<Quarantine>();
     if (quarantine.holds_imports()) quarantine.collect();
   }
-  const auto owner = share(std::make_unique<ImportedArray>(std::move(array), std::move(probe)));
+  const auto owner =
+      make_allocation_ptr(std::make_unique<ImportedArray>(std::move(array), std::move(probe)));
   const ArrowDeviceArray& foreign = owner->get();
   if (foreign.sync_event && declared.is_cpu()) invalid(path, "an array on the CPU has no event");
 
@@ -246,18 +247,18 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
   ArrayReader reader{declared, owner, !foreign.sync_event && !producer.named()};
   reader.read(*field, &foreign.array, data->array, path);
   data->field = std::move(field);
-  data->place = reader.place();
-  owner->used_by(data->place.backend);
+  data->location = reader.location();
+  owner->used_by(data->location.backend);
   if (foreign.sync_event) {
-    data->ready = RecordedEvent::foreign(data->place, foreign.sync_event, owner);
-    if (data->place.backend && !data->ready->handle()) {
+    data->ready = RecordedEvent::foreign(data->location, foreign.sync_event, owner);
+    if (data->location.backend && !data->ready->handle()) {
       invalid(path, "its sync_event must point to an event, but points to null");
     }
   }
   if (producer.named() && !declared.is_cpu()) {
-    InFlight writing;
+    KeepAlive writing;
     writing.add(owner);
-    data->ready = Queue::after(nullptr, data->place.require_backend(), producer).record();
+    data->ready = BoundStream::after(nullptr, data->location.require_backend(), producer).record();
     writing.ends_with(data->ready);
   }
   if (root == Root::batch) make_batch(*data);

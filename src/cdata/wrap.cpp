@@ -12,11 +12,11 @@ namespace nock::detail {
 namespace {
 
 /// Calls the engine's callback when it is destroyed.
-class Loan {
+class ReleaseGuard {
  public:
-  explicit Loan(std::function<void()>& release) noexcept { release_.swap(release); }
-  Loan(Loan&& other) noexcept : Loan(other.release_) {}
-  ~Loan() {
+  explicit ReleaseGuard(std::function<void()>& release) noexcept { release_.swap(release); }
+  ReleaseGuard(ReleaseGuard&& other) noexcept : ReleaseGuard(other.release_) {}
+  ~ReleaseGuard() {
     if (release_) reporting_errors(release_);
   }
 
@@ -28,10 +28,10 @@ class Loan {
 template <class Struct>
 class Tree {
  public:
-  explicit Tree(Loan loan) : loan_(std::move(loan)) {}
+  explicit Tree(ReleaseGuard guard) : guard_(std::move(guard)) {}
 
-  static Owned<Struct> of(const Buffers& buffers, Loan loan) {
-    auto tree = std::make_unique<Tree>(std::move(loan));
+  static Owned<Struct> of(const Buffers& buffers, ReleaseGuard guard) {
+    auto tree = std::make_unique<Tree>(std::move(guard));
     Struct root = *tree->add(buffers, 0);
     root.private_data = tree.release();
     return Owned<Struct>{&root};
@@ -69,7 +69,7 @@ class Tree {
     return &node;
   }
 
-  Loan loan_;
+  ReleaseGuard guard_;
   std::deque<Struct> nodes_;
   std::deque<std::vector<Struct*>> children_;
   std::deque<std::vector<const void*>> buffers_;
@@ -80,10 +80,10 @@ class Tree {
 Wrapped as_arrow(const Buffers& buffers, Device device, std::function<void()> release) {
   std::function<void()> nothing;
   Wrapped out;
-  Tree<ArrowArray>::of(buffers, Loan{release}).move_to(&out.array->array);
+  Tree<ArrowArray>::of(buffers, ReleaseGuard{release}).move_to(&out.array->array);
   out.array->device_type = device.type();
   out.array->device_id = device.id();
-  out.schema = Tree<ArrowSchema>::of(buffers, Loan{nothing});
+  out.schema = Tree<ArrowSchema>::of(buffers, ReleaseGuard{nothing});
   return out;
 }
 

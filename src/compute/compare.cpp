@@ -131,15 +131,15 @@ std::pair<std::string, std::string> from_difference(std::span<Token> got, std::s
   if (left.is == Token::open && right.is == Token::open) {
     return {text("length or type id ", left.number), text(right.number)};
   }
-  std::string place = got.size() > 1 ? text("part ", part, " on: ") : "";
+  std::string prefix = got.size() > 1 ? text("part ", part, " on: ") : "";
   if (left.is == Token::bytes && right.is == Token::bytes &&
       left.field->layout.number == Number::none) {
     const auto same = std::ranges::mismatch(left.value, right.value).in1 - left.value.begin();
     left.value.remove_prefix(same);
     right.value.remove_prefix(same);
-    place += text("byte ", same, " on: ");
+    prefix += text("byte ", same, " on: ");
   }
-  return {place + value_text(got.subspan(part)), value_text(wanted.subspan(part))};
+  return {prefix + value_text(got.subspan(part)), value_text(wanted.subspan(part))};
 }
 
 std::string type_text(const Field& encoded) {

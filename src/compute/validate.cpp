@@ -18,13 +18,13 @@ void check_on_host(const Rulebook& rules) {
   rules.judge(findings);
 }
 
-void check_on_device(const Rulebook& rules, const Queue& queue, ArraySource& source,
+void check_on_device(const Rulebook& rules, const BoundStream& bound, ArraySource& source,
                      HostWait& wait) {
   // Every row may look into a table, which it should not have to do across the link.
   const int64_t table_bytes = std::ssize(rules.tables());
   const BlockPtr tables =
       table_bytes == 0 ? nullptr
-                       : Pool::of(*queue.backend, Space::device).allocate(table_bytes, &queue);
+                       : Pool::of(*bound.backend, Space::device).allocate(table_bytes, &bound);
   const std::vector<Rule> tiles = rules.tiles(tables ? tables->data() : nullptr);
   if (tiles.empty()) return;
   const auto pinned_tables = source.scratch().take<std::byte>(table_bytes);
@@ -33,14 +33,14 @@ void check_on_device(const Rulebook& rules, const Queue& queue, ArraySource& sou
   std::ranges::copy(rules.tables(), pinned_tables.begin());
   std::ranges::copy(tiles, pinned_tiles.begin());
 
-  InFlight& work = source.in_flight();
+  KeepAlive& work = source.keep_alive();
   work.add(tables);
-  if (tables) queue.backend->copy(tables->data(), pinned_tables.data(), table_bytes, queue.handle);
-  queue.backend->kernels()->run_rules(pinned_tiles.data(), std::ssize(tiles), findings.data(),
-                                      queue.handle);
-  const FencePtr fence = queue.record();
-  work.ends_with(fence);
-  fence->synchronize(wait);
+  if (tables) bound.backend->copy(tables->data(), pinned_tables.data(), table_bytes, bound.handle);
+  bound.backend->kernels()->run_rules(pinned_tiles.data(), std::ssize(tiles), findings.data(),
+                                      bound.handle);
+  const EventPtr event = bound.record();
+  work.ends_with(event);
+  event->synchronize(wait);
   rules.judge(findings);
 }
 
@@ -49,23 +49,24 @@ void check_on_device(const Rulebook& rules, const Queue& queue, ArraySource& sou
 void validate_contents(const DeviceArray& data, const StreamRef& stream) {
   const TraceRange range{"nock: validate"};
   data.probe();
-  const bool on_host = is_host(data.place.space);
+  const bool on_host = is_host(data.location.space);
   const std::array chunks{&data};
-  ArraySource source{chunks, data.place, !on_host && data.place.can_compute()};
+  ArraySource source{chunks, data.location, !on_host && data.location.can_compute()};
   HostWait wait{"the contents to be validated"};
-  if (!on_host && !data.place.can_compute()) {
+  if (!on_host && !data.location.can_compute()) {
     source.synchronize(wait);
     const Path path{.name = data.field->name};
-    return validate_contents(
-        {data.field, mirror_on_host(*data.field, data.array, source, path), Place::cpu(), nullptr},
-        {});
+    return validate_contents({data.field, mirror_on_host(*data.field, data.array, source, path),
+                              ResolvedDevice::cpu(), nullptr},
+                             {});
   }
   const Rulebook rules{*data.field, data.array, source};
   if (on_host) {
     source.synchronize(wait);
     return check_on_host(rules);
   }
-  check_on_device(rules, Queue::after(data.ready, *data.place.backend, stream), source, wait);
+  check_on_device(rules, BoundStream::after(data.ready, *data.location.backend, stream), source,
+                  wait);
 }
 
 }  // namespace nock::detail

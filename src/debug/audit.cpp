@@ -18,7 +18,7 @@ namespace detail {
 class AuditSession {
  public:
   AuditSession()
-      : backend_(*Place::of(Device::named("cuda")).backend),
+      : backend_(*ResolvedDevice::of(Device::named("cuda")).backend),
         pinned_(mark_in(Space::pinned)),
         on_device_(mark_in(Space::device)) {
     await_device({});
@@ -65,11 +65,11 @@ class AuditSession {
   }
 
   void mark(Patience patience) {
-    InFlight work;
+    KeepAlive work;
     work.add(pinned_);
     work.add(on_device_);
     backend_.copy(on_device_->data(), pinned_->data(), mark_bytes,
-                  Queue::after(nullptr, backend_, {}).handle);
+                  BoundStream::after(nullptr, backend_, {}).handle);
     await_device(patience);
     work.ends_with(nullptr);
   }

@@ -12,18 +12,18 @@ namespace nock::detail {
 namespace {
 
 /// A span does not say which device it is on.
-Location locate_anywhere(const void* address) {
+PointerAttributes locate_anywhere(const void* address) {
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
     if (backend->is_gone()) continue;
-    if (const Location found = backend->locate(address); found.owner) return found;
+    if (const PointerAttributes found = backend->locate(address); found.owner) return found;
   }
-  return Place::of(Device::best()).backend->locate(address);
+  return ResolvedDevice::of(Device::best()).backend->locate(address);
 }
 
 /// The backend that can reach the span, or null for ordinary host memory.
 Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine where) {
   if (span.kind == Space::pageable) return nullptr;
-  const Location found = locate_anywhere(span.data);
+  const PointerAttributes found = locate_anywhere(span.data);
   const auto refuse = [&](const auto&... why) {
     throw InvalidArgument{text("the ", side, " of a copy, at ", address_text(span.data), ", ",
                                why..., describe_buffers(std::array{span.data})),
@@ -40,13 +40,13 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
 }
 
 /// One side is ordinary host memory. A ring must not wait for a user's stream, so the host does.
-FencePtr copy_staged(std::byte* to, const Piece& piece, bool is_upload, const Queue& queue) {
+EventPtr copy_staged(std::byte* to, const Piece& piece, bool is_upload, const BoundStream& bound) {
   HostWait wait{"the stream of a copy"};
-  queue.record()->synchronize(wait);
+  bound.record()->synchronize(wait);
   const BlockPtr target = std::make_shared<Block>(nullptr, to);
   const Output output{{&piece.size, 1}, {&target, 1}};
-  Scratch tables{Pool::of(*queue.backend, Space::pinned)};
-  const RingLease ring{*queue.backend};
+  Scratch tables{Pool::of(*bound.backend, Space::pinned)};
+  const StagingRingLock ring{*bound.backend};
   if (is_upload) return staged_upload({&piece, 1}, output, *ring);
   staged_download({&piece, 1}, output, *ring, tables, wait);
   return nullptr;
@@ -78,14 +78,14 @@ void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef&
   if (!backend) {
     std::memcpy(target, source, to.count * width);
   } else {
-    const Queue queue =
-        Queue::after(nullptr, *backend, stream.named() ? stream : StreamRef{nullptr});
+    const BoundStream bound =
+        BoundStream::after(nullptr, *backend, stream.named() ? stream : StreamRef{nullptr});
     if (writer && reader) {
-      backend->copy(target, source, bytes, queue.handle);
+      backend->copy(target, source, bytes, bound.handle);
     } else {
-      queue.wait(copy_staged(target, {.source = source, .size = bytes}, !reader, queue));
+      bound.wait(copy_staged(target, {.source = source, .size = bytes}, !reader, bound));
     }
-    if (!stream.named()) synchronize(queue.record(), "a copy to finish");
+    if (!stream.named()) synchronize(bound.record(), "a copy to finish");
   }
   count_copy(from.kind, to.kind, bytes);
 }

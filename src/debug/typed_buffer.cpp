@@ -22,8 +22,9 @@ std::string label(const BufferOptions& options) {
 }
 
 Backend& backend_for(const BufferOptions& options, SourceLine where) {
-  const Place place = Place::of(options.device ? *options.device : Device::named("cuda"));
-  if (!place.is_cpu()) return place.require_backend();
+  const ResolvedDevice location =
+      ResolvedDevice::of(options.device ? *options.device : Device::named("cuda"));
+  if (!location.is_cpu()) return location.require_backend();
   throw InvalidArgument{"a typed buffer needs a GPU; on the CPU use a std::vector", 0, where};
 }
 

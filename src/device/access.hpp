@@ -12,9 +12,9 @@ struct DeviceArray;
 
 /// The library's way into the public classes.
 struct Access {
-  static Event event(std::shared_ptr<const RecordedEvent> fence) noexcept {
+  static Event event(std::shared_ptr<const RecordedEvent> recorded) noexcept {
     Event event;
-    event.event_ = std::move(fence);
+    event.event_ = std::move(recorded);
     return event;
   }
   static Backend* backend(const StreamRef& stream) noexcept { return stream.backend_; }
@@ -35,7 +35,7 @@ struct Access {
   static std::shared_ptr<const DeviceArray>& impl_to_replace(Chunk& chunk) noexcept {
     return chunk.impl_;
   }
-  static const std::shared_ptr<const RecordedEvent>& fence(const Event& event) noexcept {
+  static const std::shared_ptr<const RecordedEvent>& impl(const Event& event) noexcept {
     return event.event_;
   }
 };

@@ -41,7 +41,7 @@ constexpr bool can_stand_for(Space found, Space wanted) noexcept {
 class Backend;
 
 /// What a backend knows about an address. Anything it does not know is pageable.
-struct Location {
+struct PointerAttributes {
   Space space = Space::pageable;
   /// The context that owns the memory. Any context can use pinned and managed memory.
   Backend* owner = nullptr;
@@ -66,7 +66,7 @@ class Backend {
   virtual std::byte* allocate(Space space, int64_t bytes) = 0;
   /// May wait for the whole device.
   virtual void free(Space space, std::byte* memory, int64_t bytes) = 0;
-  virtual Location locate(const void* address) = 0;
+  virtual PointerAttributes locate(const void* address) = 0;
   /// What it means when that knows nothing of an address.
   [[nodiscard]] virtual const char* unknown_address() const noexcept {
     return "it is ordinary host memory, or has been freed";
@@ -74,8 +74,8 @@ class Backend {
 
   /// These three are null for a backend that lacks the ability.
   virtual Kernels* kernels() noexcept { return nullptr; }
-  virtual Mapper* mapper() noexcept { return nullptr; }
-  virtual Sharer* sharer() noexcept { return nullptr; }
+  virtual VirtualMemory* virtual_memory() noexcept { return nullptr; }
+  virtual Ipc* ipc() noexcept { return nullptr; }
 
   /// Whether its copies and kernels can write to what `other` allocates, after `enable_peer`.
   virtual bool has_peer(Backend& /*other*/) { return false; }

@@ -17,21 +17,21 @@ class OwnStreams {
  public:
   explicit OwnStreams(Backend& backend) : backend_(backend) {}
 
-  Queue after(std::span<const FencePtr> fences) {
+  BoundStream after(std::span<const EventPtr> events) {
     const bool must_wait =
-        std::ranges::any_of(fences, [](const FencePtr& each) { return each && !each->done(); });
+        std::ranges::any_of(events, [](const EventPtr& each) { return each && !each->done(); });
     for (std::size_t i = 0;; ++i) {
       // Past the last stream, every one is held up or taken, and sharing is the lesser evil.
       Own& own = streams_[i % streams_.size()];
       const std::unique_lock lock{own.mutex, std::try_to_lock};
-      if (!lock || (i < streams_.size() && own.gate && !own.gate->done())) continue;
+      if (!lock || (i < streams_.size() && own.last_wait && !own.last_wait->done())) continue;
       if (!own.handle) own.handle = backend_.create_stream();
-      const Queue queue{&backend_, own.handle};
+      const BoundStream bound{&backend_, own.handle};
       if (must_wait) {
-        for (const FencePtr& fence : fences) queue.wait(fence);
-        own.gate = queue.record();
+        for (const EventPtr& event : events) bound.wait(event);
+        own.last_wait = bound.record();
       }
-      return queue;
+      return bound;
     }
   }
 
@@ -40,7 +40,7 @@ class OwnStreams {
     std::mutex mutex;
     StreamHandle handle = nullptr;
     /// Done once the stream has passed its latest wait.
-    FencePtr gate;
+    EventPtr last_wait;
   };
 
   Backend& backend_;
@@ -49,46 +49,46 @@ class OwnStreams {
 
 /// Destroys its stream, unless the device has taken it along.
 struct StreamOwner {
-  explicit StreamOwner(Backend& owner) : queue{&owner, owner.create_stream()} {}
+  explicit StreamOwner(Backend& owner) : bound{&owner, owner.create_stream()} {}
   StreamOwner(const StreamOwner&) = delete;
   StreamOwner& operator=(const StreamOwner&) = delete;
   ~StreamOwner() {
     reporting_errors([&] {
       try {
-        queue.backend->destroy_stream(queue.handle);
+        bound.backend->destroy_stream(bound.handle);
       } catch (const Error&) {
-        if (!queue.backend->is_gone()) throw;
+        if (!bound.backend->is_gone()) throw;
       }
     });
   }
 
-  Queue queue;
+  BoundStream bound;
 };
 
 }  // namespace
 
-Queue Queue::after_all(std::span<const FencePtr> fences, Backend& backend,
-                       const StreamRef& stream) {
-  if (!stream.named()) return backend.attached<OwnStreams>().after(fences);
+BoundStream BoundStream::after_all(std::span<const EventPtr> events, Backend& backend,
+                                   const StreamRef& stream) {
+  if (!stream.named()) return backend.attached<OwnStreams>().after(events);
   if (const Backend* owner = Access::backend(stream); owner && owner != &backend) {
     throw InvalidArgument{
         text("the stream belongs to ", owner->name(), ", but the work is on ", backend.name())};
   }
-  const Queue queue{&backend, stream.native()};
-  for (const FencePtr& fence : fences) queue.wait(fence);
-  return queue;
+  const BoundStream bound{&backend, stream.native()};
+  for (const EventPtr& event : events) bound.wait(event);
+  return bound;
 }
 
-FencePtr behind_all(std::vector<FencePtr> fences) {
-  std::erase(fences, nullptr);
+EventPtr after_all(std::vector<EventPtr> events) {
+  std::erase(events, nullptr);
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile GCC's subrange
-  fences.erase(std::unique(fences.begin(), fences.end()), fences.end());
-  if (fences.size() < 2) return fences.empty() ? nullptr : fences.front();
-  return Queue::after_all(fences, fences.front()->backend(), {}).record();
+  events.erase(std::unique(events.begin(), events.end()), events.end());
+  if (events.size() < 2) return events.empty() ? nullptr : events.front();
+  return BoundStream::after_all(events, events.front()->backend(), {}).record();
 }
 
-void Queue::wait(const FencePtr& fence) const {
-  if (fence && !fence->known_done()) backend->wait(handle, fence->handle());
+void BoundStream::wait(const EventPtr& event) const {
+  if (event && !event->known_done()) backend->wait(handle, event->handle());
 }
 
 }  // namespace detail
@@ -100,11 +100,11 @@ void Event::synchronize(Patience patience) const {
 }
 
 Stream::Stream(Device device) {
-  const auto place = detail::Place::of(device);
-  auto owner = std::make_shared<const detail::StreamOwner>(place.require_backend());
-  device_ = place.device;
-  backend_ = place.backend;
-  native_ = owner->queue.handle;
+  const auto location = detail::ResolvedDevice::of(device);
+  auto owner = std::make_shared<const detail::StreamOwner>(location.require_backend());
+  device_ = location.device;
+  backend_ = location.backend;
+  native_ = owner->bound.handle;
   named_ = true;
   owner_ = std::move(owner);
 }
@@ -114,8 +114,9 @@ Event Stream::record() const {
 }
 
 void Stream::wait(const Event& event) const {
-  const detail::FencePtr& fence = detail::Access::fence(event);
-  if (fence && !fence->done()) detail::Queue::after(fence, fence->backend(), *this);
+  const detail::EventPtr& recorded = detail::Access::impl(event);
+  if (recorded && !recorded->done())
+    detail::BoundStream::after(recorded, recorded->backend(), *this);
 }
 
 void Stream::synchronize(Patience patience) const {

@@ -9,23 +9,23 @@
 namespace nock::detail {
 
 /// A stream together with its backend. Owns neither.
-struct Queue {
+struct BoundStream {
   Backend* backend;
   StreamHandle handle;
 
   /// The caller's stream, or else one of nock's own, made to wait for the fences. nock's own
   /// streams are chosen so that work never queues behind a wait for something unrelated.
-  static Queue after_all(std::span<const FencePtr> fences, Backend& backend,
-                         const StreamRef& stream);
-  static Queue after(const FencePtr& fence, Backend& backend, const StreamRef& stream) {
-    return after_all({&fence, 1}, backend, stream);
+  static BoundStream after_all(std::span<const EventPtr> events, Backend& backend,
+                               const StreamRef& stream);
+  static BoundStream after(const EventPtr& event, Backend& backend, const StreamRef& stream) {
+    return after_all({&event, 1}, backend, stream);
   }
 
-  [[nodiscard]] FencePtr record() const { return RecordedEvent::record(*backend, handle); }
-  void wait(const FencePtr& fence) const;
+  [[nodiscard]] EventPtr record() const { return RecordedEvent::record(*backend, handle); }
+  void wait(const EventPtr& event) const;
 };
 
 /// One fence behind all of them, which are of one backend or null.
-FencePtr behind_all(std::vector<FencePtr> fences);
+EventPtr after_all(std::vector<EventPtr> events);
 
 }  // namespace nock::detail

@@ -8,7 +8,7 @@
 namespace nock::detail {
 
 /// A backend's memory and events that other processes of the host can open.
-class Sharer {
+class Ipc {
  public:
   /// Destroying it frees or closes the memory, which may wait for the whole device.
   struct Memory {
@@ -24,7 +24,7 @@ class Sharer {
     IpcHandle handle{};
   };
 
-  virtual ~Sharer() = default;
+  virtual ~Ipc() = default;
 
   /// An allocation of a multiple of this exposes no other.
   virtual int64_t granule() = 0;

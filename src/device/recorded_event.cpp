@@ -23,9 +23,9 @@ class SpareEvents {
     return backend_.create_event();
   }
 
-  void give_back(EventHandle event) noexcept {
+  void give_back(EventHandle handle) noexcept {
     const Lock lock{mutex_};
-    spare_.push_back(event);
+    spare_.push_back(handle);
   }
 
   void trim() {
@@ -54,36 +54,36 @@ class SpareEvents {
 }  // namespace
 
 std::shared_ptr<RecordedEvent> RecordedEvent::unrecorded(Backend& backend) {
-  auto fence = std::make_shared<RecordedEvent>(&backend);
-  fence->handle_ = backend.attached<SpareEvents>().take();
+  auto event = std::make_shared<RecordedEvent>(&backend);
+  event->handle_ = backend.attached<SpareEvents>().take();
 
-  return fence;
+  return event;
 }
 
-FencePtr RecordedEvent::record(Backend& backend, StreamHandle stream) {
-  auto fence = unrecorded(backend);
-  fence->checkpoint_ = Checkpoint::on_stream(backend.context_key(), stream);
-  backend.record(fence->handle_, stream);
-  fence->stream_ = stream;
-  return fence;
+EventPtr RecordedEvent::record(Backend& backend, StreamHandle stream) {
+  auto event = unrecorded(backend);
+  event->checkpoint_ = Checkpoint::on_stream(backend.context_key(), stream);
+  backend.record(event->handle_, stream);
+  event->stream_ = stream;
+  return event;
 }
 
-FencePtr RecordedEvent::record_all(Backend& backend) {
-  auto fence = unrecorded(backend);
-  fence->checkpoint_ = Checkpoint::on_device(backend.context_key());
-  backend.record_all(fence->handle_);
-  return fence;
+EventPtr RecordedEvent::record_all(Backend& backend) {
+  auto event = unrecorded(backend);
+  event->checkpoint_ = Checkpoint::on_device(backend.context_key());
+  backend.record_all(event->handle_);
+  return event;
 }
 
-FencePtr RecordedEvent::foreign(const Place& place, void* sync_event,
+EventPtr RecordedEvent::foreign(const ResolvedDevice& location, void* sync_event,
                                 std::shared_ptr<const void> owner) {
-  auto fence = std::make_shared<RecordedEvent>(place.backend);
-  fence->foreign_owner_ = std::move(owner);
-  fence->foreign_event_ = sync_event;
-  fence->foreign_device_ = place.device;
-  if (place.backend)
-    std::memcpy(static_cast<void*>(&fence->handle_), sync_event, sizeof(EventHandle));
-  return fence;
+  auto event = std::make_shared<RecordedEvent>(location.backend);
+  event->foreign_owner_ = std::move(owner);
+  event->foreign_event_ = sync_event;
+  event->foreign_device_ = location.device;
+  if (location.backend)
+    std::memcpy(static_cast<void*>(&event->handle_), sync_event, sizeof(EventHandle));
+  return event;
 }
 
 void RecordedEvent::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
@@ -94,7 +94,7 @@ RecordedEvent::~RecordedEvent() {
 }
 
 Backend& RecordedEvent::backend() const {
-  return Place{foreign_device_, backend_}.require_backend();
+  return ResolvedDevice{foreign_device_, backend_}.require_backend();
 }
 
 bool RecordedEvent::done() const { return is_done_within({}); }
@@ -118,10 +118,10 @@ void RecordedEvent::synchronize(HostWait& wait) const {
   } while (!is_done_within(std::chrono::milliseconds{10}));
 }
 
-void synchronize(const FencePtr& fence, const char* what, Patience patience) {
-  if (!fence) return;
+void synchronize(const EventPtr& event, const char* what, Patience patience) {
+  if (!event) return;
   HostWait wait{what, patience};
-  fence->synchronize(wait);
+  event->synchronize(wait);
 }
 
 }  // namespace nock::detail

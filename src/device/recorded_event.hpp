@@ -12,18 +12,19 @@ namespace nock::detail {
 
 class RecordedEvent;
 /// Null means that there is nothing to wait for.
-using FencePtr = std::shared_ptr<const RecordedEvent>;
+using EventPtr = std::shared_ptr<const RecordedEvent>;
 
 /// A vendor event that was recorded once, and is not recorded again while this object lives.
 /// Destroying it makes no vendor call.
 class RecordedEvent {
  public:
   /// Behind the work on one stream.
-  static FencePtr record(Backend& backend, StreamHandle stream);
+  static EventPtr record(Backend& backend, StreamHandle stream);
   /// Behind the work on every stream. This destroys a graph capture in progress.
-  static FencePtr record_all(Backend& backend);
+  static EventPtr record_all(Backend& backend);
   /// A producer's event, valid while `owner` lives.
-  static FencePtr foreign(const Place& place, void* sync_event, std::shared_ptr<const void> owner);
+  static EventPtr foreign(const ResolvedDevice& location, void* sync_event,
+                          std::shared_ptr<const void> owner);
   /// Destroys the vendor events that are kept for reuse.
   static void trim(Backend& backend);
 
@@ -65,6 +66,6 @@ class RecordedEvent {
 };
 
 /// Blocks the host. `what` completes "waiting for".
-void synchronize(const FencePtr& fence, const char* what, Patience patience = {});
+void synchronize(const EventPtr& event, const char* what, Patience patience = {});
 
 }  // namespace nock::detail

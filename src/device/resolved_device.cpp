@@ -101,7 +101,7 @@ Device device_with(ArrowDeviceType type, const DeviceIdentity& identity) {
       "a copy"};
 }
 
-Place Place::of(Device device) {
+ResolvedDevice ResolvedDevice::of(Device device) {
   const DeviceKind* kind = kind_of(device);
   if (!kind) return {.device = device};
   // The specification leaves the id of pinned and managed memory open, and some producers use -1.
@@ -112,7 +112,7 @@ Place Place::of(Device device) {
   return {{kind->type, kind->first_id + index}, &backend, kind->space};
 }
 
-Place Place::of_import(Device device) {
+ResolvedDevice ResolvedDevice::of_import(Device device) {
   if (device.type() != ARROW_DEVICE_EXT_DEV && callbacks_for(device.type()))
     return {.device = device};
   try {
@@ -124,7 +124,7 @@ Place Place::of_import(Device device) {
   }
 }
 
-Backend& Place::require_backend() const {
+Backend& ResolvedDevice::require_backend() const {
   if (backend) return *backend;
   require_callbacks(device);
   throw Unsupported{text("nock has no backend for ", device.name(), ", and its callbacks can only ",
@@ -153,9 +153,9 @@ std::vector<Device> Device::available() {
 }
 
 std::vector<std::pair<std::string, std::string>> Device::properties() const {
-  const auto place = detail::Place::of(*this);
-  auto all = place.require_backend().properties();
-  all.emplace_back("memory", detail::size_text(place.backend->capacity(place.space)));
+  const auto location = detail::ResolvedDevice::of(*this);
+  auto all = location.require_backend().properties();
+  all.emplace_back("memory", detail::size_text(location.backend->capacity(location.space)));
   return all;
 }
 
@@ -177,7 +177,7 @@ Destination Destination::first_of(const std::vector<std::string>& names) {
     try {
       const Device device = detail::parse_device(name);
       // Such a build may lack this very GPU, which shows only when its backend starts.
-      if (detail::kind_of(device)->is_optional) detail::Place::of(device);
+      if (detail::kind_of(device)->is_optional) detail::ResolvedDevice::of(device);
       result.device_ = device;
       return result;
     } catch (const DeviceUnavailable& error) {

@@ -19,7 +19,7 @@ class Platform {
   virtual Backend& backend(int index) = 0;
   /// False for a device that nobody would want unless they name it, such as an emulated one.
   virtual bool is_listed(int /*index*/) { return true; }
-  /// For a platform whose backends have a `Sharer`. It starts none of them.
+  /// For a platform whose backends have a `Ipc`. It starts none of them.
   virtual DeviceIdentity identity(int /*index*/) { return {}; }
 };
 
@@ -39,16 +39,16 @@ struct DeviceKind {
 std::span<const DeviceKind> device_kinds() noexcept;
 
 /// A `Device` resolved to the backend that serves it.
-struct Place {
+struct ResolvedDevice {
   Device device;
   /// Null for a device that nock can only pass on, or read through callbacks.
   Backend* backend = nullptr;
   Space space = Space::device;
 
-  static Place of(Device device);
+  static ResolvedDevice of(Device device);
   /// For memory that a producer says is there.
-  static Place of_import(Device device);
-  static Place cpu() { return of(Device::cpu()); }
+  static ResolvedDevice of_import(Device device);
+  static ResolvedDevice cpu() { return of(Device::cpu()); }
 
   [[nodiscard]] bool is_cpu() const noexcept { return space == Space::pageable; }
   /// Whether work on its data can be done without moving that to the host.
@@ -56,10 +56,10 @@ struct Place {
   /// Throws `Unsupported`, saying what is missing, if there is none.
   [[nodiscard]] Backend& require_backend() const;
 
-  friend bool operator==(const Place&, const Place&) = default;
+  friend bool operator==(const ResolvedDevice&, const ResolvedDevice&) = default;
 };
 
-/// For a device whose backend has a `Sharer`.
+/// For a device whose backend has a `Ipc`.
 DeviceIdentity identity_of(Device device);
 /// That device, under the index that it has in this process. Throws `DeviceUnavailable`.
 Device device_with(ArrowDeviceType type, const DeviceIdentity& identity);

@@ -7,9 +7,9 @@
 namespace nock::detail {
 
 /// A backend's control of its device's address space. Sizes are multiples of `page_bytes`.
-class Mapper {
+class VirtualMemory {
  public:
-  virtual ~Mapper() = default;
+  virtual ~VirtualMemory() = default;
 
   virtual int64_t page_bytes() = 0;
   /// Addresses at which any access faults.

@@ -46,8 +46,8 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   for_each_writable_buffer(*batch, [&](const Buffer& buffer) {
     const Allocation& owner = *buffer.owner;
     // Relabelled memory has its work on a device that the batch no longer names.
-    foreign |=
-        owner.pool_bytes() == 0 || owner.has_escaped() || !owner.is_used_by(*batch->place.backend);
+    foreign |= owner.pool_bytes() == 0 || owner.has_escaped() ||
+               !owner.is_used_by(*batch->location.backend);
     shared |= holders(batch) > 1 || holders(buffer.owner) > own_holds[&owner] ||
               addresses.count(buffer.data) > 1;
   });
@@ -55,11 +55,11 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   if (shared)
     return copy_receipt(Reason::shared, "another batch, column or export holds the memory");
 
-  bool exposed = false;
+  bool exported = false;
   for_each_writable_buffer(*batch,
-                           [&](const Buffer& buffer) { exposed |= buffer.owner->is_exposed(); });
-  if (exposed && batch->place.backend->is_asynchronous() &&
-      !batch->place.backend->attached<Quarantine>().device_is_idle()) {
+                           [&](const Buffer& buffer) { exported |= buffer.owner->is_exported(); });
+  if (exported && batch->location.backend->is_asynchronous() &&
+      !batch->location.backend->attached<Quarantine>().device_is_idle()) {
     return copy_receipt(Reason::in_use,
                         "a consumer that had the memory may still have work queued on it");
   }
@@ -67,16 +67,16 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
 }
 
 /// One fence behind the data's event and all of nock's own work on the writable memory.
-FencePtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
-  if (data.place.is_cpu()) return nullptr;
-  std::vector<FencePtr> fences{data.ready};
+EventPtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
+  if (data.location.is_cpu()) return nullptr;
+  std::vector<EventPtr> events{data.ready};
   const Allocation* last = nullptr;
   for_each_writable_buffer(data, [&](const Buffer& buffer) {
     if (buffer.owner.get() == last) return;
     last = buffer.owner.get();
-    fences.insert(fences.end(), last->uses().begin(), last->uses().end());
+    events.insert(events.end(), last->uses().begin(), last->uses().end());
   });
-  return Queue::after_all(fences, *data.place.backend, stream).record();
+  return BoundStream::after_all(events, *data.location.backend, stream).record();
 }
 
 }  // namespace
@@ -85,14 +85,14 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
                                            Copy copy, Receipt& receipt) {
   const Meter meter;
   batch->probe();
-  static_cast<void>(batch->place.require_backend());
+  static_cast<void>(batch->location.require_backend());
   receipt = copy == Copy::always ? copy_receipt(Reason::copy_requested, "a copy was asked for")
                                  : why_copy(batch);
   refuse_if_forbidden(receipt, copy);
 
   DeviceArray data = *batch;
   if (!receipt.zero_copy) {
-    CopyRequest request{data.place, stream};
+    CopyRequest request{data.location, stream};
     request.plan.may_share = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
                                  int64_t /*first*/) {
       return &from != data.field.get() && !is_writable(from);
@@ -104,7 +104,7 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
   Array shape{.length = data.array.length};
   shape.children.resize(data.array.children.size());
   auto stand_in = std::make_shared<const DeviceArray>(
-      DeviceArray{data.field, std::move(shape), data.place, nullptr, true});
+      DeviceArray{data.field, std::move(shape), data.location, nullptr, true});
   auto lease = std::make_unique<OpenLease>(std::move(data), stream);
   for_each_writable_buffer(lease->data_,
                            [&](const Buffer& buffer) { lease->writes_.add(buffer.owner); });
@@ -125,7 +125,7 @@ DeviceArray OpenLease::values(int64_t column) {
   const std::size_t index = writable_column(column);
   DeviceArray part{{data_.field, &data_.field->children[index]},
                    data_.array.children[index],
-                   data_.place,
+                   data_.location,
                    nullptr};
   // Dates, times and durations are written as the integers that they are.
   if (is_temporal_integer(part.field->format)) {
@@ -149,7 +149,7 @@ DeviceArray OpenLease::validity(int64_t column) {
 
   return {plain_field("C"),
           {.length = ceil_div(array.length, 8), .buffers = {Buffer{}, array.buffers[0]}},
-          data_.place,
+          data_.location,
           nullptr};
 }
 
@@ -161,9 +161,9 @@ void OpenLease::give_own_bitmap(std::size_t column) {
   const DeviceArray old{
       bits,
       {.length = array.length, .offset = array.offset, .buffers = {Buffer{}, array.buffers[0]}},
-      data_.place,
+      data_.location,
       data_.ready};
-  const auto made = transfer(bits, std::array{&old}, {data_.place, stream_}).data;
+  const auto made = transfer(bits, std::array{&old}, {data_.location, stream_}).data;
   writes_.add(made->array.buffers[1].owner);
   if (made->ready) data_.ready = made->ready;
   array.buffers[0] = made->array.buffers[1];
@@ -179,8 +179,9 @@ void OpenLease::admit(const std::optional<StreamRef>& consumer) {
   data_.probe();
   const bool named = consumer && consumer->named();
   any_stream_ |= !named || !stream_.named() || consumer->native() != stream_.native();
-  if (!consumer || data_.place.is_cpu()) return;
-  if (named) return static_cast<void>(Queue::after(data_.ready, *data_.place.backend, *consumer));
+  if (!consumer || data_.location.is_cpu()) return;
+  if (named)
+    return static_cast<void>(BoundStream::after(data_.ready, *data_.location.backend, *consumer));
   data_.synchronize();
 }
 
@@ -191,8 +192,8 @@ ArrayResult OpenLease::close() {
   }
   const Meter meter;
   auto closed = std::make_shared<DeviceArray>(data_);
-  if (!data_.place.is_cpu()) {
-    Backend& backend = *data_.place.backend;
+  if (!data_.location.is_cpu()) {
+    Backend& backend = *data_.location.backend;
     const CollectionPermit permit;
     if (any_stream_ && !permit) {
       throw Leased{
@@ -200,12 +201,12 @@ ArrayResult OpenLease::close() {
           "held back"};
     }
     closed->ready = any_stream_ ? RecordedEvent::record_all(backend)
-                                : Queue::after(data_.ready, backend, stream_).record();
+                                : BoundStream::after(data_.ready, backend, stream_).record();
   }
   if (is_checking()) {
     std::vector<AllocationPtr> written;
     for_each_writable_buffer(data_, [&](const Buffer& buffer) { written.push_back(buffer.owner); });
-    closed->ready = seal(written, *data_.place.backend, closed->ready, stream_);
+    closed->ready = seal(written, *data_.location.backend, closed->ready, stream_);
   }
   for (const std::size_t column : bitmaps_given_out_) {
     Array& array = closed->array.children[column];

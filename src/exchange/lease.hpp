@@ -38,7 +38,7 @@ class OpenLease {
   /// Whether a writer may be using another stream than the lease's.
   bool any_stream_ = false;
   std::vector<std::size_t> bitmaps_given_out_;
-  InFlight writes_;
+  KeepAlive writes_;
 };
 
 }  // namespace nock::detail

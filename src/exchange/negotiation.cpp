@@ -11,7 +11,7 @@
 namespace nock::detail {
 namespace {
 
-bool can_relabel(const Place& from, const Place& to) noexcept {
+bool can_relabel(const ResolvedDevice& from, const ResolvedDevice& to) noexcept {
   if (from.space == Space::pinned) return to.is_cpu();
   return from.space == Space::managed &&
          (to.is_cpu() || (to.space == Space::device && to.backend == from.backend));
@@ -24,16 +24,16 @@ bool names(const std::string& name, Device device) {
 }
 
 /// The cheapest of the listed devices to copy to.
-TargetSpec cheapest_copy(const std::vector<std::string>& devices, const Place& current) {
+TargetSpec cheapest_copy(const std::vector<std::string>& devices, const ResolvedDevice& current) {
   const Destination first = Destination::first_of(devices);
   TargetSpec spec = TargetSpec::of(first, current);
   const bool cpu_listed = std::ranges::find(devices, "cpu") != devices.end();
-  if (cpu_listed && copy_route(current, spec.place) == Route::copy_through_host)
-    return {Place::cpu()};
+  if (cpu_listed && copy_route(current, spec.location) == Route::copy_through_host)
+    return {ResolvedDevice::cpu()};
   return spec;
 }
 
-TargetSpec place_for(const Accepts& accepts, const Place& current) {
+TargetSpec location_for(const Accepts& accepts, const ResolvedDevice& current) {
   const std::vector<std::string> cpu_alone{"cpu"};
   const auto& devices = accepts.device_arrays ? accepts.devices : cpu_alone;
   const auto lists = [&](Device device) {
@@ -41,15 +41,16 @@ TargetSpec place_for(const Accepts& accepts, const Place& current) {
                                [&](const std::string& name) { return names(name, device); });
   };
   if (devices.empty() || lists(current.device))
-    return {current.backend ? Place::of(current.device) : current};
+    return {current.backend ? ResolvedDevice::of(current.device) : current};
 
   const bool will_do = (current.space == Space::pinned && accepts.pinned) ||
                        (current.space == Space::managed && accepts.managed);
   if (will_do && lists(current.backend->device())) {
     // Pinned memory keeps its label, since it lies on no GPU.
-    return {current.space == Space::pinned ? current : Place::of(current.backend->device())};
+    return {current.space == Space::pinned ? current
+                                           : ResolvedDevice::of(current.backend->device())};
   }
-  if (will_do && lists(Device::cpu())) return {Place::cpu()};
+  if (will_do && lists(Device::cpu())) return {ResolvedDevice::cpu()};
   TargetSpec spec = cheapest_copy(devices, current);
   spec.may_relabel = false;
   return spec;
@@ -59,9 +60,9 @@ TargetSpec place_for(const Accepts& accepts, const Place& current) {
 Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target,
                  const TargetSpec& spec, const Options& options) {
   if (options.borrowed) return copy_receipt(Reason::borrowed, "the producer only lent its memory");
-  const Place& to = spec.place;
+  const ResolvedDevice& to = spec.location;
   for (const DeviceArray* chunk : chunks) {
-    const Place& from = chunk->place;
+    const ResolvedDevice& from = chunk->location;
     if (from == to || (spec.may_relabel && can_relabel(from, to))) continue;
     if (!from.backend) {
       return copy_receipt(Reason::no_backend,
@@ -93,14 +94,14 @@ Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target
 
 }  // namespace
 
-TargetSpec TargetSpec::of(const Destination& destination, const Place& current) {
+TargetSpec TargetSpec::of(const Destination& destination, const ResolvedDevice& current) {
   const auto& device = destination.device();
-  return {device ? Place::of(*device) : current, destination.passed_over()};
+  return {device ? ResolvedDevice::of(*device) : current, destination.passed_over()};
 }
 
-TargetSpec TargetSpec::of(const Accepts& accepts, const Place& current) {
+TargetSpec TargetSpec::of(const Accepts& accepts, const ResolvedDevice& current) {
   for (const std::string& name : accepts.devices) require_device_name(name);
-  TargetSpec spec = place_for(accepts, current);
+  TargetSpec spec = location_for(accepts, current);
   spec.waits_on_events = accepts.waits_on_events;
   spec.device_arrays = accepts.device_arrays;
   spec.set_alignment(accepts.alignment);
@@ -134,7 +135,7 @@ Receipt copy_receipt(Reason reason, std::string detail) {
           .detail = std::move(detail)};
 }
 
-Route copy_route(const Place& from, const Place& to) {
+Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to) {
   if (is_host(from.space)) return is_host(to.space) ? Route::copy_on_device : Route::upload;
   if (from.backend != to.backend && !to.is_cpu()) {
     return from.backend && to.backend && why_not_peers(from, to).empty() ? Route::peer_copy
@@ -148,19 +149,19 @@ Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& ta
   const DeviceArray& first = *chunks.front();
   Receipt receipt = why_copy(chunks, target, spec, options);
   if (!receipt.zero_copy) {
-    if (!first.place.backend) require_callbacks(first.place.device);
-    static_cast<void>(spec.place.require_backend());
-    receipt.route = copy_route(first.place, spec.place);
+    if (!first.location.backend) require_callbacks(first.location.device);
+    static_cast<void>(spec.location.require_backend());
+    receipt.route = copy_route(first.location, spec.location);
     if (receipt.route == Route::copy_through_host && receipt.reason == Reason::different_device &&
-        first.place.backend) {
-      receipt.detail += " through the host, since " + why_not_peers(first.place, spec.place);
+        first.location.backend) {
+      receipt.detail += " through the host, since " + why_not_peers(first.location, spec.location);
     }
   } else {
     const bool must_wait =
-        (!spec.waits_on_events || spec.place.is_cpu()) && first.ready && !first.ready->done();
-    receipt.route = first.place != spec.place ? Route::relabel
-                    : must_wait               ? Route::wait_then_share
-                                              : Route::share;
+        (!spec.waits_on_events || spec.location.is_cpu()) && first.ready && !first.ready->done();
+    receipt.route = first.location != spec.location ? Route::relabel
+                    : must_wait                     ? Route::wait_then_share
+                                                    : Route::share;
     if (must_wait) {
       receipt.reason = Reason::cannot_wait;
       receipt.detail = "work is pending, and the consumer cannot wait on an event";

@@ -11,19 +11,19 @@ namespace nock::detail {
 
 /// Where and how the data is wanted.
 struct TargetSpec {
-  Place place;
+  ResolvedDevice location;
   /// The preferred devices that were missing, in words.
   std::string passed_over = {};
-  /// Whether pinned or managed memory may stand in for `place`.
+  /// Whether pinned or managed memory may stand in for `location`.
   bool may_relabel = true;
   bool waits_on_events = true;
   bool device_arrays = true;
   int alignment = 1;
   bool offsets = true;
 
-  static TargetSpec of(const Destination& destination, const Place& current);
+  static TargetSpec of(const Destination& destination, const ResolvedDevice& current);
   /// For the cheapest of the accepted devices.
-  static TargetSpec of(const Accepts& accepts, const Place& current);
+  static TargetSpec of(const Accepts& accepts, const ResolvedDevice& current);
 
   void set_alignment(int bytes);
   /// Whether the rows from `first` on, and everything below them, are placed well enough.
@@ -35,7 +35,7 @@ Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& ta
                      const TargetSpec& spec, const Options& options);
 
 /// The kind of copy that leads from one place to another.
-Route copy_route(const Place& from, const Place& to);
+Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to);
 
 /// The receipt for a copy within a device.
 Receipt copy_receipt(Reason reason, std::string detail);

@@ -45,7 +45,7 @@ void check_nullability(const Field& from, const Field& to, const Array& array,
 
 DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request,
                     Receipt& receipt) {
-  CopyRequest copy_request{request.spec.place,
+  CopyRequest copy_request{request.spec.location,
                            request.stream,
                            request.options.release,
                            {request.target, request.rows},
@@ -57,7 +57,7 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const ExchangeRe
   }
   const bool only_in_part =
       (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
-      request.options.copy != Copy::always && chunks.front()->place == request.spec.place;
+      request.options.copy != Copy::always && chunks.front()->location == request.spec.location;
   if (only_in_part) {
     copy_request.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
                                       int64_t first) {
@@ -76,32 +76,33 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const ExchangeRe
 
 /// The same memory, under the type and the label that were asked for.
 DeviceArrayPtr view(DeviceArrayPtr data, const ExchangeRequest& request) {
-  const Place& place = request.spec.place;
-  if (data->ready && place.is_cpu()) {
+  const ResolvedDevice& location = request.spec.location;
+  if (data->ready && location.is_cpu()) {
     data->synchronize();
   } else if (data->ready && request.stream.named()) {
-    Queue::after(data->ready, place.require_backend(), request.stream);
+    BoundStream::after(data->ready, location.require_backend(), request.stream);
   }
-  if (data->field == request.target && data->place == place) return data;
-  return std::make_shared<const DeviceArray>(
-      DeviceArray{request.target, data->array, place, place.is_cpu() ? nullptr : data->ready});
+  if (data->field == request.target && data->location == location) return data;
+  return std::make_shared<const DeviceArray>(DeviceArray{
+      request.target, data->array, location, location.is_cpu() ? nullptr : data->ready});
 }
 
 DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
   if (!data->ready) return data;
   data->synchronize();
   return std::make_shared<const DeviceArray>(
-      DeviceArray{data->field, data->array, data->place, nullptr});
+      DeviceArray{data->field, data->array, data->location, nullptr});
 }
 
 /// So that a copy of borrowed memory runs at once, and a timeout leaves no read of it queued.
 void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
-  const Place& to = request.spec.place;
+  const ResolvedDevice& to = request.spec.location;
   for (const DeviceArray* chunk : chunks) {
     chunk->synchronize();
-    if (!to.backend || chunk->place.backend != to.backend || to.is_cpu() || !request.stream.named())
+    if (!to.backend || chunk->location.backend != to.backend || to.is_cpu() ||
+        !request.stream.named())
       continue;
-    synchronize(Queue::after(nullptr, *to.backend, request.stream).record(),
+    synchronize(BoundStream::after(nullptr, *to.backend, request.stream).record(),
                 "the stream of a copy");
   }
 }
@@ -115,8 +116,8 @@ void check_release_stream(const ExchangeRequest& request) {
         "a release that follows one stream needs that stream to be named, and not the per-thread "
         "one"};
   }
-  const Place& to = request.spec.place;
-  if (!to.is_cpu()) Queue::after(nullptr, to.require_backend(), request.stream);
+  const ResolvedDevice& to = request.spec.location;
+  if (!to.is_cpu()) BoundStream::after(nullptr, to.require_backend(), request.stream);
 }
 
 Receipt allowed_route(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
@@ -152,7 +153,7 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
   if (request.options.validate == Validate::full) {
     for (const DeviceArrayPtr& chunk : chunks) {
       // The stream is the destination's, which may be another device.
-      const bool same_backend = chunk->place.backend == request.spec.place.backend;
+      const bool same_backend = chunk->location.backend == request.spec.location.backend;
       validate_contents(*chunk, same_backend ? request.stream : StreamRef{});
     }
   }
@@ -165,11 +166,11 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
                  ? view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request)
                  : copy(kept, request, out.receipt);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
-  const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->place.is_cpu(); };
+  const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->location.is_cpu(); };
   if (request.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.data->synchronize();
-  if (request.options.validate == Validate::full && !kept.front()->place.can_compute() &&
+  if (request.options.validate == Validate::full && !kept.front()->location.can_compute() &&
       out.receipt.reason == Reason::none) {
-    note_no_kernel(out.receipt, kept.front()->place, "validated");
+    note_no_kernel(out.receipt, kept.front()->location, "validated");
   }
   note_fallback(request.spec, out.receipt);
   meter.read_into(out.receipt);
@@ -184,7 +185,7 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destinati
   const auto found = std::ranges::find_if(chunks, has_rows);
   const DeviceArray& first = found == chunks.end() ? *chunks.front() : **found;
   return view_or_copy(chunks,
-                      {TargetSpec::of(destination, first.place), first.field, stream, options});
+                      {TargetSpec::of(destination, first.location), first.field, stream, options});
 }
 
 void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
@@ -199,10 +200,10 @@ void note_fallback(const TargetSpec& spec, Receipt& receipt) {
   receipt.detail = spec.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
 }
 
-void note_no_kernel(Receipt& receipt, const Place& place, const char* done) {
+void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done) {
   receipt.reason = Reason::no_kernel;
   receipt.detail += text(receipt.detail.empty() ? "" : "; ", "nock has no kernels for ",
-                         place.device.name(), ", so the host ", done, " the data");
+                         location.device.name(), ", so the host ", done, " the data");
 }
 
 void merge_receipt(Receipt& total, const Receipt& part) {

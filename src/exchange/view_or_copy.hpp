@@ -36,7 +36,7 @@ void refuse_if_forbidden(const Receipt& receipt, Copy copy);
 /// If a preferred device was missing, that becomes the reason.
 void note_fallback(const TargetSpec& spec, Receipt& receipt);
 /// `done` is a verb for what the host did instead.
-void note_no_kernel(Receipt& receipt, const Place& place, const char* done);
+void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done);
 /// For a call of several steps. The first reason stands.
 void merge_receipt(Receipt& total, const Receipt& part);
 /// Counts and logs a receipt's reason, if it has one.

@@ -13,7 +13,7 @@ class ExecContext {
   /// Waits for `source` to be ready: on `stream`, or on the host if it does the work.
   ExecContext(const DeviceArray& source, const StreamRef& stream);
 
-  [[nodiscard]] const Place& place() const noexcept { return place_; }
+  [[nodiscard]] const ResolvedDevice& location() const noexcept { return location_; }
 
   /// For a result, in the source's kind of memory. `name` is for checked mode's reports.
   Buffer allocate(int64_t bytes, std::string_view name);
@@ -37,20 +37,20 @@ class ExecContext {
   /// The same, and then `table` has the first `bytes` that the work left at `sent`.
   void await_table(const char* what, std::byte* table, const std::byte* sent, int64_t bytes);
   /// The fence behind all of the work.
-  FencePtr finish();
+  EventPtr finish();
 
  private:
-  [[nodiscard]] bool is_on_host() const noexcept { return is_host(place_.space); }
+  [[nodiscard]] bool is_on_host() const noexcept { return is_host(location_.space); }
 
   TraceRange range_{"nock: tensor"};
 
-  Place place_;
-  Queue queue_;
+  ResolvedDevice location_;
+  BoundStream bound_;
   Scratch scratch_;
-  InFlight& work_;
+  KeepAlive& work_;
   const Allocation* last_used_ = nullptr;
   /// Set by a wait, and cleared by more work.
-  FencePtr awaited_;
+  EventPtr awaited_;
 };
 
 /// The address for writing to what `ExecContext::allocate` gave.

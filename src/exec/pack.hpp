@@ -21,7 +21,7 @@ void pack_on_host(std::span<const Piece> pieces, int64_t begin, int64_t end, std
 /// Queues the same on a device. `scratch` is pinned, and must outlive the work. A backend without
 /// kernels takes only `Op::copy`.
 void pack_on_device(std::span<const Piece> pieces, int64_t begin, int64_t end, std::byte* out,
-                    const Queue& queue, Scratch& scratch);
+                    const BoundStream& stream, Scratch& scratch);
 
 /// Where a plan's output goes.
 struct Output {

@@ -24,9 +24,9 @@ void note_kernel_copy(std::span<const Piece> pieces, std::span<const Piece> tile
 }  // namespace
 
 void pack_on_device(std::span<const Piece> pieces, int64_t begin, int64_t end, std::byte* out,
-                    const Queue& queue, Scratch& scratch) {
+                    const BoundStream& stream, Scratch& scratch) {
   pieces = pieces_between(pieces, begin, end);
-  Kernels* kernels = queue.backend->kernels();
+  Kernels* kernels = stream.backend->kernels();
   const bool few_copies =
       pieces.size() <= few_pieces &&
       std::ranges::all_of(pieces, [](const Piece& piece) { return piece.op == Op::copy; });
@@ -37,7 +37,7 @@ void pack_on_device(std::span<const Piece> pieces, int64_t begin, int64_t end, s
   for (const Piece& whole : pieces) {
     const Piece piece = clip(whole, begin, end);
     if (piece.op == Op::copy && (!kernels || few_copies || piece.size >= worth_a_call)) {
-      queue.backend->copy(out + (piece.at - begin), piece.source, piece.size, queue.handle);
+      stream.backend->copy(out + (piece.at - begin), piece.source, piece.size, stream.handle);
       continue;
     }
     for (int64_t at = piece.at; at < piece.at + piece.size; at += tiles.back().size) {
@@ -46,10 +46,10 @@ void pack_on_device(std::span<const Piece> pieces, int64_t begin, int64_t end, s
     }
   }
   if (tiles.empty()) return;
-  if (is_audited()) note_kernel_copy(pieces, tiles, out, *queue.backend);
+  if (is_audited()) note_kernel_copy(pieces, tiles, out, *stream.backend);
   const auto table = scratch.take<Piece>(std::ssize(tiles));
   std::ranges::copy(tiles, table.begin());
-  kernels->run_pieces(table.data(), std::ssize(table), out, queue.handle);
+  kernels->run_pieces(table.data(), std::ssize(table), out, stream.handle);
 }
 
 }  // namespace nock::detail

@@ -35,15 +35,16 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
   batch->probe();
   // Naming the device also brings memory out of another context.
   TargetSpec spec =
-      TargetSpec::of(destination.device() ? destination : batch->place.device, batch->place);
-  const Place& place = spec.place;
-  Sharer* sharer =
-      place.space == Space::device && place.backend ? place.backend->sharer() : nullptr;
-  if (!sharer) {
+      TargetSpec::of(destination.device() ? destination : batch->location.device, batch->location);
+  const ResolvedDevice& location = spec.location;
+  Ipc* ipc =
+      location.space == Space::device && location.backend ? location.backend->ipc() : nullptr;
+  if (!ipc) {
     throw Unsupported{
-        text("memory on ", place.device.name(), " cannot be shared with another process")};
+        text("memory on ", location.device.name(), " cannot be shared with another process")};
   }
-  if (batch->place == place && copy != Copy::always && sole_allocation(*batch)) return {batch};
+  if (batch->location == location && copy != Copy::always && sole_allocation(*batch))
+    return {batch};
 
   spec.may_relabel = false;
   Receipt receipt = choose_route(std::array{batch.get()}, *batch->field, spec, {copy});
@@ -52,9 +53,9 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
                            "a handle exposes a whole allocation, so the batch needs its own");
   }
   refuse_if_forbidden(receipt, copy);
-  CopyRequest request{place, stream};
-  request.plan.single_block = sharer->granule();
-  request.allocate = [&](int64_t bytes) { return allocate_shareable(*place.backend, bytes); };
+  CopyRequest request{location, stream};
+  request.plan.single_block = ipc->granule();
+  request.allocate = [&](int64_t bytes) { return allocate_shareable(*location.backend, bytes); };
   ArrayResult out{transfer(batch->field, std::array{batch.get()}, request).data, receipt};
   note_fallback(spec, out.receipt);
   meter.read_into(out.receipt);
@@ -64,7 +65,7 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
 
 std::shared_ptr<IpcExport> IpcExport::make(DeviceArrayPtr batch) {
   return {std::make_unique<IpcExport>(std::move(batch)).release(),
-          [](IpcExport* offer) { end_loan(std::unique_ptr<Loan>{offer}); }};
+          [](IpcExport* offer) { end_ipc_hold(std::unique_ptr<IpcHold>{offer}); }};
 }
 
 IpcExport::IpcExport(DeviceArrayPtr batch) : batch_(std::move(batch)), ticket_(issue_ticket()) {
@@ -82,7 +83,7 @@ IpcExport::~IpcExport() {
 }
 
 Ticket IpcExport::issue_ticket() {
-  Backend& backend = *batch_->place.backend;
+  Backend& backend = *batch_->location.backend;
   const std::byte* base = nullptr;
   // A batch without buffers has no allocation.
   if (const Allocation* allocation = sole_allocation(*batch_)) {
@@ -90,11 +91,11 @@ Ticket IpcExport::issue_ticket() {
     descriptor_.memory = as_shareable(*allocation)->handle;
     descriptor_.bytes = allocation->pool_bytes();
   }
-  event_ = backend.sharer()->create_event();
-  event_->record(Queue::after(batch_->ready, backend, {}).handle);
+  event_ = backend.ipc()->create_event();
+  event_->record(BoundStream::after(batch_->ready, backend, {}).handle);
   descriptor_.event = event_->handle;
-  descriptor_.device_type = batch_->place.device.type();
-  descriptor_.device = identity_of(batch_->place.device);
+  descriptor_.device_type = batch_->location.device.type();
+  descriptor_.device = identity_of(batch_->location.device);
   return Ticket::issue(descriptor_, write_outline(*batch_, base));
 }
 
@@ -115,7 +116,7 @@ void IpcExport::stop_awaiting_claims() noexcept {
   for (const auto& [token, offer] : offers.by_token) offer->awaits_claim_ = false;
 }
 
-bool IpcExport::recall() noexcept {
+bool IpcExport::try_revoke() noexcept {
   if (!ticket_.is_this_processes()) return true;
   is_closed_ = !awaits_claim_ || ticket_.was_claimed();
   return is_closed_ && ticket_.withdraw();

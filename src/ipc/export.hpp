@@ -11,7 +11,7 @@ namespace nock::detail {
 ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& destination,
                            const StreamRef& stream, Copy copy);
 
-class IpcExport final : public Loan {
+class IpcExport final : public IpcHold {
  public:
   /// `batch` is from `make_shareable`. Dropping the result ends the loan.
   static std::shared_ptr<IpcExport> make(DeviceArrayPtr batch);
@@ -26,14 +26,14 @@ class IpcExport final : public Loan {
 
   [[nodiscard]] const Descriptor& descriptor() const noexcept { return descriptor_; }
   void keep_until_opened() noexcept { awaits_claim_ = true; }
-  bool recall() noexcept override;
+  bool try_revoke() noexcept override;
 
  private:
   Ticket issue_ticket();
 
   DeviceArrayPtr batch_;
   Descriptor descriptor_ = Descriptor::fresh();
-  std::unique_ptr<Sharer::Event> event_;
+  std::unique_ptr<Ipc::Event> event_;
   Ticket ticket_;
   std::atomic<bool> awaits_claim_ = false;
   std::atomic<bool> is_closed_ = false;

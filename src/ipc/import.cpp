@@ -13,12 +13,12 @@ namespace {
 /// In this order, so that the memory is closed before its owner may free it.
 struct Borrowed {
   Ticket ticket;
-  std::unique_ptr<Sharer::Memory> memory = {};
+  std::unique_ptr<Ipc::Memory> memory = {};
 };
 
-void await_contents(const Descriptor& descriptor, const Ticket& ticket, Sharer& sharer,
+void await_contents(const Descriptor& descriptor, const Ticket& ticket, Ipc& ipc,
                     Patience patience) {
-  const auto event = sharer.open_event(descriptor.event);
+  const auto event = ipc.open_event(descriptor.event);
   HostWait wait{"the owner of a share to finish writing it", patience};
   while (!event->is_done()) {
     ticket.require_living_owner();
@@ -29,12 +29,13 @@ void await_contents(const Descriptor& descriptor, const Ticket& ticket, Sharer& 
 DeviceArrayPtr borrow(const Descriptor& descriptor, Patience patience) {
   const auto borrowed = std::make_shared<Borrowed>(Borrowed{Ticket::claim(descriptor)});
   const Ticket& ticket = borrowed->ticket;
-  const Place place = Place::of(device_with(descriptor.device_type, descriptor.device));
-  Sharer* sharer = place.require_backend().sharer();
-  if (!sharer || descriptor.bytes < 0) throw_altered();
+  const ResolvedDevice location =
+      ResolvedDevice::of(device_with(descriptor.device_type, descriptor.device));
+  Ipc* ipc = location.require_backend().ipc();
+  if (!ipc || descriptor.bytes < 0) throw_altered();
   try {
-    await_contents(descriptor, ticket, *sharer, patience);
-    if (descriptor.bytes > 0) borrowed->memory = sharer->open_memory(descriptor.memory);
+    await_contents(descriptor, ticket, *ipc, patience);
+    if (descriptor.bytes > 0) borrowed->memory = ipc->open_memory(descriptor.memory);
   } catch (const DeviceError&) {
     // The likeliest cause, and the clearer error.
     ticket.require_living_owner();
@@ -46,8 +47,8 @@ DeviceArrayPtr borrow(const Descriptor& descriptor, Patience patience) {
   const std::byte* base = borrowed->memory ? borrowed->memory->data : nullptr;
   const Outline outline{ticket.outline(), {base, static_cast<std::size_t>(descriptor.bytes)}};
   return import_array(outline.field(),
-                      as_arrow(outline.buffers(), place.device, [borrowed] {}).array, Root::batch,
-                      {}, [&ticket] { ticket.require_living_owner(); });
+                      as_arrow(outline.buffers(), location.device, [borrowed] {}).array,
+                      Root::batch, {}, [&ticket] { ticket.require_living_owner(); });
 }
 
 }  // namespace

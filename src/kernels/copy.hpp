@@ -170,19 +170,19 @@ NOCK_HOST_DEVICE void move_views(const Piece& piece, std::byte* out, Stride stri
   };
   for (int64_t i = stride.first; i < piece.size / 16; i += stride.step) {
     auto head = load<std::uint64_t>(piece.source, 2 * i);
-    auto place = load<std::uint64_t>(piece.source, (2 * i) + 1);
+    auto target = load<std::uint64_t>(piece.source, (2 * i) + 1);
     if (static_cast<std::int32_t>(head) > View::max_inline) {
-      const int64_t buffer = static_cast<std::uint32_t>(place);
+      const int64_t buffer = static_cast<std::uint32_t>(target);
       const auto move =
           buffer < piece.limit ? load<ViewMove>(piece.table, buffer) : ViewMove{-1, 0};
-      const int64_t offset = static_cast<std::int32_t>(place >> 32U);
-      place = static_cast<std::uint32_t>(move.buffer) |
-              (static_cast<std::uint64_t>(offset + move.delta) << 32U);
+      const int64_t offset = static_cast<std::int32_t>(target >> 32U);
+      target = static_cast<std::uint32_t>(move.buffer) |
+               (static_cast<std::uint64_t>(offset + move.delta) << 32U);
       // The view of a null can point to bytes that did not travel, and some consumers follow it.
       if (offset < move.begin || offset + static_cast<std::int32_t>(head) > move.end)
-        head = place = 0;
+        head = target = 0;
     }
-    store(out, i, Words{head, place});
+    store(out, i, Words{head, target});
   }
 }
 

@@ -18,8 +18,8 @@ void require_at_least(int64_t least, const std::optional<int64_t>& value, const 
 }  // namespace
 
 LoaderState::LoaderState(const Destination& destination, LoadOptions given)
-    : spec(TargetSpec::of(destination, Place::cpu())), options(std::move(given)) {
-  static_cast<void>(spec.place.require_backend());
+    : spec(TargetSpec::of(destination, ResolvedDevice::cpu())), options(std::move(given)) {
+  static_cast<void>(spec.location.require_backend());
   require_at_least(1, options.rows, "rows");
   require_at_least(0, options.prefetch, "prefetch");
   require_at_least(1, options.max_bytes, "max_bytes");

@@ -33,7 +33,9 @@ struct Outlet {
 class Stages {
  public:
   Stages(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
-      : place_(recipe.spec.place), prefetch_(recipe.options.prefetch), feeder_(recipe, columns) {}
+      : location_(recipe.spec.location),
+        prefetch_(recipe.options.prefetch),
+        feeder_(recipe, columns) {}
 
   void read(Cutter& cutter) noexcept {
     std::exception_ptr error;
@@ -73,7 +75,7 @@ class Stages {
     HostWait wait{"a loader's next batch"};
     const auto has_answer = [&] { return !loaded_.items.empty() || loaded_.has_ended; };
     for (change([&] { is_awaited_ = true; });; wait.check()) {
-      Pool::of(*place_.backend, place_.space).tidy();
+      Pool::of(*location_.backend, location_.space).reclaim();
       Held lock{mutex_};
       if (has_answer()) return;
       if (left_) {
@@ -132,7 +134,7 @@ class Stages {
   void feed_or_leave(const Cut& cut) {
     auto nap = 100us;
     const auto pause = [&] {
-      if (!is_exiting) place_.backend->attached<Quarantine>().collect();
+      if (!is_exiting) location_.backend->attached<Quarantine>().collect();
       Held lock{mutex_};
       if (stop_) throw Background::Stopped{};
       const bool is_quiet = changed_.wait_for(lock, nap) == std::cv_status::timeout;
@@ -151,7 +153,7 @@ class Stages {
   /// The feeding thread keeps still until this has worked.
   void feed_what_was_left(HostWait& wait) {
     Loaded loaded = feeder_.feed(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
-      place_.backend->attached<Quarantine>().collect();
+      location_.backend->attached<Quarantine>().collect();
       wait.pause();
     });
     std::optional<Cut> done;
@@ -174,7 +176,7 @@ class Stages {
     feeder_.finish();
   }
 
-  Place place_;
+  ResolvedDevice location_;
   int prefetch_;
   Feeder feeder_;
   /// Of the batch that the consumer has now.
@@ -192,7 +194,7 @@ class Stages {
 class Pass final : public ChunkSource {
  public:
   Pass(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
-      : ChunkSource(columns->delivered, recipe.spec.place.device.type()),
+      : ChunkSource(columns->delivered, recipe.spec.location.device.type()),
         running_(new Running{std::make_shared<Stages>(recipe, columns)}) {}
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -245,7 +247,7 @@ class Pass final : public ChunkSource {
 
 ChunkSourcePtr start_pass(const LoaderState& recipe, ChunkSourcePtr source, std::uint64_t epoch,
                           const Loader::Executor& reading) {
-  recipe.spec.place.backend->probe();
+  recipe.spec.location.backend->probe();
   const auto columns = std::make_shared<const Columns>(recipe, source->field());
   auto pass = std::make_unique<Pass>(recipe, columns);
   pass->start(std::make_shared<Cutter>(std::move(source), recipe.options, columns, epoch), reading);

@@ -17,7 +17,7 @@ std::mt19937_64 seeded(std::uint64_t seed, std::uint64_t epoch) {
 DeviceArrayPtr first_rows(const DeviceArray& chunk, int64_t rows) {
   return std::make_shared<const DeviceArray>(DeviceArray{
       chunk.field, slice_columns(*chunk.field, chunk.array, 0, std::min(rows, chunk.array.length)),
-      chunk.place, nullptr});
+      chunk.location, nullptr});
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ int64_t Cutter::window_rows() const {
                  ? 4 * sampled
                  : payload_bytes({{columns_->source, &field},
                                   slice(field, chunk_.children[i], used_, sampled),
-                                  Place::cpu(),
+                                  ResolvedDevice::cpu(),
                                   nullptr});
   }
   return std::max(
@@ -74,7 +74,7 @@ DeviceArrayPtr Cutter::take(int64_t rows) {
   }
   used_ += part.length;
   auto taken = std::make_shared<const DeviceArray>(
-      DeviceArray{columns_->plain, std::move(part), Place::cpu(), nullptr});
+      DeviceArray{columns_->plain, std::move(part), ResolvedDevice::cpu(), nullptr});
   if (const int64_t batch = options_.rows.value_or(0);
       options_.remainder == Remainder::pad && padding_rows_ < batch) {
     padding_rows_ += padding_.emplace_back(first_rows(*taken, batch - padding_rows_))->array.length;
@@ -97,7 +97,7 @@ void Cutter::shuffle(Window& window) {
   if (window.chunks.size() > 1) {
     std::vector<const DeviceArray*> parts(window.chunks.size());
     std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
-    CopyRequest request{Place::cpu()};
+    CopyRequest request{ResolvedDevice::cpu()};
     request.plan.may_widen = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
     window.chunks = {transfer(columns_->plain, parts, request).data};
   }

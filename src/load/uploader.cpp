@@ -9,7 +9,7 @@ namespace nock::detail {
 Feeder::Feeder(const LoaderState& recipe, std::shared_ptr<const Columns> columns)
     : spec_(recipe.spec),
       columns_(std::move(columns)),
-      budget_(recipe.options.max_bytes, is_host(spec_.place.space) ? 0 : Ring::capacity),
+      budget_(recipe.options.max_bytes, is_host(spec_.location.space) ? 0 : StagingRing::capacity),
       resident_(columns_->positions.size()) {}
 
 Loaded Feeder::feed(const Cut& cut, const std::function<void()>& pause) {
@@ -38,7 +38,7 @@ Loaded Feeder::feed(const Cut& cut, const std::function<void()>& pause) {
     if (!values) continue;
     if (resident[i].on_host != values) {
       const ArrayResult sent =
-          view_or_copy({&values, 1}, request_for(values->field, {spec_.place}, {}));
+          view_or_copy({&values, 1}, request_for(values->field, {spec_.location}, {}));
       // Then no batch's event need stand for it.
       sent.data->synchronize();
       merge_receipt(out.batch.receipt, sent.receipt);

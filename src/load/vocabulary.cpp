@@ -56,7 +56,7 @@ bool same_bytes(const Field& field, const Array& left, const Array& right) noexc
 
 DeviceArrayPtr joined_on_host(const FieldPtr& type, std::span<const DeviceArray* const> chunks,
                               std::span<const int64_t> rows = {}) {
-  return transfer(type, chunks, {.to = Place::cpu(), .plan = {.rows = rows}}).data;
+  return transfer(type, chunks, {.to = ResolvedDevice::cpu(), .plan = {.rows = rows}}).data;
 }
 
 /// `code_at(row, key)` is asked for each valid row, from several threads.
@@ -69,7 +69,7 @@ Array codes_of_rows(const Array& column, const CodeAt& code_at) {
     bitmap.size -= column.offset / 8;
   }
   const int64_t bytes = 4 * (out.offset + out.length);
-  const BlockPtr block = Pool::of(*Place::cpu().backend, Space::pageable).allocate(bytes);
+  const BlockPtr block = Pool::of(*ResolvedDevice::cpu().backend, Space::pageable).allocate(bytes);
   out.buffers[1] = {block->data(), bytes, block};
   std::memset(block->data(), 0, 4 * out.offset);
 
@@ -122,7 +122,7 @@ Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : i
   unknown.array = slice(*type_, known->array, 0, 1);
   unknown.array.packed = false;
   unknown.array.null_count = 1;
-  unknown.array.buffers[0] = {zeros_in(Place::cpu()), 1};
+  unknown.array.buffers[0] = {zeros_in(ResolvedDevice::cpu()), 1};
   values_ = joined_on_host(type_, std::array<const DeviceArray*, 2>{known.get(), &unknown});
 }
 
@@ -208,7 +208,7 @@ std::vector<int64_t> Vocabulary::grow(const Field& field, const Array& dictionar
   if (new_rows.empty()) return codes;
   if (known + std::ssize(added) > INT32_MAX)
     throw Unsupported{path.describe() + " has more values than int32 codes can name"};
-  const DeviceArray source{type_, dictionary, Place::cpu(), nullptr};
+  const DeviceArray source{type_, dictionary, ResolvedDevice::cpu(), nullptr};
   const DeviceArrayPtr fresh = joined_on_host(type_, std::array{&source}, new_rows);
   DeviceArrayPtr all = joined_on_host(type_, std::array{values_.get(), fresh.get()});
   code_of_.reserve(code_of_.size() + added.size());

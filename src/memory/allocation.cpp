@@ -12,8 +12,8 @@ bool Allocation::is_used_by(Backend& backend) const {
   return quarantine_ == (backend.is_asynchronous() ? &backend.attached<Quarantine>() : nullptr);
 }
 
-void Allocation::use_until(const FencePtr& fence) {
-  if (quarantine_) quarantine_->add_use(*this, fence);
+void Allocation::use_until(const EventPtr& event) {
+  if (quarantine_) quarantine_->add_use(*this, event);
 }
 
 void Allocation::release(Allocation* allocation) noexcept {
@@ -23,20 +23,20 @@ void Allocation::release(Allocation* allocation) noexcept {
   if (allocation->quarantine_) allocation->quarantine_->admit(std::move(owned));
 }
 
-InFlight::~InFlight() {
+KeepAlive::~KeepAlive() {
   for (const AllocationPtr& allocation : allocations_) allocation->abandon();
 }
 
-void InFlight::add(const AllocationPtr& allocation) {
+void KeepAlive::add(const AllocationPtr& allocation) {
   // Neighbouring buffers mostly share an allocation, and a repeat does no harm.
   if (allocation && (allocations_.empty() || allocations_.back() != allocation)) {
     allocations_.push_back(allocation);
   }
 }
 
-void InFlight::ends_with(const FencePtr& fence) {
-  if (fence) {
-    for (const AllocationPtr& allocation : allocations_) allocation->use_until(fence);
+void KeepAlive::ends_with(const EventPtr& event) {
+  if (event) {
+    for (const AllocationPtr& allocation : allocations_) allocation->use_until(event);
   }
   allocations_.clear();
 }

@@ -35,13 +35,13 @@ class Allocation {
   /// Names the backend, where that was not known at first. Call before sharing it.
   void used_by(Backend* backend);
   /// A foreign consumer has the address, and may queue work that nock cannot see.
-  void expose() noexcept { exposed_.store(true, std::memory_order_relaxed); }
+  void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
   /// The same, and it will not say when it has finished with the address.
-  void escape() noexcept { escaped_ = exposed_ = true; }
+  void mark_escaped() noexcept { escaped_ = exported_ = true; }
   /// nock queued work on it, and failed before it could record a fence.
   void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
-  /// nock queued work on it, which ends with `fence`.
-  void use_until(const FencePtr& fence);
+  /// nock queued work on it, which ends with `event`.
+  void use_until(const EventPtr& event);
   /// Consumers use no other stream, so no other need be waited for. Call before sharing it.
   void confine_to(const StreamRef& stream) noexcept { scope_ = stream; }
   /// Only work on the stream with that id uses it, so that stream may have it again at once.
@@ -50,11 +50,11 @@ class Allocation {
   /// Call before sharing it.
   void watch(std::shared_ptr<Watcher> watcher) noexcept { watcher_ = std::move(watcher); }
 
-  [[nodiscard]] bool is_exposed() const noexcept { return exposed_ || abandoned_; }
+  [[nodiscard]] bool is_exported() const noexcept { return exported_ || abandoned_; }
   [[nodiscard]] bool has_escaped() const noexcept { return escaped_; }
   [[nodiscard]] bool is_used_by(Backend& backend) const;
   /// For the sole holder alone.
-  [[nodiscard]] const std::vector<FencePtr>& uses() const noexcept { return uses_; }
+  [[nodiscard]] const std::vector<EventPtr>& uses() const noexcept { return uses_; }
 
   /// Throws if the memory has gone with another process.
   virtual void probe() const {}
@@ -71,7 +71,7 @@ class Allocation {
  private:
   friend Quarantine;
   template <class T>
-  friend std::shared_ptr<T> share(std::unique_ptr<T> allocation);
+  friend std::shared_ptr<T> make_allocation_ptr(std::unique_ptr<T> allocation);
 
   static void release(Allocation* allocation) noexcept;
   /// Its last holder has just let go.
@@ -81,12 +81,12 @@ class Allocation {
   }
 
   Quarantine* quarantine_ = nullptr;
-  std::atomic<bool> exposed_ = false;
+  std::atomic<bool> exported_ = false;
   std::atomic<bool> escaped_ = false;
   std::atomic<bool> abandoned_ = false;
   StreamRef scope_;
   std::uint64_t stream_id_ = 0;
-  std::vector<FencePtr> uses_;
+  std::vector<EventPtr> uses_;
   std::shared_ptr<Watcher> watcher_;
   /// The next in the quarantine, so that a release needs no memory.
   Allocation* next_ = nullptr;
@@ -96,22 +96,22 @@ using AllocationPtr = std::shared_ptr<Allocation>;
 
 /// The only way to make an `AllocationPtr`. On failure the allocation is released.
 template <class T>
-std::shared_ptr<T> share(std::unique_ptr<T> allocation) {
+std::shared_ptr<T> make_allocation_ptr(std::unique_ptr<T> allocation) {
   return {allocation.release(), Allocation::release};
 }
 
 /// The allocations that work being queued will use. If the work is cut short by an error, they
 /// are abandoned, which keeps them until the whole device has passed that point.
-class InFlight {
+class KeepAlive {
  public:
-  InFlight() = default;
-  ~InFlight();
-  InFlight(const InFlight&) = delete;
-  InFlight& operator=(const InFlight&) = delete;
+  KeepAlive() = default;
+  ~KeepAlive();
+  KeepAlive(const KeepAlive&) = delete;
+  KeepAlive& operator=(const KeepAlive&) = delete;
 
   void add(const AllocationPtr& allocation);
-  /// All of the work ends with `fence`; null if it has ended already.
-  void ends_with(const FencePtr& fence);
+  /// All of the work ends with `event`; null if it has ended already.
+  void ends_with(const EventPtr& event);
 
  private:
   std::vector<AllocationPtr> allocations_;

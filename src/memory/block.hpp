@@ -13,7 +13,7 @@ class Block : public Allocation {
   /// The same bytes, as the readers of a batch are to address them.
   [[nodiscard]] virtual const std::byte* shared_data() const noexcept { return data_; }
   /// A user who has had its address is about to drop it. This may wait for the device.
-  virtual void prepare_to_free(SourceLine /*where*/) noexcept { expose(); }
+  virtual void prepare_to_free(SourceLine /*where*/) noexcept { mark_exported(); }
 
  protected:
   void set_data(std::byte* data) noexcept { data_ = data; }

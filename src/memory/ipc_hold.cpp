@@ -11,16 +11,16 @@ namespace {
 
 constinit std::atomic<int64_t> outstanding = 0;
 
-class Loans {
+class IpcHolds {
  public:
-  void push(Loan* loan) noexcept {
+  void push(IpcHold* hold) noexcept {
     const Lock lock{mutex_};
-    loan->next = nullptr;
-    (first_ ? last_->next : first_) = loan;
-    last_ = loan;
+    hold->next = nullptr;
+    (first_ ? last_->next : first_) = hold;
+    last_ = hold;
     ++outstanding;
   }
-  Loan* pop() noexcept {
+  IpcHold* pop() noexcept {
     const Lock lock{mutex_};
     if (!first_) return nullptr;
     --outstanding;
@@ -29,19 +29,20 @@ class Loans {
 
  private:
   ForkSafeMutex mutex_;
-  Loan* first_ = nullptr;
-  Loan* last_ = nullptr;
+  IpcHold* first_ = nullptr;
+  IpcHold* last_ = nullptr;
 };
 
 }  // namespace
 
-void end_loan(std::unique_ptr<Loan> loan) noexcept {
-  if (!loan->recall()) immortal<Loans>().push(loan.release());
+void end_ipc_hold(std::unique_ptr<IpcHold> hold) noexcept {
+  if (!hold->try_revoke()) immortal<IpcHolds>().push(hold.release());
 }
 
-void recall_loans(int64_t most) noexcept {
+void revoke_ipc_holds(int64_t most) noexcept {
   for (int64_t left = std::min<int64_t>(most, outstanding); left > 0; --left) {
-    if (Loan* oldest = immortal<Loans>().pop()) end_loan(std::unique_ptr<Loan>{oldest});
+    if (IpcHold* oldest = immortal<IpcHolds>().pop())
+      end_ipc_hold(std::unique_ptr<IpcHold>{oldest});
   }
 }
 

@@ -7,19 +7,19 @@
 
 namespace nock::detail {
 
-class Loan {
+class IpcHold {
  public:
-  virtual ~Loan() = default;
+  virtual ~IpcHold() = default;
   /// True if nobody has it open, and then nobody can open it any more.
-  virtual bool recall() noexcept = 0;
+  virtual bool try_revoke() noexcept = 0;
 
   /// The next of those that are kept, so that keeping one needs no memory.
-  Loan* next = nullptr;
+  IpcHold* next = nullptr;
 };
 
 /// Destroys it now, or else once it can be recalled.
-void end_loan(std::unique_ptr<Loan> loan) noexcept;
+void end_ipc_hold(std::unique_ptr<IpcHold> hold) noexcept;
 /// Tries at most that many, in turn, since each try is a system call.
-void recall_loans(int64_t most) noexcept;
+void revoke_ipc_holds(int64_t most) noexcept;
 
 }  // namespace nock::detail

@@ -51,14 +51,14 @@ int64_t Pool::size_class(int64_t bytes) noexcept {
   return round_up(bytes, power / 8);
 }
 
-BlockPtr Pool::allocate(int64_t bytes, const Queue* queue) {
+BlockPtr Pool::allocate(int64_t bytes, const BoundStream* bound) {
   backend_.attached<Quarantine>().collect();
-  BlockPtr block = allocate_quietly(bytes, queue);
+  BlockPtr block = allocate_quietly(bytes, bound);
   shed_excess();
   return block;
 }
 
-void Pool::tidy() {
+void Pool::reclaim() {
   backend_.attached<Quarantine>().collect();
   shed_excess();
 }
@@ -69,20 +69,20 @@ BlockPtr Pool::allocate_in_order(int64_t bytes, StreamHandle stream) {
   const auto suits = [&](const Allocation& allocation) { return owns(allocation, size); };
   if (auto freed = id == 0 ? nullptr : backend_.attached<Quarantine>().reuse_in_order(id, suits)) {
     count(&Stats::pool_hits);
-    return share(std::unique_ptr<Block>{static_cast<Block*>(freed.release())});
+    return make_allocation_ptr(std::unique_ptr<Block>{static_cast<Block*>(freed.release())});
   }
   BlockPtr block = allocate(bytes);
   block->order_on(id);
   return block;
 }
 
-BlockPtr Pool::allocate_quietly(int64_t bytes, const Queue* queue) {
+BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
   const int64_t size = block_size(bytes);
   auto block = std::make_unique<PooledBlock>(*this, backend_);
   bool reused = take_idle(size, *block);
-  if (!reused && queue) {
+  if (!reused && bound) {
     auto pending = backend_.attached<Quarantine>().reuse_on(
-        *queue, [&](const Allocation& allocation) { return owns(allocation, size); });
+        *bound, [&](const Allocation& allocation) { return owns(allocation, size); });
     reused = pending != nullptr;
     if (reused) block.reset(static_cast<PooledBlock*>(pending.release()));
   }
@@ -96,7 +96,7 @@ BlockPtr Pool::allocate_quietly(int64_t bytes, const Queue* queue) {
     if (size > limit() || !retry_under_pressure(size, attempt)) throw OutOfMemory{shortage(bytes)};
   }
   block->set_data(block->slab_.front().data);
-  return share(std::move(block));
+  return make_allocation_ptr(std::move(block));
 }
 
 void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
@@ -166,7 +166,7 @@ std::byte* Pool::draw(Allocator* allocator, int64_t size) {
   const auto give_back = [&](void* memory) { allocator->deallocate(memory, size); };
   std::unique_ptr<void, decltype(give_back)> memory{allocator->allocate(size), give_back};
   if (!memory) return nullptr;
-  const Location found = backend_.locate(memory.get());
+  const PointerAttributes found = backend_.locate(memory.get());
   const bool fits = space_ == Space::pageable
                         ? is_host(found.space)
                         : can_stand_for(found.space, space_) &&
@@ -290,13 +290,13 @@ void Pool::set_allocator(std::shared_ptr<Allocator> allocator) {
 }  // namespace detail
 
 void set_allocator(Device device, std::shared_ptr<Allocator> allocator) {
-  const auto place = detail::Place::of(device);
-  detail::Pool::of(place.require_backend(), place.space).set_allocator(std::move(allocator));
+  const auto location = detail::ResolvedDevice::of(device);
+  detail::Pool::of(location.require_backend(), location.space).set_allocator(std::move(allocator));
 }
 
 void set_pool_limits(Device device, PoolLimits limits) {
-  const auto place = detail::Place::of(device);
-  detail::Pool::of(place.require_backend(), place.space).set_limits(limits);
+  const auto location = detail::ResolvedDevice::of(device);
+  detail::Pool::of(location.require_backend(), location.space).set_limits(limits);
 }
 
 void set_out_of_memory_hook(std::function<void(Device, std::int64_t)> hook) {

@@ -37,12 +37,12 @@ class Pool {
   static Pool& of(Backend& backend, Space space);
   Pool(Backend& backend, Space space) : backend_(backend), space_(space) {}
 
-  /// Collects the quarantine first. With `queue`, only work on that queue may use the block at
+  /// Collects the quarantine first. With `bound`, only work on that queue may use the block at
   /// once, since earlier work there may still be using it.
-  BlockPtr allocate(int64_t bytes, const Queue* queue = nullptr);
+  BlockPtr allocate(int64_t bytes, const BoundStream* bound = nullptr);
 
   /// Neither collects nor frees unless memory is short, so it suits a caller that holds a ring.
-  BlockPtr allocate_quietly(int64_t bytes, const Queue* queue = nullptr);
+  BlockPtr allocate_quietly(int64_t bytes, const BoundStream* bound = nullptr);
 
   /// For memory that only work on `stream` will use. Where that stream has freed such a block, this
   /// takes it without a collection.
@@ -52,7 +52,7 @@ class Pool {
   void make_room(int64_t bytes, const std::function<bool()>& attempt);
 
   /// What `allocate` does besides allocating.
-  void tidy();
+  void reclaim();
   void set_limits(const PoolLimits& limits);
   void set_allocator(std::shared_ptr<Allocator> allocator);
   [[nodiscard]] bool has_allocator() const noexcept { return has_allocator_; }

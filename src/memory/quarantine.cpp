@@ -78,7 +78,7 @@ void Quarantine::account(const Allocation& allocation, int sign) noexcept {
 }
 
 void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
-  const bool idle = !allocation->is_exposed() &&
+  const bool idle = !allocation->is_exported() &&
                     std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done);
   if (backend_.is_gone()) {
     // Calls fail from now on, so none of them will collect. This asks the device nothing.
@@ -93,17 +93,17 @@ void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
   first_ = allocation.release();
 }
 
-void Quarantine::add_use(Allocation& allocation, const FencePtr& fence) {
-  FencePtr replaced;  // Destroyed after the lock is gone.
+void Quarantine::add_use(Allocation& allocation, const EventPtr& event) {
+  EventPtr replaced;  // Destroyed after the lock is gone.
   const Lock lock{mutex_};
   auto& uses = allocation.uses_;
   const auto stale = std::ranges::find_if(
-      uses, [&](const FencePtr& use) { return use == fence || use->known_done(); });
-  if (stale == uses.end()) return uses.push_back(fence);
-  replaced = std::exchange(*stale, fence);
+      uses, [&](const EventPtr& use) { return use == event || use->known_done(); });
+  if (stale == uses.end()) return uses.push_back(event);
+  replaced = std::exchange(*stale, event);
 }
 
-bool Quarantine::fence_on_own_stream(Allocation& allocation) {
+bool Quarantine::record_on_own_stream(Allocation& allocation) {
   StreamHandle stream = allocation.scope_.native();
   try {
     if (backend_.is_capturing(stream)) return false;
@@ -117,23 +117,23 @@ bool Quarantine::fence_on_own_stream(Allocation& allocation) {
   }
 }
 
-void Quarantine::fence(List& list) {
+void Quarantine::record_events(List& list) {
   const CollectionPermit permit;
   if (!permit) return;
-  FencePtr behind_all;
+  EventPtr after_all;
   for (Allocation* each = list.first(); each; each = each->next_) {
-    if (!each->is_exposed()) continue;
+    if (!each->is_exported()) continue;
     if (each->scope_.named() && !each->abandoned_) {
-      if (!fence_on_own_stream(*each)) continue;
+      if (!record_on_own_stream(*each)) continue;
     } else {
-      if (!behind_all) {
-        behind_all = RecordedEvent::record_all(backend_);
+      if (!after_all) {
+        after_all = RecordedEvent::record_all(backend_);
         count(&Stats::collections);
       }
-      std::erase_if(each->uses_, [](const FencePtr& use) { return use->known_done(); });
-      each->uses_.push_back(behind_all);
+      std::erase_if(each->uses_, [](const EventPtr& use) { return use->known_done(); });
+      each->uses_.push_back(after_all);
     }
-    each->exposed_ = false;
+    each->exported_ = false;
     each->abandoned_ = false;
   }
 }
@@ -142,7 +142,7 @@ void Quarantine::release_finished(List& list) {
   // Behind a stalled stream the list grows long, and each question costs half a microsecond. So
   // once a stream has said no, its later fences are not asked about.
   std::vector<std::optional<StreamHandle>> busy;
-  const auto is_done = [&](const FencePtr& use) {
+  const auto is_done = [&](const EventPtr& use) {
     if (std::ranges::find(busy, use->stream()) != busy.end()) return use->known_done();
     if (use->done()) return true;
     busy.push_back(use->stream());
@@ -150,7 +150,7 @@ void Quarantine::release_finished(List& list) {
   };
   for (Allocation** link = &list.first(); *link;) {
     const Allocation& each = **link;
-    if (backend_.is_gone() || (!each.is_exposed() && std::ranges::all_of(each.uses_, is_done))) {
+    if (backend_.is_gone() || (!each.is_exported() && std::ranges::all_of(each.uses_, is_done))) {
       list.remove(*link).reset();
     } else {
       link = &(*link)->next_;
@@ -162,21 +162,21 @@ bool Quarantine::device_is_idle() {
   const CollectionPermit permit;
   if (!permit) return false;
   // Even on an idle device the fence may take a moment.
-  const FencePtr fence = RecordedEvent::record_all(backend_);
+  const EventPtr event = RecordedEvent::record_all(backend_);
   const auto deadline = Clock::now() + std::chrono::microseconds{50};
   while (Clock::now() < deadline) {
-    if (fence->done()) return true;
+    if (event->done()) return true;
   }
-  return fence->done();
+  return event->done();
 }
 
 void Quarantine::collect() {
-  recall_loans(4);
+  revoke_ipc_holds(4);
   if (size_ == 0) return;
   const TraceRange range{"nock: collect"};
   List list{*this};
   try {
-    if (!backend_.is_gone()) fence(list);
+    if (!backend_.is_gone()) record_events(list);
     release_finished(list);
   } catch (const DeviceLost&) {
     release_finished(list);
@@ -185,24 +185,24 @@ void Quarantine::collect() {
 }
 
 void Quarantine::drain(Patience patience) {
-  recall_loans(INT64_MAX);
+  revoke_ipc_holds(INT64_MAX);
   HostWait wait{"queued work that may still use released memory", patience};
   // In a forked child, a thread that was collecting will never put its list back.
   for (collect(); size_ > 0 && !backend_.is_gone(); collect()) wait.pause();
 }
 
 std::unique_ptr<Allocation> Quarantine::reuse_on(
-    const Queue& queue, const std::function<bool(const Allocation&)>& suits) {
+    const BoundStream& bound, const std::function<bool(const Allocation&)>& suits) {
   if (size_ == 0) return nullptr;
-  const auto ordered = [&](const FencePtr& use) {
-    return use->known_done() || use->stream() == queue.handle;
+  const auto ordered = [&](const EventPtr& use) {
+    return use->known_done() || use->stream() == bound.handle;
   };
   List list{*this};
   for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
     Allocation& each = **link;
-    if (each.is_exposed() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
+    if (each.is_exported() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
     // A handle can name another stream by now. On the same stream, the wait costs nothing.
-    for (const FencePtr& use : each.uses_) queue.wait(use);
+    for (const EventPtr& use : each.uses_) bound.wait(use);
     each.scope_ = {};
     each.stream_id_ = 0;
     each.escaped_ = false;
@@ -213,13 +213,13 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
 }
 
 bool await_device(Backend& backend, Allocation& allocation) noexcept {
-  FencePtr behind_all;
+  EventPtr after_all;
   backend.clean_up([&] {
-    if (const CollectionPermit permit; permit) behind_all = RecordedEvent::record_all(backend);
-    synchronize(behind_all, "the device, before memory is freed");
+    if (const CollectionPermit permit; permit) after_all = RecordedEvent::record_all(backend);
+    synchronize(after_all, "the device, before memory is freed");
   });
-  const bool is_idle = behind_all && behind_all->known_done();
-  if (!is_idle) allocation.expose();
+  const bool is_idle = after_all && after_all->known_done();
+  if (!is_idle) allocation.mark_exported();
   return is_idle;
 }
 

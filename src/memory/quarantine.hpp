@@ -19,15 +19,15 @@ class Quarantine {
 
   /// Makes no vendor call. Releases the allocation at once if nothing can be pending.
   void admit(std::unique_ptr<Allocation> allocation) noexcept;
-  void add_use(Allocation& allocation, const FencePtr& fence);
+  void add_use(Allocation& allocation, const EventPtr& event);
 
   /// Fences the new arrivals, and releases whatever has finished. Never blocks.
   void collect();
   /// Collects until nothing is left.
   void drain(Patience patience);
-  /// Removes an allocation that `suits`, and whose pending work is all nock's own, on `queue`.
+  /// Removes an allocation that `suits`, and whose pending work is all nock's own, on `bound`.
   /// Later work on that queue may use it at once.
-  std::unique_ptr<Allocation> reuse_on(const Queue& queue,
+  std::unique_ptr<Allocation> reuse_on(const BoundStream& bound,
                                        const std::function<bool(const Allocation&)>& suits);
 
   /// Removes one of the latest allocations that `suits`, and that is ordered on that stream.
@@ -52,8 +52,8 @@ class Quarantine {
  private:
   class List;
 
-  void fence(List& list);
-  bool fence_on_own_stream(Allocation& allocation);
+  void record_events(List& list);
+  bool record_on_own_stream(Allocation& allocation);
   void release_finished(List& list);
   void account(const Allocation& allocation, int sign) noexcept;
 

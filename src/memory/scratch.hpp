@@ -21,7 +21,7 @@ class Scratch {
   [[nodiscard]] bool holds(const std::byte* address) const noexcept;
 
   /// Queued work is about to read the scratch: what exists now, and what is taken later.
-  InFlight& in_flight();
+  KeepAlive& keep_alive();
 
  private:
   std::byte* take_bytes(int64_t bytes);
@@ -29,7 +29,7 @@ class Scratch {
   Pool& pool_;
   std::vector<BlockPtr> blocks_;
   int64_t used_ = 0;
-  std::optional<InFlight> in_flight_;
+  std::optional<KeepAlive> keep_alive_;
 };
 
 }  // namespace nock::detail

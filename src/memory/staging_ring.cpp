@@ -7,22 +7,22 @@
 
 namespace nock::detail {
 
-class Rings {
+class StagingRings {
  public:
-  explicit Rings(Backend& backend) : backend_(backend) {}
+  explicit StagingRings(Backend& backend) : backend_(backend) {}
 
-  Ring& take() {
+  StagingRing& take() {
     HostWait wait{"another transfer to finish with a staging ring"};
     for (;; wait.pause()) {
       backend_.require_alive();
-      for (Ring& ring : rings_) {
+      for (StagingRing& ring : rings_) {
         if (try_with(ring, [&] { ring.prepare(backend_); })) return ring;
       }
     }
   }
 
   void trim() {
-    for (Ring& ring : rings_) {
+    for (StagingRing& ring : rings_) {
       if (try_with(ring, [&] { unpin(ring); })) ring.taken_ = false;
     }
   }
@@ -30,7 +30,7 @@ class Rings {
  private:
   /// Takes the ring, unless it is taken or `action` throws.
   template <class Action>
-  static bool try_with(Ring& ring, const Action& action) {
+  static bool try_with(StagingRing& ring, const Action& action) {
     if (ring.taken_.exchange(true)) return false;
     try {
       action();
@@ -41,22 +41,22 @@ class Rings {
     return true;
   }
 
-  void unpin(Ring& ring) {
+  void unpin(StagingRing& ring) {
     if (!ring.memory_) return;
     if (!backend_.is_gone()) {
       ring.settle();
-      backend_.free(Space::pinned, ring.memory_, Ring::capacity);
+      backend_.free(Space::pinned, ring.memory_, StagingRing::capacity);
     }
     ring.memory_ = nullptr;
-    count(&Stats::staging_bytes, -Ring::capacity);
+    count(&Stats::staging_bytes, -StagingRing::capacity);
   }
 
   Backend& backend_;
-  std::array<Ring, 2> rings_;
+  std::array<StagingRing, 2> rings_;
 };
 
-void Ring::prepare(Backend& backend) {
-  if (!queue_.backend) queue_ = {&backend, backend.create_stream()};
+void StagingRing::prepare(Backend& backend) {
+  if (!stream_.backend) stream_ = {&backend, backend.create_stream()};
   if (unsettled_) settle();
   if (memory_) return;
   memory_ = backend.allocate(Space::pinned, capacity);
@@ -67,34 +67,35 @@ void Ring::prepare(Backend& backend) {
   count(&Stats::staging_bytes, capacity);
 }
 
-void Ring::settle() {
-  synchronize(queue_.record(), "a staging ring to drain");
+void StagingRing::settle() {
+  synchronize(stream_.record(), "a staging ring to drain");
   marks_.clear();
   tail_ = head_;
   unsettled_ = false;
 }
 
-FencePtr Ring::advance_to(int64_t position) {
+EventPtr StagingRing::advance_to(int64_t position) {
   head_ = round_up(position, granule);
-  marks_.push_back({head_, queue_.record()});
-  return marks_.back().fence;
+  marks_.push_back({head_, stream_.record()});
+  return marks_.back().event;
 }
 
-bool Ring::reclaim() {
-  if (marks_.empty() || !marks_.front().fence->done()) return false;
+bool StagingRing::free_oldest() {
+  if (marks_.empty() || !marks_.front().event->done()) return false;
   tail_ = marks_.front().position;
   marks_.pop_front();
   return true;
 }
 
-RingLease::RingLease(Backend& backend)
-    : ring_(backend.attached<Rings>().take()), exceptions_at_start_(std::uncaught_exceptions()) {}
+StagingRingLock::StagingRingLock(Backend& backend)
+    : ring_(backend.attached<StagingRings>().take()),
+      exceptions_at_start_(std::uncaught_exceptions()) {}
 
-RingLease::~RingLease() {
+StagingRingLock::~StagingRingLock() {
   if (std::uncaught_exceptions() > exceptions_at_start_) ring_.unsettled_ = true;
   ring_.taken_ = false;
 }
 
-void trim_rings(Backend& backend) { backend.attached<Rings>().trim(); }
+void trim_rings(Backend& backend) { backend.attached<StagingRings>().trim(); }
 
 }  // namespace nock::detail

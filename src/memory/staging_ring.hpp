@@ -10,7 +10,7 @@ namespace nock::detail {
 /// stream never waits for a user's, so a stalled stream cannot hold a ring.
 ///
 /// Positions count bytes from the ring's creation, and wrap only in `at`.
-class Ring {
+class StagingRing {
  public:
   /// Large enough that a line has left the writing core's cache before the copy engine reads it.
   static constexpr int64_t capacity = 32 * mib;
@@ -20,29 +20,29 @@ class Ring {
   [[nodiscard]] std::byte* at(int64_t position) const noexcept {
     return memory_ + (position % capacity);
   }
-  [[nodiscard]] const Queue& queue() const noexcept { return queue_; }
+  [[nodiscard]] const BoundStream& stream() const noexcept { return bound_; }
 
   /// Bytes from `head` to `writable_end` are free.
   [[nodiscard]] int64_t head() const noexcept { return head_; }
   [[nodiscard]] int64_t writable_end() const noexcept { return tail_ + capacity; }
   /// The bytes before `position` are in use until the work queued so far ends.
-  FencePtr advance_to(int64_t position);
+  EventPtr advance_to(int64_t position);
   /// Frees the oldest bytes in use, if their work has ended.
-  bool reclaim();
+  bool free_oldest();
 
  private:
-  friend class RingLease;
-  friend class Rings;
+  friend class StagingRingLock;
+  friend class StagingRings;
 
   struct Mark {
     int64_t position;
-    FencePtr fence;
+    EventPtr event;
   };
 
   void prepare(Backend& backend);
   void settle();
 
-  Queue queue_{};
+  BoundStream bound_{};
   std::byte* memory_ = nullptr;
   int64_t head_ = 0;
   int64_t tail_ = 0;
@@ -53,18 +53,18 @@ class Ring {
 };
 
 /// The sole use of one of a backend's two rings, for the length of a transfer.
-class RingLease {
+class StagingRingLock {
  public:
-  explicit RingLease(Backend& backend);
-  ~RingLease();
-  RingLease(const RingLease&) = delete;
-  RingLease& operator=(const RingLease&) = delete;
+  explicit StagingRingLock(Backend& backend);
+  ~StagingRingLock();
+  StagingRingLock(const StagingRingLock&) = delete;
+  StagingRingLock& operator=(const StagingRingLock&) = delete;
 
-  Ring& operator*() const noexcept { return ring_; }
-  Ring* operator->() const noexcept { return &ring_; }
+  StagingRing& operator*() const noexcept { return ring_; }
+  StagingRing* operator->() const noexcept { return &ring_; }
 
  private:
-  Ring& ring_;
+  StagingRing& ring_;
   int exceptions_at_start_;
 };
 

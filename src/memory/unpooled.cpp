@@ -48,17 +48,17 @@ class UnpooledBlock final : public CountedBlock {
 
 struct ShareableBlock final : CountedBlock {
   using CountedBlock::CountedBlock;
-  std::unique_ptr<Sharer::Memory> memory;
+  std::unique_ptr<Ipc::Memory> memory;
 };
 
-struct Reservation {
-  Reservation(Backend& backend, int64_t bytes)
-      : backend(backend), bytes(bytes), begin(backend.mapper()->reserve(bytes)) {}
-  ~Reservation() {
-    backend.clean_up([&] { backend.mapper()->unreserve(begin, bytes); });
+struct AddressRange {
+  AddressRange(Backend& backend, int64_t bytes)
+      : backend(backend), bytes(bytes), begin(backend.virtual_memory()->reserve(bytes)) {}
+  ~AddressRange() {
+    backend.clean_up([&] { backend.virtual_memory()->unreserve(begin, bytes); });
   }
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
+  AddressRange(const AddressRange&) = delete;
+  AddressRange& operator=(const AddressRange&) = delete;
 
   Backend& backend;
   int64_t bytes;
@@ -67,14 +67,13 @@ struct Reservation {
 
 class MappedBlock final : public CountedBlock {
  public:
-  MappedBlock(std::shared_ptr<Reservation> reservation, std::byte* read_only)
-      : CountedBlock(reservation->backend),
-        reservation_(std::move(reservation)),
-        read_only_(read_only) {}
+  MappedBlock(std::shared_ptr<AddressRange> addresses, std::byte* read_only)
+      : CountedBlock(addresses->backend), addresses_(std::move(addresses)), read_only_(read_only) {}
   ~MappedBlock() override {
     if (!data()) return;
     for (std::byte* mapping : {data(), read_only_}) {
-      if (mapping) backend().clean_up([&] { backend().mapper()->unmap(mapping, pool_bytes()); });
+      if (mapping)
+        backend().clean_up([&] { backend().virtual_memory()->unmap(mapping, pool_bytes()); });
     }
   }
 
@@ -83,7 +82,7 @@ class MappedBlock final : public CountedBlock {
   }
 
  private:
-  std::shared_ptr<Reservation> reservation_;
+  std::shared_ptr<AddressRange> addresses_;
   std::byte* read_only_;
 };
 
@@ -96,40 +95,40 @@ BlockPtr allocate_unpooled(Backend& backend, Space space, int64_t bytes) {
     if (memory) block->hold(memory, bytes);
     return memory != nullptr;
   });
-  return share(std::move(block));
+  return make_allocation_ptr(std::move(block));
 }
 
 BlockPtr allocate_shareable(Backend& backend, int64_t bytes) {
   auto block = std::make_unique<ShareableBlock>(backend);
   Pool::of(backend, Space::device).make_room(bytes, [&] {
-    block->memory = backend.sharer()->create_memory(bytes);
+    block->memory = backend.ipc()->create_memory(bytes);
     return block->memory != nullptr;
   });
   block->hold(block->memory->data, bytes);
   // No lease may write to it, and it is freed by a collection rather than by a destructor.
-  block->escape();
-  return share(std::move(block));
+  block->mark_escaped();
+  return make_allocation_ptr(std::move(block));
 }
 
-const Sharer::Memory* as_shareable(const Allocation& allocation) noexcept {
+const Ipc::Memory* as_shareable(const Allocation& allocation) noexcept {
   const auto* block = dynamic_cast<const ShareableBlock*>(&allocation);
   return block ? block->memory.get() : nullptr;
 }
 
 Guarded allocate_guarded(Backend& backend, int64_t bytes, bool read_only) {
-  Mapper& mapper = *backend.mapper();
+  VirtualMemory& virtual_memory = *backend.virtual_memory();
   Guarded out;
   Pool::of(backend, Space::device).make_room(bytes, [&] {
-    const int64_t page = mapper.page_bytes();
+    const int64_t page = virtual_memory.page_bytes();
     const int64_t size = round_up(bytes, page);
-    const auto reservation =
-        std::make_shared<Reservation>(backend, page + ((size + page) * (read_only ? 2 : 1)));
-    std::byte* writable = reservation->begin + page;
+    const auto addresses =
+        std::make_shared<AddressRange>(backend, page + ((size + page) * (read_only ? 2 : 1)));
+    std::byte* writable = addresses->begin + page;
     std::byte* alias = read_only ? writable + size + page : nullptr;
-    auto block = std::make_unique<MappedBlock>(reservation, alias);
-    if (!mapper.map(writable, alias, size)) return false;
+    auto block = std::make_unique<MappedBlock>(addresses, alias);
+    if (!virtual_memory.map(writable, alias, size)) return false;
     block->hold(writable, size);
-    out = {share(std::move(block)), reservation};
+    out = {make_allocation_ptr(std::move(block)), addresses};
     return true;
   });
   return out;

@@ -9,10 +9,10 @@ namespace nock::detail {
 /// An allocation of exactly that size.
 BlockPtr allocate_unpooled(Backend& backend, Space space, int64_t bytes);
 
-/// Device memory that other processes can open. The backend must have a `Sharer`.
+/// Device memory that other processes can open. The backend must have a `Ipc`.
 BlockPtr allocate_shareable(Backend& backend, int64_t bytes);
 /// Null unless the allocation is one of those.
-const Sharer::Memory* as_shareable(const Allocation& allocation) noexcept;
+const Ipc::Memory* as_shareable(const Allocation& allocation) noexcept;
 
 /// Device memory with unmapped pages on both sides.
 struct Guarded {
@@ -22,7 +22,7 @@ struct Guarded {
   std::shared_ptr<const void> addresses;
 };
 
-/// The backend must have a `Mapper`.
+/// The backend must have a `VirtualMemory`.
 Guarded allocate_guarded(Backend& backend, int64_t bytes, bool read_only);
 
 }  // namespace nock::detail

@@ -49,16 +49,16 @@ class Zeros {
     // The table is as immortal as the zeros, so a failure here leaves nothing dangling.
     if (!table_) table_ = backend_.allocate(Space::pinned, table_bytes);
     if (!table_) throw OutOfMemory{text("cannot pin 64 bytes for ", backend_.name())};
-    const Queue queue = Queue::after(nullptr, backend_, {});
+    const BoundStream stream = BoundStream::after(nullptr, backend_, {});
     // By a kernel if there is one, since an audit would take a copy for the data's.
     if (Kernels* kernels = backend_.kernels()) {
       kernels->run_pieces(new (table_) Piece{.op = Op::fill, .size = buffer_alignment}, 1, memory,
-                          queue.handle);
+                          stream.handle);
     } else {
       std::fill_n(table_, table_bytes, std::byte{});
-      backend_.copy(memory, table_, buffer_alignment, queue.handle);
+      backend_.copy(memory, table_, buffer_alignment, stream.handle);
     }
-    synchronize(queue.record(), "64 bytes to be cleared");
+    synchronize(stream.record(), "64 bytes to be cleared");
   }
 
   Backend& backend_;
@@ -71,9 +71,10 @@ class Zeros {
 
 void free_zeros(Backend& backend) { backend.attached<Zeros>().free_all(); }
 
-const std::byte* zeros_in(const Place& place) {
+const std::byte* zeros_in(const ResolvedDevice& location) {
   alignas(buffer_alignment) static constexpr std::array<std::byte, buffer_alignment> on_host{};
-  return place.is_cpu() ? on_host.data() : place.backend->attached<Zeros>().in(place.space);
+  return location.is_cpu() ? on_host.data()
+                           : location.backend->attached<Zeros>().in(location.space);
 }
 
 }  // namespace nock::detail

@@ -11,7 +11,7 @@ namespace {
 class ListedChunks final : public ChunkSource {
  public:
   explicit ListedChunks(std::vector<ArrayResult> chunks)
-      : ChunkSource(chunks.front().data->field, chunks.front().data->place.device.type()),
+      : ChunkSource(chunks.front().data->field, chunks.front().data->location.device.type()),
         chunks_(std::move(chunks)) {
     for (ArrayResult& chunk : chunks_) {
       chunk = checked(std::move(chunk));
@@ -66,7 +66,7 @@ std::optional<ArrayResult> ChunkSource::next() {
 }
 
 ArrayResult ChunkSource::checked(ArrayResult chunk) const {
-  const ArrowDeviceType type = chunk.data->place.device.type();
+  const ArrowDeviceType type = chunk.data->location.device.type();
   if (type == device_type_) return chunk;
   // Arrow C++ labels an array without buffers as the CPU's.
   bool has_buffers = false;

@@ -11,7 +11,7 @@ class ExchangeSource final : public ChunkSource {
  public:
   ExchangeSource(ChunkSourcePtr source, ExchangeRequest request, bool stays_put)
       : ChunkSource(request.target,
-                    stays_put ? source->device_type() : request.spec.place.device.type()),
+                    stays_put ? source->device_type() : request.spec.location.device.type()),
         source_(std::move(source)),
         request_(std::move(request)),
         stays_put_(stays_put) {
@@ -23,7 +23,7 @@ class ExchangeSource final : public ChunkSource {
   void await_next() override {
     if (!pending_) pending_ = source_->next();
     if (!pending_) return;
-    if (stays_put_) request_.spec.place = pending_->data->place;
+    if (stays_put_) request_.spec.location = pending_->data->location;
     result_ = view_or_copy({&pending_->data, 1}, request_);
     pending_.reset();
   }
@@ -42,8 +42,8 @@ class ExchangeSource final : public ChunkSource {
 
 ChunkSourcePtr view_or_copy_each(ChunkSourcePtr source, const Destination& destination,
                                  const StreamRef& stream, const Options& options) {
-  ExchangeRequest request{TargetSpec::of(destination, Place::cpu()), source->field(), stream,
-                          options};
+  ExchangeRequest request{TargetSpec::of(destination, ResolvedDevice::cpu()), source->field(),
+                          stream, options};
   return std::make_unique<ExchangeSource>(std::move(source), std::move(request),
                                           !destination.device());
 }

@@ -23,6 +23,6 @@ struct TensorResult {
 
 /// Row-major over `elements`, which are ready after `ready`.
 DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
-                          const Place& place, FencePtr ready);
+                          const ResolvedDevice& location, EventPtr ready);
 
 }  // namespace nock::detail

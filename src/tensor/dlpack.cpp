@@ -13,7 +13,7 @@ class ExportedTensor final : public Export {
   ExportedTensor(DeviceTensor from, std::uint64_t flags, std::shared_ptr<const void> writers)
       : writers_(std::move(writers)),
         owner_(from.buffer().owner),
-        device_(from.flat->place.device),
+        device_(from.flat->location.device),
         length_(from.flat->array.length),
         shape_(std::move(from.shape)),
         strides_(std::move(from.strides)) {
@@ -41,7 +41,7 @@ class ExportedTensor final : public Export {
 
   static Managed* open(const std::shared_ptr<ExportedTensor>& tensor) {
     open_export(id_of(&tensor->managed_), tensor);
-    if (tensor->owner_ && !tensor->writers_) tensor->owner_->expose();
+    if (tensor->owner_ && !tensor->writers_) tensor->owner_->mark_exported();
     return &tensor->managed_;
   }
 

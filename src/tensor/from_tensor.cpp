@@ -70,8 +70,8 @@ Device device_of(const DLTensor& tensor) {
   const auto type = load<ArrowDeviceType>(reinterpret_cast<const std::byte*>(&tensor.device), 0);
   if (type != ARROW_DEVICE_CUDA || tensor.device.device_id >= 0)
     return {type, tensor.device.device_id};
-  const Place current = Place::of(Device::named("cuda"));
-  const Location found = current.backend->locate(tensor.data);
+  const ResolvedDevice current = ResolvedDevice::of(Device::named("cuda"));
+  const PointerAttributes found = current.backend->locate(tensor.data);
   if (found.space == Space::pinned) return Device::named("cuda_host");
   return found.space == Space::device ? found.owner->device() : current.device;
 }
@@ -168,18 +168,20 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
   refuse_if_forbidden(receipt, copy);
   DeviceArray column = *import_bytes(std::move(owned), spread, type->width, producer);
   if (!receipt.zero_copy) {
-    const Place place = column.place;
-    if (needs_host(place)) {
-      column = *transfer(column.field, std::array{&std::as_const(column)}, {Place::cpu()}).data;
-      note_no_kernel(receipt, place, "converted");
+    const ResolvedDevice location = column.location;
+    if (needs_host(location)) {
+      column =
+          *transfer(column.field, std::array{&std::as_const(column)}, {ResolvedDevice::cpu()}).data;
+      note_no_kernel(receipt, location, "converted");
     }
     ExecContext context{column, producer};
     column.array.buffers[1] = make_dense(context, column.array.buffers[1], spread, *type);
     column.ready = context.finish();
-    if (needs_host(place)) {
+    if (needs_host(location)) {
       column.array.length = column.array.buffers[1].size;
       column.array.packed = false;
-      column = *transfer(column.field, std::array{&std::as_const(column)}, {place, producer}).data;
+      column =
+          *transfer(column.field, std::array{&std::as_const(column)}, {location, producer}).data;
     }
   }
   column.array.length = spread.elements;
@@ -212,7 +214,7 @@ DeviceArrayPtr with_validity(const DeviceArray& column, const DeviceArray& mask)
     throw InvalidArgument{
         "a mask must have booleans without nulls, and the tensor's shape or its first axes"};
   }
-  masked.ready = behind_all({column.ready, mask.ready});
+  masked.ready = after_all({column.ready, mask.ready});
   return std::make_shared<const DeviceArray>(std::move(masked));
 }
 

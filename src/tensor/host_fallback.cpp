@@ -10,13 +10,13 @@ std::vector<TensorResult> by_way_of_host(
     const std::function<std::vector<TensorResult>(const DeviceArray&)>& make) {
   const Meter meter;
   Receipt receipt{.zero_copy = false, .route = Route::copy_through_host};
-  note_no_kernel(receipt, data.place, "converted");
+  note_no_kernel(receipt, data.location, "converted");
   refuse_if_forbidden(receipt, copy);
   std::vector<TensorResult> made =
-      make(*transfer(data.field, std::array{&data}, {Place::cpu(), stream}).data);
+      make(*transfer(data.field, std::array{&data}, {ResolvedDevice::cpu(), stream}).data);
   for (TensorResult& each : made) {
     DeviceArrayPtr& flat = each.tensor.flat;
-    flat = transfer(flat->field, std::array{flat.get()}, {data.place, stream}).data;
+    flat = transfer(flat->field, std::array{flat.get()}, {data.location, stream}).data;
   }
   meter.read_into(receipt);
   record_receipt(receipt);

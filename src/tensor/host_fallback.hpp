@@ -7,8 +7,8 @@
 
 namespace nock::detail {
 
-inline bool needs_host(const Place& place) noexcept {
-  return place.backend && !place.can_compute();
+inline bool needs_host(const ResolvedDevice& location) noexcept {
+  return location.backend && !location.can_compute();
 }
 
 /// `make` gets a copy of `data` on the CPU.

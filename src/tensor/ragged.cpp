@@ -52,9 +52,9 @@ class RaggedRows {
       const Array offsets{.length = array_.length + 1, .buffers = {Buffer{}, array_.buffers[1]}};
       const auto type = plain_field(column_.field->layout.width == 4 ? "i" : "l");
       return {to_tensor(elements_, options_, stream_),
-              to_tensor({type, offsets, column_.place, column_.ready}, {DType::int64}, stream_)};
+              to_tensor({type, offsets, column_.location, column_.ready}, {DType::int64}, stream_)};
     }
-    if (needs_host(column_.place)) {
+    if (needs_host(column_.location)) {
       const auto made =
           by_way_of_host(column_, stream_, options_.copy, [&](const DeviceArray& on_host) {
             const auto [values, offsets] = ragged_of(on_host, options_, {});
@@ -88,7 +88,7 @@ class RaggedRows {
     std::optional<TensorResult> values;
     if (!is_contiguous)
       values = {gather(context, {offsets.data, starts.data, scan.rows}, all.total)};
-    const FencePtr ready = values ? values->tensor.flat->ready : context.finish();
+    const EventPtr ready = values ? values->tensor.flat->ready : context.finish();
     meter.read_into(receipt);
     record_receipt(receipt);
     if (values) {
@@ -98,9 +98,9 @@ class RaggedRows {
       part.array = slice(*part.field, part.array, all.total == 0 ? 0 : all.begin, all.total);
       values = to_tensor(part, options_, stream_);
     }
-    return {*values,
-            TensorResult{dense_tensor(offsets, DType::int64, {scan.rows + 1}, column_.place, ready),
-                         receipt}};
+    return {*values, TensorResult{dense_tensor(offsets, DType::int64, {scan.rows + 1},
+                                               column_.location, ready),
+                                  receipt}};
   }
 
  private:
@@ -111,7 +111,7 @@ class RaggedRows {
     field->name = column_.field->name;
     if (is_list_) {
       const Numbers checked_first{*field, array_.children.front(), field->name};
-      return aligned_for_kernels({field, array_.children.front(), column_.place, column_.ready},
+      return aligned_for_kernels({field, array_.children.front(), column_.location, column_.ready},
                                  stream_);
     }
     if (options_.dtype.value_or(DType::uint8) != DType::uint8) {
@@ -119,8 +119,10 @@ class RaggedRows {
           text("the ragged values of ", path_.describe(), " are bytes, so their type is uint8")};
     }
     const Buffer& bytes = array_.buffers[form_ == Form::offsets ? 2 : 1];
-    return {
-        field, {.length = bytes.size, .buffers = {Buffer{}, bytes}}, column_.place, column_.ready};
+    return {field,
+            {.length = bytes.size, .buffers = {Buffer{}, bytes}},
+            column_.location,
+            column_.ready};
   }
 
   [[nodiscard]] RowScan describe_rows() const {
@@ -140,7 +142,7 @@ class RaggedRows {
     std::vector<DataBuffer> buffers;
     if (array_.data_buffers.empty()) return buffers;
     const std::array chunks{&column_};
-    ArraySource source{chunks, column_.place, false};
+    ArraySource source{chunks, column_.location, false};
     for (const int64_t size : data_buffer_sizes(source, array_, path_)) {
       buffers.push_back({array_.data_buffers[buffers.size()].data, size});
     }
@@ -176,13 +178,14 @@ class RaggedRows {
                    .limit = rows.lists,
                    .size = total},
                   writable(bytes));
-      return dense_tensor(bytes, DType::uint8, {total}, column_.place, context.finish());
+      return dense_tensor(bytes, DType::uint8, {total}, column_.location, context.finish());
     }
     const MatrixColumn source{*elements_.field, elements_.array, false, fill_of(options_.fill)};
     const TypeFacts& to = options_.dtype ? facts_of(*options_.dtype) : source.numbers.own_type();
     rows.span = source.numbers.per_row();
     const Buffer values = make_selection(context, source, rows, total, to);
-    return shaped_like(*elements_.field, total, values, to.dtype, column_.place, context.finish());
+    return shaped_like(*elements_.field, total, values, to.dtype, column_.location,
+                       context.finish());
   }
 
   const DeviceArray& column_;

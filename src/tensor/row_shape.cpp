@@ -54,14 +54,14 @@ void add_axes(const Field& list, const Path& path, std::vector<int64_t>& shape,
 }  // namespace
 
 DeviceTensor shaped_like(const Field& type, int64_t rows, Buffer elements, DType dtype,
-                         const Place& place, FencePtr ready) {
+                         const ResolvedDevice& location, EventPtr ready) {
   std::vector<int64_t> shape{rows};
   std::vector<int64_t> order{0};
   for (const Field* list = &type; list->layout.kind == Kind::fixed_list;
        list = &list->children.front()) {
     add_axes(*list, Path{.name = type.name}, shape, order);
   }
-  DeviceTensor tensor = dense_tensor(std::move(elements), dtype, shape, place, std::move(ready));
+  DeviceTensor tensor = dense_tensor(std::move(elements), dtype, shape, location, std::move(ready));
   const std::vector<int64_t> strides = tensor.strides;
   for (std::size_t i = 0; i < order.size(); ++i) {
     tensor.shape[i] = shape[order[i]];

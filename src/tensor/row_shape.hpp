@@ -8,6 +8,6 @@ namespace nock::detail {
 /// A tensor of `rows` rows of that type, over its numbers. Fixed-size lists give it more axes, as
 /// does the shape of a fixed-shape tensor, whose permutation becomes strides.
 DeviceTensor shaped_like(const Field& type, int64_t rows, Buffer elements, DType dtype,
-                         const Place& place, FencePtr ready);
+                         const ResolvedDevice& location, EventPtr ready);
 
 }  // namespace nock::detail

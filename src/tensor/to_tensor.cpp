@@ -49,7 +49,7 @@ DeviceTensor in_place(const Numbers& numbers, const DeviceArray& column) {
   values.data += skipped;
   values.size -= skipped;
   return shaped_like(*column.field, numbers.rows(), std::move(values), numbers.own_type().dtype,
-                     column.place, column.ready);
+                     column.location, column.ready);
 }
 
 bool is_aligned(const Field& field, const Array& array) noexcept {
@@ -95,7 +95,7 @@ DeviceArray with_only(const DeviceArray& batch, std::span<const std::size_t> cho
     field->children[index] = batch.field->children[index];
     array.children[index] = batch.array.children[index];
   }
-  return {std::move(field), std::move(array), batch.place, batch.ready};
+  return {std::move(field), std::move(array), batch.location, batch.ready};
 }
 
 TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
@@ -108,7 +108,7 @@ TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
 
 DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream) {
   if (is_aligned(*data.field, data.array)) return data;
-  CopyRequest request{data.place, is_host(data.place.space) ? StreamRef{} : stream};
+  CopyRequest request{data.location, is_host(data.location.space) ? StreamRef{} : stream};
   request.plan.may_share = [](const Field& from, const Field& /*to*/, const Array& array,
                               int64_t /*first*/) { return is_aligned(from, array); };
   return *transfer(data.field, std::array{&data}, request).data;
@@ -116,7 +116,7 @@ DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream
 
 DeviceTensor view_as_tensor(const DeviceArray& column) {
   const Numbers numbers{*column.field, column.array, column.field->name};
-  static_cast<void>(column.place.require_backend());
+  static_cast<void>(column.location.require_backend());
   if (const int64_t nulls = nulls_in(numbers, column, true).value_or(0); nulls > 0)
     refuse_nulls(numbers, nulls);
   const Receipt obstacle = why_cast(numbers, numbers.own_type());
@@ -128,7 +128,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
                        const StreamRef& stream) {
   const Meter meter;
   MatrixColumn source{*column.field, column.array, false, fill_of(options.fill)};
-  static_cast<void>(column.place.require_backend());
+  static_cast<void>(column.location.require_backend());
   column.probe();
   const TypeFacts& to = options.dtype ? facts_of(*options.dtype) : source.numbers.own_type();
   if (options.fill) fill_bits(source, to);
@@ -139,8 +139,8 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
     const auto nulls =
         nulls_in(source.numbers, column, !options.fill || options.copy == Copy::never);
     if (nulls == 0) {
-      if (!is_host(column.place.space) && stream.named())
-        Queue::after(column.ready, *column.place.backend, stream);
+      if (!is_host(column.location.space) && stream.named())
+        BoundStream::after(column.ready, *column.location.backend, stream);
       return with_recorded_receipt({in_place(source.numbers, column)}, meter);
     }
     if (!options.fill) refuse_nulls(source.numbers, nulls.value_or(0));
@@ -149,7 +149,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   receipt.detail = text(source.numbers.describe(), ": ", receipt.detail);
   refuse_if_forbidden(receipt, options.copy);
 
-  if (needs_host(column.place)) {
+  if (needs_host(column.location)) {
     return by_way_of_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
       return std::vector{to_tensor(on_host, options, {})};
     })[0];
@@ -159,7 +159,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   ExecContext context{aligned, stream};
   Buffer values = make_matrix(context, {&source, 1}, column.array.length, to);
   return with_recorded_receipt({shaped_like(*column.field, column.array.length, std::move(values),
-                                            to.dtype, column.place, context.finish()),
+                                            to.dtype, column.location, context.finish()),
                                 receipt},
                                meter);
 }
@@ -171,7 +171,7 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
   const TypeFacts& to = facts_of(options.dtype);
   std::vector<MatrixColumn> columns;
   const std::vector<std::size_t> chosen = choose_columns(*batch.field, options);
-  if (needs_host(batch.place)) {
+  if (needs_host(batch.location)) {
     return by_way_of_host(with_only(batch, chosen), stream, Copy::when_needed,
                           [&](const DeviceArray& on_host) {
                             return std::vector{to_matrix(on_host, options, {})};
@@ -201,7 +201,7 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
   ExecContext context{batch, stream};
   Buffer values = make_matrix(context, columns, batch.array.length, to);
   return with_recorded_receipt(
-      {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.place,
+      {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.location,
                     context.finish()),
        copy_receipt(Reason::converted, text(columns.size(), " columns to a matrix of ", to.name))},
       meter);
@@ -222,7 +222,7 @@ TensorResult mask_of(const DeviceArray& column, const StreamRef& stream) {
                    {Buffer{}, bitmap}};
   const auto field = plain_field(bitmap.data ? "b" : "n");
   field->name = column.field->name;
-  return to_tensor({field, bits, column.place, column.ready},
+  return to_tensor({field, bits, column.location, column.ready},
                    {DType::boolean, int64_t{layout.kind == Kind::null ? 0 : 1}}, stream);
 }
 
@@ -242,7 +242,7 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
   codes->name = field.name;
   Array array = column.array;
   array.dictionary.reset();
-  return to_tensor({codes, std::move(array), column.place, column.ready}, options, stream);
+  return to_tensor({codes, std::move(array), column.location, column.ready}, options, stream);
 }
 
 }  // namespace nock::detail

@@ -9,20 +9,21 @@
 namespace nock::detail {
 namespace {
 
-Pool& host_pool() { return Pool::of(*Place::cpu().backend, Space::pageable); }
+Pool& host_pool() { return Pool::of(*ResolvedDevice::cpu().backend, Space::pageable); }
 
 }  // namespace
 
-ArraySource::ArraySource(std::span<const DeviceArray* const> chunks, const Place& place,
+ArraySource::ArraySource(std::span<const DeviceArray* const> chunks, const ResolvedDevice& location,
                          bool tables_for_device)
     : chunks_(chunks),
-      place_(place),
-      scratch_(tables_for_device ? Pool::of(place.require_backend(), Space::pinned) : host_pool()) {
-}
+      location_(location),
+      scratch_(tables_for_device ? Pool::of(location.require_backend(), Space::pinned)
+                                 : host_pool()) {}
 
 void ArraySource::synchronize(HostWait& wait) {
   if (synchronized_) return;
-  place_.backend ? place_.backend->probe() : static_cast<void>(require_callbacks(place_.device));
+  location_.backend ? location_.backend->probe()
+                    : static_cast<void>(require_callbacks(location_.device));
   for (const DeviceArray* chunk : chunks_) {
     if (chunk->ready) chunk->ready->synchronize(wait);
   }
@@ -30,10 +31,10 @@ void ArraySource::synchronize(HostWait& wait) {
 }
 
 const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t bytes) {
-  if (place_.is_cpu()) return buffer.data + offset;
+  if (location_.is_cpu()) return buffer.data + offset;
   HostWait wait{"offsets or bitmaps to arrive from the device"};
   synchronize(wait);
-  if (is_host(place_.space)) return buffer.data + offset;
+  if (is_host(location_.space)) return buffer.data + offset;
 
   if (const auto found = prefetched_.find(buffer.data); found != prefetched_.end()) {
     const Window& window = found->second;
@@ -42,16 +43,16 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
   }
 
   fetched_.push_back(host_pool().allocate(bytes));
-  if (place_.backend) {
+  if (location_.backend) {
     const Piece piece{.source = buffer.data + offset, .size = bytes};
-    const RingLease ring{*place_.backend};
-    InFlight reading;
+    const StagingRingLock ring{*location_.backend};
+    KeepAlive reading;
     reading.add(buffer.owner);
     staged_download({&piece, 1}, {{&bytes, 1}, {&fetched_.back(), 1}}, *ring, scratch_, wait);
     reading.ends_with(nullptr);
   } else if (bytes > 0) {
-    require_callbacks(place_.device)
-        ->read(place_.device, buffer.data, offset,
+    require_callbacks(location_.device)
+        ->read(location_.device, buffer.data, offset,
                {fetched_.back()->data(), static_cast<std::size_t>(bytes)});
   }
   count(&Stats::bytes_to_host, bytes);
@@ -59,7 +60,7 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
 }
 
 void ArraySource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
-  if (is_host(place_.space)) return;
+  if (is_host(location_.space)) return;
   const Window window{offset, bytes, read(buffer, offset, bytes)};
   prefetched_[buffer.data] = window;
 }
@@ -67,13 +68,13 @@ void ArraySource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) 
 Array ArraySource::on_host(const Field& field, const Array& array) {
   HostWait wait{"a dictionary to be ready"};
   synchronize(wait);
-  if (is_host(place_.space)) return array;
-  const DeviceArray part{std::make_shared<const Field>(field), array, place_, nullptr};
-  return transfer(part.field, std::array{&part}, {Place::cpu()}).data->array;
+  if (is_host(location_.space)) return array;
+  const DeviceArray part{std::make_shared<const Field>(field), array, location_, nullptr};
+  return transfer(part.field, std::array{&part}, {ResolvedDevice::cpu()}).data->array;
 }
 
-InFlight& ArraySource::in_flight() {
-  InFlight& work = scratch_.in_flight();
+KeepAlive& ArraySource::keep_alive() {
+  KeepAlive& work = scratch_.keep_alive();
   for (const DeviceArray* chunk : chunks_) {
     for_each_buffer(chunk->array, [&](const Buffer& buffer) { work.add(buffer.owner); });
   }
@@ -83,7 +84,7 @@ InFlight& ArraySource::in_flight() {
 int64_t payload_bytes(const DeviceArray& data) {
   data.require_data();
   const std::array chunks{&data};
-  ArraySource source{chunks, data.place, false};
+  ArraySource source{chunks, data.location, false};
   Array unused;
   return plan_copy(data.field, std::array{&data.array}, source, {}, unused).payload;
 }
@@ -91,7 +92,7 @@ int64_t payload_bytes(const DeviceArray& data) {
 int64_t null_count(const Array& node, const DeviceArray& data) {
   if (node.null_count.get() == NullCount::unknown) {
     const std::array chunks{&data};
-    ArraySource source{chunks, data.place, false};
+    ArraySource source{chunks, data.location, false};
     const int64_t skipped = node.offset % 8;
     const std::byte* bits =
         source.read(node.buffers[0], node.offset / 8, ceil_div(skipped + node.length, 8));

@@ -11,10 +11,10 @@ namespace nock::detail {
 class ArraySource final : public PlanSource {
  public:
   /// `tables_for_device`: a kernel will run the pieces, so their tables must be pinned.
-  ArraySource(std::span<const DeviceArray* const> chunks, const Place& place,
+  ArraySource(std::span<const DeviceArray* const> chunks, const ResolvedDevice& location,
               bool tables_for_device);
 
-  [[nodiscard]] bool is_pageable() const noexcept override { return place_.is_cpu(); }
+  [[nodiscard]] bool is_pageable() const noexcept override { return location_.is_cpu(); }
   const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) override;
   void prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) override;
   Array on_host(const Field& field, const Array& array) override;
@@ -23,7 +23,7 @@ class ArraySource final : public PlanSource {
   /// Blocks the host until every chunk is ready.
   void synchronize(HostWait& wait);
   /// Work that reads the chunks and the tables is about to be queued.
-  InFlight& in_flight();
+  KeepAlive& keep_alive();
 
  private:
   struct Window {
@@ -33,7 +33,7 @@ class ArraySource final : public PlanSource {
   };
 
   std::span<const DeviceArray* const> chunks_;
-  Place place_;
+  ResolvedDevice location_;
   Scratch scratch_;
   std::vector<BlockPtr> fetched_;
   /// By the buffer's address.

@@ -38,15 +38,15 @@ void name_buffers(const Field& field, const Array& array, const Path& path, Name
 }  // namespace
 
 std::vector<BlockPtr> allocate_checked_output(memcheck::Mode mode, const Plan& plan,
-                                              const Array& out, const Place& place) {
+                                              const Array& out, const ResolvedDevice& location) {
   Names names;
   name_buffers(*plan.field, out, Path{.name = plan.field->name}, names);
-  std::vector<WantedBuffer> wanted;
+  std::vector<BufferRequest> wanted;
   wanted.reserve(plan.placements.size());
   for (const auto& [buffer, at] : plan.placements) {
     wanted.push_back({names[buffer], buffer->size, buffer_alignment, true});
   }
-  return allocate_checked(mode, *place.backend, place.space, std::move(wanted),
+  return allocate_checked(mode, *location.backend, location.space, std::move(wanted),
                           SourceLine::unknown());
 }
 

@@ -9,6 +9,6 @@ namespace nock::detail {
 /// The blocks of a plan that was made with `PlanOptions::checked`, named after the buffers of
 /// `out`, the plan's result.
 std::vector<BlockPtr> allocate_checked_output(memcheck::Mode mode, const Plan& plan,
-                                              const Array& out, const Place& place);
+                                              const Array& out, const ResolvedDevice& location);
 
 }  // namespace nock::detail

@@ -14,8 +14,8 @@ class AliasedSource final : public PlanSource {
  public:
   explicit AliasedSource(const DeviceArray& chunk)
       : chunks_{&chunk},
-        real_(chunks_, chunk.place, false),
-        callbacks_(require_callbacks(chunk.place.device)) {
+        real_(chunks_, chunk.location, false),
+        callbacks_(require_callbacks(chunk.location.device)) {
     std::uintptr_t buffers = 1;
     for_each_buffer(chunk.array, [&](const Buffer& /*buffer*/) { ++buffers; });
     spacing_ = first_alias / buffers;
@@ -47,7 +47,7 @@ class AliasedSource final : public PlanSource {
     blocks.reserve(plan.block_ends.size());
     int64_t begin = 0;
     for (const int64_t end : plan.block_ends) {
-      blocks.push_back(Pool::of(*Place::cpu().backend, Space::pageable)
+      blocks.push_back(Pool::of(*ResolvedDevice::cpu().backend, Space::pageable)
                            .allocate(end - std::exchange(begin, end)));
     }
     const Output output{plan.block_ends, blocks};
@@ -58,7 +58,7 @@ class AliasedSource final : public PlanSource {
     }
     plan.bind(blocks);
     out->field = std::move(plan.field);
-    out->place = Place::cpu();
+    out->location = ResolvedDevice::cpu();
     return {std::move(out), std::move(plan.widened)};
   }
 
@@ -94,7 +94,7 @@ class AliasedSource final : public PlanSource {
       return run_piece(with_inputs_on_host(piece, *this, nullptr), out);
     }
     const auto [original, at] = resolve(piece.source);
-    callbacks_->read(chunks_[0]->place.device, original->data, at,
+    callbacks_->read(chunks_[0]->location.device, original->data, at,
                      {out, static_cast<std::size_t>(piece.size)});
     count(&Stats::bytes_to_host, piece.size);
   }

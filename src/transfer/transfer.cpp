@@ -30,7 +30,7 @@ class PeerMemory final : public Allocation {
 /// A transfer whose source and destination one backend can serve.
 class DirectTransfer {
  public:
-  DirectTransfer(std::span<const DeviceArray* const> chunks, const Place& from,
+  DirectTransfer(std::span<const DeviceArray* const> chunks, const ResolvedDevice& from,
                  const CopyRequest& request)
       : chunks_(chunks),
         from_(from),
@@ -61,7 +61,7 @@ class DirectTransfer {
     count_copy(from_.space, to_.space, plan_.bytes());
     plan_.bind(blocks_);
     out_->field = std::move(plan_.field);
-    out_->place = to_;
+    out_->location = to_;
     return {std::move(out_), std::move(plan_.widened), needed_host};
   }
 
@@ -69,11 +69,11 @@ class DirectTransfer {
   /// Whether the host had to read the source for it.
   bool do_kernels_work() {
     if (plan_.pieces.empty()) return false;
-    source_.in_flight();
+    source_.keep_alive();
     return reduce_to_copies(plan_.pieces, source_, *from_.backend);
   }
 
-  Output allocate(const Queue* queue = nullptr) {
+  Output allocate(const BoundStream* bound = nullptr) {
     if (request_.limiter) {
       int64_t bytes = 0;
       int64_t begin = 0;
@@ -90,7 +90,7 @@ class DirectTransfer {
       blocks_.reserve(plan_.block_ends.size());
       int64_t begin = 0;
       for (const int64_t end : plan_.block_ends) {
-        blocks_.push_back(pool.allocate(end - std::exchange(begin, end), queue));
+        blocks_.push_back(pool.allocate(end - std::exchange(begin, end), bound));
       }
     }
     for (const BlockPtr& block : blocks_) {
@@ -101,7 +101,7 @@ class DirectTransfer {
   }
 
   /// In checked mode, a later fence.
-  FencePtr sealed(FencePtr written) {
+  EventPtr sealed(EventPtr written) {
     if (mode_ == memcheck::Mode::off) return written;
     return seal(std::vector<AllocationPtr>{blocks_.begin(), blocks_.end()}, *to_.backend, written,
                 request_.stream);
@@ -110,7 +110,7 @@ class DirectTransfer {
   /// Before the host reads the source, it waits for the source and for a stream on its device.
   void await_source(HostWait& wait) {
     if (to_.is_cpu() && !from_.is_cpu() && request_.stream.named()) {
-      Queue::after(nullptr, *from_.backend, request_.stream).record()->synchronize(wait);
+      BoundStream::after(nullptr, *from_.backend, request_.stream).record()->synchronize(wait);
     }
     source_.synchronize(wait);
   }
@@ -124,7 +124,7 @@ class DirectTransfer {
     return std::min(end, own.at + own.buffer->size);
   }
 
-  FencePtr copy_on_host() {
+  EventPtr copy_on_host() {
     HostWait wait{"the source of a copy to be ready"};
     await_source(wait);
     const Output output = allocate();
@@ -140,72 +140,74 @@ class DirectTransfer {
     return nullptr;
   }
 
-  FencePtr upload() {
+  EventPtr upload() {
     HostWait wait{"the source of an upload to be ready"};
     await_source(wait);
     Backend& backend = *to_.backend;
     // Allocating can run foreign release callbacks and hooks, so no ring is held meanwhile.
     const Output output = allocate();
-    InFlight writing;
+    KeepAlive writing;
     for (const BlockPtr& block : blocks_) writing.add(block);
-    FencePtr fence = output.bytes() == 0 ? nullptr
-                                         : staged_upload(plan_.pieces, output, *RingLease{backend},
-                                                         request_.limiter != nullptr);
-    writing.ends_with(fence);
-    if (request_.stream.named()) fence = Queue::after(fence, backend, request_.stream).record();
-    return fence;
+    EventPtr event = output.bytes() == 0
+                         ? nullptr
+                         : staged_upload(plan_.pieces, output, *StagingRingLock{backend},
+                                         request_.limiter != nullptr);
+    writing.ends_with(event);
+    if (request_.stream.named())
+      event = BoundStream::after(event, backend, request_.stream).record();
+    return event;
   }
 
-  FencePtr download() {
+  EventPtr download() {
     HostWait wait{"a download to finish"};
     const Output output = allocate();
     await_source(wait);
     if (output.bytes() == 0) return nullptr;
-    const RingLease ring{*from_.backend};
-    InFlight& reading = source_.in_flight();
+    const StagingRingLock ring{*from_.backend};
+    KeepAlive& reading = source_.keep_alive();
     staged_download(plan_.pieces, output, *ring, source_.scratch(), wait);
     reading.ends_with(nullptr);
     return nullptr;
   }
 
-  FencePtr copy_on_device() {
-    std::vector<FencePtr> ready(chunks_.size());
+  EventPtr copy_on_device() {
+    std::vector<EventPtr> ready(chunks_.size());
     std::ranges::transform(chunks_, ready.begin(), &DeviceArray::ready);
-    const Queue queue = Queue::after_all(ready, *to_.backend, request_.stream);
-    const Output output = allocate(&queue);
-    InFlight& work = source_.in_flight();
+    const BoundStream bound = BoundStream::after_all(ready, *to_.backend, request_.stream);
+    const Output output = allocate(&bound);
+    KeepAlive& work = source_.keep_alive();
     for (const BlockPtr& block : blocks_) work.add(block);
     output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.pieces, begin, end, to, queue, source_.scratch());
+      pack_on_device(plan_.pieces, begin, end, to, bound, source_.scratch());
     });
-    FencePtr fence = sealed(queue.record());
-    work.ends_with(fence);
-    return fence;
+    EventPtr event = sealed(bound.record());
+    work.ends_with(event);
+    return event;
   }
 
   /// The host waits: to the destination, a source that is lost halfway would look like one that
   /// had finished.
-  FencePtr copy_to_peer() {
+  EventPtr copy_to_peer() {
     from_.backend->enable_peer(*to_.backend);
     HostWait wait{"a copy between two devices"};
     const Output output = allocate();
     source_.synchronize(wait);
     // This refuses a stream that is not the destination's.
-    if (request_.stream.named()) Queue::after(nullptr, *to_.backend, request_.stream);
-    const Queue queue = Queue::after(nullptr, *from_.backend, {});
-    InFlight& work = source_.in_flight();
-    work.add(share(std::make_unique<PeerMemory>(*from_.backend, blocks_)));
+    if (request_.stream.named()) BoundStream::after(nullptr, *to_.backend, request_.stream);
+    const BoundStream bound = BoundStream::after(nullptr, *from_.backend, {});
+    KeepAlive& work = source_.keep_alive();
+    work.add(make_allocation_ptr(std::make_unique<PeerMemory>(*from_.backend, blocks_)));
     output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.pieces, begin, end, to, queue, source_.scratch());
+      pack_on_device(plan_.pieces, begin, end, to, bound, source_.scratch());
     });
-    queue.record()->synchronize(wait);
+    bound.record()->synchronize(wait);
     work.ends_with(nullptr);
     return nullptr;
   }
 
   std::span<const DeviceArray* const> chunks_;
-  const Place& from_;
-  const Place& to_;
+  const ResolvedDevice& from_;
+  const ResolvedDevice& to_;
   const CopyRequest& request_;
   bool packs_on_host_;
   memcheck::Mode mode_ = request_.allocate ? memcheck::Mode::off : mode_on(*to_.backend);
@@ -217,7 +219,7 @@ class DirectTransfer {
 
 }  // namespace
 
-std::string why_not_peers(const Place& from, const Place& to) {
+std::string why_not_peers(const ResolvedDevice& from, const ResolvedDevice& to) {
   if (from.space != Space::device || to.space != Space::device ||
       !from.backend->has_peer(*to.backend)) {
     return text(from.backend->name(), " cannot write to the memory of ", to.device.name());
@@ -231,12 +233,12 @@ std::string why_not_peers(const Place& from, const Place& to) {
 CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
                     const CopyRequest& request) {
   request.to.require_backend().require_alive();
-  const Place from = chunks.empty() ? Place::cpu() : chunks.front()->place;
+  const ResolvedDevice from = chunks.empty() ? ResolvedDevice::cpu() : chunks.front()->location;
   if (!from.backend && chunks.size() == 1 && request.to.is_cpu() && !request.limiter) {
     return download_through_callbacks(field, *chunks.front(), request.plan);
   }
-  const bool one_place =
-      std::ranges::all_of(chunks, [&](const DeviceArray* chunk) { return chunk->place == from; });
+  const bool one_place = std::ranges::all_of(
+      chunks, [&](const DeviceArray* chunk) { return chunk->location == from; });
   if (one_place && from.backend &&
       (is_host(from.space) || request.to.is_cpu() || from.backend == request.to.backend ||
        why_not_peers(from, request.to).empty())) {
@@ -246,8 +248,8 @@ CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> c
   std::vector<DeviceArrayPtr> downloads;
   std::vector<const DeviceArray*> on_host;
   for (const DeviceArray* chunk : chunks) {
-    if (!chunk->place.is_cpu()) {
-      downloads.push_back(transfer(field, std::array{chunk}, {Place::cpu()}).data);
+    if (!chunk->location.is_cpu()) {
+      downloads.push_back(transfer(field, std::array{chunk}, {ResolvedDevice::cpu()}).data);
       chunk = downloads.back().get();
     }
     on_host.push_back(chunk);

@@ -16,7 +16,7 @@ struct MemoryLimiter {
 };
 
 struct CopyRequest {
-  Place to;
+  ResolvedDevice to;
   StreamRef stream = {};
   Release release = Release::context;
   PlanOptions plan = {};
@@ -34,7 +34,7 @@ struct CopyResult {
 };
 
 /// Why data cannot go straight from one device's memory to another's, in words; empty if it can.
-std::string why_not_peers(const Place& from, const Place& to);
+std::string why_not_peers(const ResolvedDevice& from, const ResolvedDevice& to);
 
 /// Joins and copies `chunks`, of which there may be none, whose type is `field`.
 CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,

@@ -89,9 +89,10 @@ nock_status nock_wrap(const nock_buffers* buffers, void (*release)(void*), void*
     int64_t nodes_left = detail::max_nodes;
     const Buffers described = buffers_of(buffers, 0, nodes_left);
     const Device device = request.destination.device().value_or(Device::cpu());
-    const auto place = detail::Place::of_import(device);
-    const StreamRef stream =
-        place.backend && !place.is_cpu() ? StreamRef{request.stream.native()} : request.stream;
+    const auto location = detail::ResolvedDevice::of_import(device);
+    const StreamRef stream = location.backend && !location.is_cpu()
+                                 ? StreamRef{request.stream.native()}
+                                 : request.stream;
     const auto wrap = [&]<class Chunk>(std::type_identity<Chunk>) {
       std::function<void()> give_back = [=] {
         if (release) release(context);

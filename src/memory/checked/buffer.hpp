@@ -14,7 +14,7 @@ inline constexpr std::uint8_t fresh_byte = 0xff;
 inline constexpr std::uint8_t freed_byte = 0xfd;
 inline constexpr std::uint8_t canary_byte = 0xcb;
 
-struct WantedBuffer {
+struct BufferRequest {
   /// As it should stand in a sentence, so with any quotes.
   std::string name;
   int64_t bytes = 0;
@@ -23,7 +23,7 @@ struct WantedBuffer {
   bool is_shared = false;
 };
 
-struct Tracked {
+struct CheckedBuffer {
   enum class State : std::uint8_t {
     live,
     released,  ///< No work uses it any more, and it awaits a last inspection.
@@ -32,21 +32,22 @@ struct Tracked {
   enum class Part : std::uint8_t { before, after, contents, poison };
 
   /// Allocates. The caller is to write the `fresh` stretches.
-  Tracked(memcheck::Mode mode, Backend& backend, Space space, WantedBuffer wanted, Site site);
+  CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space, BufferRequest request,
+                CallSite site);
 
-  [[nodiscard]] std::array<Stretch, 3> fresh() const;
+  [[nodiscard]] std::array<ByteRange, 3> fresh() const;
   /// It has no bytes if there is nothing to inspect there now.
-  [[nodiscard]] Stretch stretch(Part part) const;
+  [[nodiscard]] ByteRange range(Part part) const;
   /// What is wrong, or nothing.
-  [[nodiscard]] std::string judge(Part part, const Finding& finding) const;
+  [[nodiscard]] std::string describe_damage(Part part, const Finding& finding) const;
   /// "'x' of 8 bytes on cuda:0, allocated at a.cu:1, freed at a.cu:2"
   [[nodiscard]] std::string describe(std::uint64_t at_launch = UINT64_MAX) const;
   [[nodiscard]] bool contains(const void* address) const noexcept;
 
-  WantedBuffer wanted;
+  BufferRequest request;
   Backend* backend;
-  Site allocated_at;
-  Site freed_at;
+  CallSite allocated_at;
+  CallSite freed_at;
   State state = State::live;
   /// Null once the memory has gone.
   BlockPtr backing;
@@ -61,7 +62,7 @@ struct Tracked {
   int64_t after = 0;
 
   /// The checksum of a shared buffer, unless it is being written.
-  std::shared_ptr<const Scan> seal;
+  std::shared_ptr<const PatternCheck> seal;
   std::size_t seal_index = 0;
   /// Changes with the state and the seal, so that an inspection can tell that it was overtaken.
   std::uint64_t version = 0;

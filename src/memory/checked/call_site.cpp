@@ -16,8 +16,8 @@ struct SiteHook : Hook<std::string()> {};
 
 }  // namespace
 
-Site Site::here(SourceLine where) {
-  Site site;
+CallSite CallSite::here(SourceLine where) {
+  CallSite site;
   site.launches_ = launches_so_far();
   if (const auto hook = immortal<SiteHook>().get()) site.line_ = (*hook)();
   if (site.line_.empty() && where.file) site.line_ = line_text(where);
@@ -25,7 +25,7 @@ Site Site::here(SourceLine where) {
   return site;
 }
 
-std::string Site::describe() const {
+std::string CallSite::describe() const {
   if (!line_.empty()) return line_;
   constexpr int most_frames = 3;
   Dl_info own{};

@@ -9,10 +9,10 @@
 namespace nock::detail {
 
 /// Where a program allocated or freed something: a line if that is known, or else the stack.
-class Site {
+class CallSite {
  public:
-  Site() = default;
-  static Site here(SourceLine where);
+  CallSite() = default;
+  static CallSite here(SourceLine where);
 
   [[nodiscard]] bool is_known() const noexcept { return !line_.empty() || frames_[0]; }
   [[nodiscard]] std::string describe() const;

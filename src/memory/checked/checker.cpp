@@ -15,7 +15,7 @@ namespace nock {
 namespace detail {
 namespace {
 
-using Faults = Registry::Faults;
+using Faults = CheckedRegistry::Faults;
 
 constexpr std::size_t most_listed = 20;
 
@@ -64,15 +64,16 @@ void finding_faults(const Search& search, const Keep& keep) {
 }
 
 void sweep(Backend& backend, bool forget_all = false) {
-  finding_faults([&](Faults& out) { backend.attached<Registry>().sweep(forget_all, out); }, report);
+  finding_faults([&](Faults& out) { backend.attached<CheckedRegistry>().sweep(forget_all, out); },
+                 report);
 }
 
 template <class Keep>
 void inspect(Backend& backend, const Keep& keep) {
   finding_faults(
       [&](Faults& out) {
-        backend.attached<Registry>().sweep(false, out);
-        backend.attached<Registry>().inspect_all(out);
+        backend.attached<CheckedRegistry>().sweep(false, out);
+        backend.attached<CheckedRegistry>().inspect_all(out);
       },
       keep);
 }
@@ -80,22 +81,24 @@ void inspect(Backend& backend, const Keep& keep) {
 void keep_for_caller(const Faults& faults) { immortal<Unclaimed>().add(faults); }
 
 bool has_buffers(Backend& backend) {
-  return !backend.attached<Registry>().describe([](const Tracked&) { return true; }, 1).empty();
+  return !backend.attached<CheckedRegistry>()
+              .describe([](const CheckedBuffer&) { return true; }, 1)
+              .empty();
 }
 
 void await_all_work(Backend& backend, Patience patience) {
-  FencePtr behind_all;
-  if (const CollectionPermit permit; permit) behind_all = RecordedEvent::record_all(backend);
-  synchronize(behind_all, "the device, before its memory is inspected", patience);
+  EventPtr after_all;
+  if (const CollectionPermit permit; permit) after_all = RecordedEvent::record_all(backend);
+  synchronize(after_all, "the device, before its memory is inspected", patience);
   backend.attached<Quarantine>().collect();
 }
 
 class CheckedBlock final : public Block {
  public:
-  explicit CheckedBlock(Tracked buffer)
+  explicit CheckedBlock(CheckedBuffer buffer)
       : Block(buffer.backend, buffer.data),
         backend_(*buffer.backend),
-        registry_(backend_.attached<Registry>()),
+        registry_(backend_.attached<CheckedRegistry>()),
         shared_data_(buffer.shared_data),
         bytes_(buffer.backing->pool_bytes()),
         entry_(registry_.add(std::move(buffer))) {}
@@ -106,7 +109,7 @@ class CheckedBlock final : public Block {
   CheckedBlock(const CheckedBlock&) = delete;
   CheckedBlock& operator=(const CheckedBlock&) = delete;
 
-  [[nodiscard]] const Registry::Handle& entry() const noexcept { return entry_; }
+  [[nodiscard]] const CheckedRegistry::Handle& entry() const noexcept { return entry_; }
   [[nodiscard]] int64_t pool_bytes() const noexcept override { return bytes_; }
   [[nodiscard]] const std::byte* shared_data() const noexcept override { return shared_data_; }
 
@@ -125,31 +128,31 @@ class CheckedBlock final : public Block {
   void on_release() noexcept override { note_free(SourceLine::unknown()); }
   void note_free(SourceLine where) noexcept {
     if (std::exchange(is_freed_, true)) return;
-    reporting_errors([&] { registry_.note_free(entry_, Site::here(where)); });
+    reporting_errors([&] { registry_.note_free(entry_, CallSite::here(where)); });
   }
 
   Backend& backend_;
-  Registry& registry_;
+  CheckedRegistry& registry_;
   const std::byte* shared_data_;
   int64_t bytes_;
-  Registry::Handle entry_;
+  CheckedRegistry::Handle entry_;
   bool is_freed_ = false;
   bool sweeps_when_dropped_ = false;
 };
 
-std::vector<std::string> describe_all(const std::function<bool(const Tracked&)>& matches,
+std::vector<std::string> describe_all(const std::function<bool(const CheckedBuffer&)>& matches,
                                       std::size_t most, bool with_lost = true,
                                       std::uint64_t at_launch = UINT64_MAX) {
   std::vector<std::string> lines;
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
     if (!with_lost && (backend->is_gone() || has_reported_loss(backend->context_key()))) continue;
-    std::ranges::move(backend->attached<Registry>().describe(matches, most, at_launch),
+    std::ranges::move(backend->attached<CheckedRegistry>().describe(matches, most, at_launch),
                       std::back_inserter(lines));
   }
   return lines;
 }
 
-bool is_held(const Tracked& buffer) noexcept { return !buffer.freed_at.is_known(); }
+bool is_held(const CheckedBuffer& buffer) noexcept { return !buffer.freed_at.is_known(); }
 bool began_checking_here() noexcept { return checking_since == fork_generation() + 1; }
 
 void print_all(const Faults& lines) {
@@ -174,7 +177,7 @@ void print_all(const Faults& lines) {
 bool is_checking() noexcept { return checking_since.load(std::memory_order_relaxed) != 0; }
 
 std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Space space,
-                                       std::vector<WantedBuffer> buffers, SourceLine where) {
+                                       std::vector<BufferRequest> buffers, SourceLine where) {
   if (!is_checking()) {
     immortal<BufferDescriber>().install(describe_buffers);
     checking_since = fork_generation() + 1;
@@ -183,27 +186,27 @@ std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Sp
   backend.attached<Quarantine>().collect();
   sweep(backend);
 
-  const Site site = Site::here(where);
-  std::vector<Tracked> made;
-  std::vector<Stretch> fresh;
+  const CallSite site = CallSite::here(where);
+  std::vector<CheckedBuffer> made;
+  std::vector<ByteRange> fresh;
   made.reserve(buffers.size());
-  for (WantedBuffer& wanted : buffers) {
-    std::ranges::move(made.emplace_back(mode, backend, space, std::move(wanted), site).fresh(),
+  for (BufferRequest& request : buffers) {
+    std::ranges::move(made.emplace_back(mode, backend, space, std::move(request), site).fresh(),
                       std::back_inserter(fresh));
   }
   fill(backend, fresh);
 
   std::vector<BlockPtr> blocks;
   blocks.reserve(made.size());
-  for (Tracked& each : made)
-    blocks.push_back(share(std::make_unique<CheckedBlock>(std::move(each))));
+  for (CheckedBuffer& each : made)
+    blocks.push_back(make_allocation_ptr(std::make_unique<CheckedBlock>(std::move(each))));
   return blocks;
 }
 
-FencePtr seal(std::span<const AllocationPtr> allocations, Backend& backend, const FencePtr& ready,
+EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, const EventPtr& ready,
               const StreamRef& stream) {
-  std::vector<Registry::Handle> entries;
-  InFlight work;
+  std::vector<CheckedRegistry::Handle> entries;
+  KeepAlive work;
   for (const AllocationPtr& each : allocations) {
     if (const auto* block = dynamic_cast<const CheckedBlock*>(each.get())) {
       entries.push_back(block->entry());
@@ -211,11 +214,11 @@ FencePtr seal(std::span<const AllocationPtr> allocations, Backend& backend, cons
     }
   }
   // Without a fence, the caller promises data that is final on return.
-  const FencePtr fence =
-      backend.attached<Registry>().seal(entries, ready, ready ? stream : StreamRef{});
-  work.ends_with(fence);
-  if (fence && !ready) await_uncounted(*fence);
-  return fence && ready ? fence : ready;
+  const EventPtr event =
+      backend.attached<CheckedRegistry>().seal(entries, ready, ready ? stream : StreamRef{});
+  work.ends_with(event);
+  if (event && !ready) await_uncounted(*event);
+  return event && ready ? event : ready;
 }
 
 void retire_released(ContextKey context) {
@@ -246,7 +249,7 @@ void inspect_context(ContextKey context, SourceLine where) {
 }
 
 std::string describe_buffers(std::span<const void* const> addresses, std::uint64_t at_launch) {
-  const auto holds_one = [&](const Tracked& buffer) {
+  const auto holds_one = [&](const CheckedBuffer& buffer) {
     return std::ranges::any_of(addresses, [&](const void* it) { return buffer.contains(it); });
   };
   std::string lines;

@@ -11,11 +11,11 @@ bool is_checking() noexcept;
 
 /// A block for each buffer, none of which may be empty.
 std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Space space,
-                                       std::vector<WantedBuffer> buffers, SourceLine where);
+                                       std::vector<BufferRequest> buffers, SourceLine where);
 
 /// The contents of those allocations that are checked are final after `ready`. Returns the fence
 /// that readers must wait for instead.
-FencePtr seal(std::span<const AllocationPtr> allocations, Backend& backend, const FencePtr& ready,
+EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, const EventPtr& ready,
               const StreamRef& stream);
 
 /// Before a launch: poisons or unmaps the batches and tensors that were released, if their work

@@ -11,34 +11,34 @@ Pool& table_pool(Backend& backend) {
   return Pool::of(backend, backend.is_asynchronous() ? Space::pinned : Space::pageable);
 }
 
-int64_t tiles_of(std::span<const Stretch> stretches) noexcept {
+int64_t tiles_of(std::span<const ByteRange> ranges) noexcept {
   int64_t tiles = 0;
-  for (const Stretch& each : stretches) tiles += ceil_div(each.bytes, tile_bytes);
+  for (const ByteRange& each : ranges) tiles += ceil_div(each.bytes, tile_bytes);
   return tiles;
 }
 
-InFlight& start_work(Scratch& scratch, std::span<const Stretch> stretches) {
-  InFlight& work = scratch.in_flight();
-  for (const Stretch& each : stretches) work.add(each.owner);
+KeepAlive& start_work(Scratch& scratch, std::span<const ByteRange> ranges) {
+  KeepAlive& work = scratch.keep_alive();
+  for (const ByteRange& each : ranges) work.add(each.owner);
   return work;
 }
 
 }  // namespace
 
-void await_uncounted(const RecordedEvent& fence) {
+void await_uncounted(const RecordedEvent& event) {
   HostWait wait{"checked memory to be filled or inspected"};
   wait.leave_uncounted();
-  fence.synchronize(wait);
+  event.synchronize(wait);
 }
 
-void fill(Backend& backend, std::span<const Stretch> stretches) {
-  const int64_t tiles = tiles_of(stretches);
+void fill(Backend& backend, std::span<const ByteRange> ranges) {
+  const int64_t tiles = tiles_of(ranges);
   if (tiles == 0) return;
   Scratch scratch{table_pool(backend)};
   const auto table = scratch.take<Piece>(tiles);
-  std::byte* origin = stretches.front().begin;
+  std::byte* origin = ranges.front().begin;
   auto piece = table.begin();
-  for (const Stretch& each : stretches) {
+  for (const ByteRange& each : ranges) {
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
       *piece++ = {.op = Op::fill,
                   .delta = each.pattern.value_or(0),
@@ -46,20 +46,20 @@ void fill(Backend& backend, std::span<const Stretch> stretches) {
                   .size = std::min(tile_bytes, each.bytes - at)};
     }
   }
-  const Queue queue = Queue::after(nullptr, backend, {});
-  InFlight& work = start_work(scratch, stretches);
-  backend.kernels()->run_pieces(table.data(), tiles, origin, queue.handle);
-  await_uncounted(*queue.record());
+  const BoundStream stream = BoundStream::after(nullptr, backend, {});
+  KeepAlive& work = start_work(scratch, ranges);
+  backend.kernels()->run_pieces(table.data(), tiles, origin, stream.handle);
+  await_uncounted(*stream.record());
   work.ends_with(nullptr);
 }
 
-Scan::Scan(const Queue& queue, std::span<const Stretch> stretches)
-    : scratch_(table_pool(*queue.backend)) {
-  const int64_t tiles = tiles_of(stretches);
+PatternCheck::PatternCheck(const BoundStream& stream, std::span<const ByteRange> ranges)
+    : scratch_(table_pool(*stream.backend)) {
+  const int64_t tiles = tiles_of(ranges);
   const auto table = scratch_.take<Rule>(tiles);
   findings_ = scratch_.take<Finding>(tiles);
   std::size_t used = 0;
-  for (const Stretch& each : stretches) {
+  for (const ByteRange& each : ranges) {
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
       table[used++] = {.check = each.pattern ? Check::pattern : Check::checksum,
                        .values = each.begin,
@@ -69,15 +69,15 @@ Scan::Scan(const Queue& queue, std::span<const Stretch> stretches)
     }
     ends_.push_back(used);
   }
-  InFlight& work = start_work(scratch_, stretches);
-  queue.backend->kernels()->run_rules(table.data(), tiles, findings_.data(), queue.handle);
-  event_ = queue.record();
+  KeepAlive& work = start_work(scratch_, ranges);
+  stream.backend->kernels()->run_rules(table.data(), tiles, findings_.data(), stream.handle);
+  event_ = stream.record();
   work.ends_with(event_);
 }
 
-Finding Scan::result(std::size_t stretch) const noexcept {
+Finding PatternCheck::result(std::size_t range) const noexcept {
   Finding all;
-  for (std::size_t i = stretch == 0 ? 0 : ends_[stretch - 1]; i < ends_[stretch]; ++i) {
+  for (std::size_t i = range == 0 ? 0 : ends_[range - 1]; i < ends_[range]; ++i) {
     all.merge(findings_[i]);
   }
   return all;

@@ -8,7 +8,7 @@
 
 namespace nock::detail {
 
-struct Stretch {
+struct ByteRange {
   std::byte* begin;
   int64_t bytes;
   /// What each byte is to be. For a scan, no value asks for a checksum.
@@ -18,25 +18,25 @@ struct Stretch {
 };
 
 /// These two block the host, which no receipt counts.
-void await_uncounted(const RecordedEvent& fence);
-void fill(Backend& backend, std::span<const Stretch> stretches);
+void await_uncounted(const RecordedEvent& event);
+void fill(Backend& backend, std::span<const ByteRange> ranges);
 
-class Scan {
+class PatternCheck {
  public:
   /// Queues the reading. At least one stretch must have bytes.
-  Scan(const Queue& queue, std::span<const Stretch> stretches);
+  PatternCheck(const BoundStream& bound, std::span<const ByteRange> ranges);
 
-  [[nodiscard]] const FencePtr& fence() const noexcept { return event_; }
+  [[nodiscard]] const EventPtr& event() const noexcept { return event_; }
 
   /// Once the fence is done: the first changed byte and their count, or the checksum as `count`.
-  [[nodiscard]] Finding result(std::size_t stretch) const noexcept;
+  [[nodiscard]] Finding result(std::size_t range) const noexcept;
 
  private:
   Scratch scratch_;
   /// Each stretch's part of `findings_` ends here.
   std::vector<std::size_t> ends_;
   std::span<Finding> findings_;
-  FencePtr event_;
+  EventPtr event_;
 };
 
 }  // namespace nock::detail

@@ -9,8 +9,8 @@
 namespace nock::detail {
 namespace {
 
-using Part = Tracked::Part;
-using State = Tracked::State;
+using Part = CheckedBuffer::Part;
+using State = CheckedBuffer::State;
 
 /// A use after free shows for this long. The latest buffer is kept whatever its size.
 constexpr int64_t most_poisoned_bytes = 256 * mib;
@@ -18,7 +18,7 @@ constexpr std::size_t most_freed_buffers = 4096;
 
 constexpr std::array all_parts{Part::before, Part::after, Part::contents, Part::poison};
 
-int64_t held_bytes(const Tracked& buffer) noexcept {
+int64_t held_bytes(const CheckedBuffer& buffer) noexcept {
   return buffer.backing ? buffer.backing->pool_bytes() : 0;
 }
 
@@ -29,12 +29,12 @@ void count_as_quarantined(int64_t bytes) noexcept {
 
 }  // namespace
 
-struct Registry::Entry {
-  Tracked value;
+struct CheckedRegistry::Entry {
+  CheckedBuffer value;
   List::iterator position = {};
 };
 
-Registry::Handle Registry::add(Tracked buffer) {
+CheckedRegistry::Handle CheckedRegistry::add(CheckedBuffer buffer) {
   List one{std::make_shared<Entry>(Entry{std::move(buffer)})};
   Handle handle = one.front();
   handle->position = one.begin();
@@ -43,12 +43,12 @@ Registry::Handle Registry::add(Tracked buffer) {
   return handle;
 }
 
-void Registry::note_free(const Handle& buffer, Site site) noexcept {
+void CheckedRegistry::note_free(const Handle& buffer, CallSite site) noexcept {
   const Lock lock{mutex_};
   if (!buffer->value.freed_at.is_known()) buffer->value.freed_at = std::move(site);
 }
 
-void Registry::release(const Handle& buffer) noexcept {
+void CheckedRegistry::release(const Handle& buffer) noexcept {
   const Lock lock{mutex_};
   count_as_quarantined(held_bytes(buffer->value));
   buffer->value.state = State::released;
@@ -57,7 +57,7 @@ void Registry::release(const Handle& buffer) noexcept {
 }
 
 template <class Handles>
-std::vector<Registry::Copy> Registry::copies_of(const Handles& buffers) const {
+std::vector<CheckedRegistry::Copy> CheckedRegistry::copies_of(const Handles& buffers) const {
   std::vector<Copy> copies;
   const Lock lock{mutex_};
   copies.reserve(buffers.size());
@@ -65,29 +65,30 @@ std::vector<Registry::Copy> Registry::copies_of(const Handles& buffers) const {
   return copies;
 }
 
-FencePtr Registry::seal(std::span<const Handle> buffers, const FencePtr& ready,
-                        const StreamRef& stream) {
+EventPtr CheckedRegistry::seal(std::span<const Handle> buffers, const EventPtr& ready,
+                               const StreamRef& stream) {
   std::vector<Copy> open = copies_of(buffers);
   std::erase_if(open, [](const Copy& it) { return it.value.seal || !it.value.has_patterns; });
   if (open.empty()) return nullptr;
-  std::vector<Stretch> stretches;
-  stretches.reserve(open.size());
+  std::vector<ByteRange> ranges;
+  ranges.reserve(open.size());
   for (const auto& [handle, buffer] : open) {
-    stretches.push_back({buffer.data, buffer.wanted.bytes, {}, buffer.backing});
+    ranges.push_back({buffer.data, buffer.request.bytes, {}, buffer.backing});
   }
-  const auto scan = std::make_shared<const Scan>(Queue::after(ready, backend_, stream), stretches);
+  const auto scan =
+      std::make_shared<const PatternCheck>(BoundStream::after(ready, backend_, stream), ranges);
   const Lock lock{mutex_};
   for (std::size_t i = 0; i < open.size(); ++i) {
-    Tracked& buffer = open[i].handle->value;
+    CheckedBuffer& buffer = open[i].handle->value;
     buffer.seal = scan;
     buffer.seal_index = i;
     buffer.reported &= ~(1U << static_cast<unsigned>(Part::contents));
     ++buffer.version;
   }
-  return scan->fence();
+  return scan->event();
 }
 
-Registry::Faults Registry::unseal(const Handle& buffer) {
+CheckedRegistry::Faults CheckedRegistry::unseal(const Handle& buffer) {
   const std::vector<Copy> copy = copies_of(std::array{buffer});
   Faults faults;
   if (!copy.front().value.seal) return faults;
@@ -99,44 +100,44 @@ Registry::Faults Registry::unseal(const Handle& buffer) {
   return faults;
 }
 
-bool Registry::claim_report(const Copy& inspected, Part part) {
+bool CheckedRegistry::claim_report(const Copy& inspected, Part part) {
   const unsigned bit = 1U << static_cast<unsigned>(part);
   const Lock lock{mutex_};
-  Tracked& now = inspected.handle->value;
+  CheckedBuffer& now = inspected.handle->value;
   if (now.version != inspected.value.version || (now.reported & bit) != 0) return false;
   now.reported |= bit;
   return true;
 }
 
-void Registry::inspect(std::span<const Copy> buffers, Faults& faults) {
-  std::vector<Stretch> stretches;
+void CheckedRegistry::inspect(std::span<const Copy> buffers, Faults& faults) {
+  std::vector<ByteRange> ranges;
   std::vector<std::pair<const Copy*, Part>> subjects;
   for (const Copy& buffer : buffers) {
     for (const Part part : all_parts) {
-      Stretch stretch = buffer.value.stretch(part);
-      if (stretch.bytes == 0) continue;
-      stretches.push_back(std::move(stretch));
+      ByteRange range = buffer.value.range(part);
+      if (range.bytes == 0) continue;
+      ranges.push_back(std::move(range));
       subjects.emplace_back(&buffer, part);
     }
   }
-  if (stretches.empty()) return;
-  const Scan scan{Queue::after(nullptr, backend_, {}), stretches};
-  await_uncounted(*scan.fence());
+  if (ranges.empty()) return;
+  const PatternCheck scan{BoundStream::after(nullptr, backend_, {}), ranges};
+  await_uncounted(*scan.event());
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const auto& [buffer, part] = subjects[i];
-    std::string fault = buffer->value.judge(part, scan.result(i));
+    std::string fault = buffer->value.describe_damage(part, scan.result(i));
     if (!fault.empty() && claim_report(*buffer, part)) faults.push_back(std::move(fault));
   }
 }
 
-void Registry::inspect_all(Faults& faults) {
+void CheckedRegistry::inspect_all(Faults& faults) {
   inspect(copies_of(live_), faults);
   inspect(copies_of(freed_), faults);
 }
 
-void Registry::drop_memory(Entry& entry) noexcept {
+void CheckedRegistry::drop_memory(Entry& entry) noexcept {
   BlockPtr backing;  // These go after the lock has.
-  std::shared_ptr<const Scan> seal;
+  std::shared_ptr<const PatternCheck> seal;
   const Lock lock{mutex_};
   count_as_quarantined(-held_bytes(entry.value));
   backing.swap(entry.value.backing);
@@ -144,17 +145,17 @@ void Registry::drop_memory(Entry& entry) noexcept {
   ++entry.value.version;
 }
 
-void Registry::retire(const List& released, Faults& faults) {
+void CheckedRegistry::retire(const List& released, Faults& faults) {
   const std::vector<Copy> copies = copies_of(released);
   inspect(copies, faults);
-  std::vector<Stretch> poison;
+  std::vector<ByteRange> poison;
   {
     const Lock lock{mutex_};
     for (const Handle& each : released) each->value.seal.reset();
   }
   for (const auto& [handle, buffer] : copies) {
     if (buffer.has_patterns && !buffer.addresses) {
-      poison.push_back({buffer.data, buffer.wanted.bytes, freed_byte, buffer.backing});
+      poison.push_back({buffer.data, buffer.request.bytes, freed_byte, buffer.backing});
     } else {
       drop_memory(*handle);
     }
@@ -162,7 +163,7 @@ void Registry::retire(const List& released, Faults& faults) {
   fill(backend_, poison);
 }
 
-Registry::List Registry::take_oldest(bool all) {
+CheckedRegistry::List CheckedRegistry::take_oldest(bool all) {
   List oldest;
   const Lock lock{mutex_};
   while (!freed_.empty() && (all || freed_.size() > most_freed_buffers ||
@@ -173,10 +174,10 @@ Registry::List Registry::take_oldest(bool all) {
   return oldest;
 }
 
-void Registry::sweep(bool forget_all, Faults& faults) {
+void CheckedRegistry::sweep(bool forget_all, Faults& faults) {
   // What a failure leaves on these lists loses its checks, but not its memory.
   struct Taken {
-    Registry& owner;
+    CheckedRegistry& owner;
     List list;
     ~Taken() {
       for (const Handle& each : list) owner.drop_memory(*each);
@@ -201,8 +202,9 @@ void Registry::sweep(bool forget_all, Faults& faults) {
   if (!is_gone) inspect(copies_of(oldest.list), faults);
 }
 
-std::vector<std::string> Registry::describe(const std::function<bool(const Tracked&)>& matches,
-                                            std::size_t most, std::uint64_t at_launch) const {
+std::vector<std::string> CheckedRegistry::describe(
+    const std::function<bool(const CheckedBuffer&)>& matches, std::size_t most,
+    std::uint64_t at_launch) const {
   std::vector<Handle> found;
   {
     const Lock lock{mutex_};
@@ -218,7 +220,7 @@ std::vector<std::string> Registry::describe(const std::function<bool(const Track
   std::vector<std::string> lines;
   for (const Handle& each : found) {
     std::unique_lock<std::mutex> lock{mutex_};
-    Tracked copy = each->value;
+    CheckedBuffer copy = each->value;
     copy.backing.reset();
     copy.addresses.reset();
     copy.seal.reset();

@@ -11,22 +11,22 @@ namespace nock::detail {
 ///
 /// No lock is held while a device works. An inspection takes copies of the entries, which keep the
 /// memory, and its findings count only for entries that have not changed meanwhile.
-class Registry {
+class CheckedRegistry {
  public:
   struct Entry;
   using Handle = std::shared_ptr<Entry>;
   using Faults = std::vector<std::string>;
 
-  explicit Registry(Backend& backend) : backend_(backend) {}
+  explicit CheckedRegistry(Backend& backend) : backend_(backend) {}
 
-  Handle add(Tracked buffer);
+  Handle add(CheckedBuffer buffer);
   /// The first site stays.
-  void note_free(const Handle& buffer, Site site) noexcept;
+  void note_free(const Handle& buffer, CallSite site) noexcept;
   /// No work uses it any more. Makes no vendor call.
   void release(const Handle& buffer) noexcept;
 
   /// Queues a checksum of each buffer that has none. Returns the fence behind that, if any.
-  FencePtr seal(std::span<const Handle> buffers, const FencePtr& ready, const StreamRef& stream);
+  EventPtr seal(std::span<const Handle> buffers, const EventPtr& ready, const StreamRef& stream);
   /// Inspects it, and drops its checksum.
   Faults unseal(const Handle& buffer);
 
@@ -36,20 +36,20 @@ class Registry {
   void inspect_all(Faults& faults);
 
   /// Descriptions of at most `most` buffers that match: the freed, newest first, then the live.
-  std::vector<std::string> describe(const std::function<bool(const Tracked&)>& matches,
+  std::vector<std::string> describe(const std::function<bool(const CheckedBuffer&)>& matches,
                                     std::size_t most, std::uint64_t at_launch = UINT64_MAX) const;
 
  private:
   using List = std::list<Handle>;
   struct Copy {
     Handle handle;
-    Tracked value;
+    CheckedBuffer value;
   };
 
   template <class Handles>
   std::vector<Copy> copies_of(const Handles& buffers) const;
   void inspect(std::span<const Copy> buffers, Faults& faults);
-  bool claim_report(const Copy& inspected, Tracked::Part part);
+  bool claim_report(const Copy& inspected, CheckedBuffer::Part part);
   void retire(const List& released, Faults& faults);
   void drop_memory(Entry& entry) noexcept;
   List take_oldest(bool all);

@@ -226,7 +226,7 @@ TEST_P(ExchangeDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
   std::byte* late = sizes.data();
   const auto* right = static_cast<const std::byte*>(final_sizes.address());
   runtime->stall(stream);
-  detail::Place::of(device).backend->copy(late, right, 8, stream.native());
+  detail::ResolvedDevice::of(device).backend->copy(late, right, 8, stream.native());
   const Column column = wrap(late);
   runtime->resume(stream);
   EXPECT_EQ(consume(column.to(Device::cpu())), Rows{"'longer than twelve'"});

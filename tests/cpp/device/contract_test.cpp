@@ -13,9 +13,9 @@ using namespace detail;
 
 class DeviceContract : public OnDevice {
  protected:
-  Backend& backend() { return *Place::of(device).backend; }
+  Backend& backend() { return *ResolvedDevice::of(device).backend; }
   BlockPtr own(int64_t bytes) {
-    return Pool::of(backend(), Place::of(device).space).allocate(bytes);
+    return Pool::of(backend(), ResolvedDevice::of(device).space).allocate(bytes);
   }
   BlockPtr host(int64_t bytes) {
     return Pool::of(backend(), runtime ? Space::pinned : Space::pageable).allocate(bytes);
@@ -28,8 +28,8 @@ TEST_P(DeviceContract, AllocationsAreAlignedAndCanBeLocated) {
   for (const int64_t bytes : {1, 1000, 3 << 20}) {
     const BlockPtr block = own(bytes);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block->data()) % 64, 0);
-    const Location found = backend().locate(block->data() + bytes - 1);
-    EXPECT_EQ(found.space, Place::of(device).space);
+    const PointerAttributes found = backend().locate(block->data() + bytes - 1);
+    EXPECT_EQ(found.space, ResolvedDevice::of(device).space);
     if (!runtime) continue;
     EXPECT_EQ(found.begin, block->data());
     EXPECT_GE(found.end - found.begin, bytes);
@@ -112,24 +112,24 @@ TEST_P(DeviceStreams, AWaitHoldsTheStreamAndNotTheHost) {
 TEST_P(DeviceStreams, AFenceBehindAllWorkCoversAnyStream) {
   const Stream stream{device};
   runtime->stall(stream);
-  const FencePtr fence = RecordedEvent::record_all(backend());
-  EXPECT_THROW(synchronize(fence, "all", 20ms), Timeout);
+  const EventPtr event = RecordedEvent::record_all(backend());
+  EXPECT_THROW(synchronize(event, "all", 20ms), Timeout);
   runtime->resume(stream);
-  EXPECT_NO_THROW(synchronize(fence, "all"));
+  EXPECT_NO_THROW(synchronize(event, "all"));
 }
 
 TEST_P(DeviceStreams, AFenceBehindAllWorkIsPassedWhileCollectionsAreHeld) {
-  const FencePtr fence = RecordedEvent::record_all(backend());
+  const EventPtr event = RecordedEvent::record_all(backend());
   const HoldCollections hold;
-  EXPECT_NO_THROW(synchronize(fence, "all", 2s));
+  EXPECT_NO_THROW(synchronize(event, "all", 2s));
 }
 
 TEST_P(DeviceStreams, OwnStreamsDoNotQueueBehindEachOthersWaits) {
   const Stream stalled{device};
   runtime->stall(stalled);
-  const Queue held =
-      Queue::after(RecordedEvent::record(backend(), stalled.native()), backend(), {});
-  const Queue free = Queue::after(nullptr, backend(), {});
+  const BoundStream held =
+      BoundStream::after(RecordedEvent::record(backend(), stalled.native()), backend(), {});
+  const BoundStream free = BoundStream::after(nullptr, backend(), {});
   EXPECT_NO_THROW(synchronize(free.record(), "the free stream", 2s));
   EXPECT_FALSE(held.record()->done());
   runtime->resume(stalled);

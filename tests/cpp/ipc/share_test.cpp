@@ -98,7 +98,7 @@ TEST_F(ShareOutline, DamageIsRefusedOrHarmless) {
     const DeviceArray& stored = *Access::impl(share.batch());
     std::span<const std::byte> memory;
     for_each_buffer(stored.array, [&](const detail::Buffer& buffer) {
-      const Location found = stored.place.backend->locate(buffer.data);
+      const PointerAttributes found = stored.location.backend->locate(buffer.data);
       memory = {found.begin, found.end};
     });
     const Bytes whole = write_outline(stored, memory.data());

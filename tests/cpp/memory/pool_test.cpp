@@ -15,7 +15,9 @@ class MemoryPool : public OnDevice {
     set_out_of_memory_hook({});
     OnDevice::TearDown();
   }
-  Pool& pool() { return Pool::of(*Place::of(device).backend, Place::of(device).space); }
+  Pool& pool() {
+    return Pool::of(*ResolvedDevice::of(device).backend, ResolvedDevice::of(device).space);
+  }
 };
 
 TEST(MemorySizeClasses, WasteAtMostAnEighth) {
@@ -66,7 +68,7 @@ TEST_P(MemoryPool, RetainsABoundedAmount) {
   const int64_t bound = (2 * mib) + small->pool_bytes();
   EXPECT_LE(stats().reserved_bytes, 2 * bound);
   // The rest goes once a look at the device finds it idle, which only CUDA can tell at once.
-  for (int looks = 0; looks < 1000 && stats().reserved_bytes > bound; ++looks) pool().tidy();
+  for (int looks = 0; looks < 1000 && stats().reserved_bytes > bound; ++looks) pool().reclaim();
   EXPECT_LE(stats().reserved_bytes, bound);
 }
 
@@ -77,8 +79,8 @@ class MemoryStreamOrder : public MemoryPool {};
 TEST_P(MemoryStreamOrder, ABusyBlockIsReusedOnlyOnItsOwnStream) {
   const Stream stream{device};
   const Stream other{device};
-  const Queue queue{Place::of(device).backend, stream.native()};
-  const Queue other_queue{queue.backend, other.native()};
+  const BoundStream queue{ResolvedDevice::of(device).backend, stream.native()};
+  const BoundStream other_queue{queue.backend, other.native()};
   BlockPtr block = pool().allocate(mib);
   const std::byte* address = block->data();
   runtime->stall(stream);
@@ -99,7 +101,7 @@ TEST_P(MemoryStreamOrder, ManyBlocksBehindAStalledStreamHoldUpNoOthers) {
   const Stream healthy{device};
   const auto release_after = [&](const Stream& stream, int64_t bytes) {
     pool().allocate(bytes)->use_until(
-        RecordedEvent::record(*Place::of(device).backend, stream.native()));
+        RecordedEvent::record(*ResolvedDevice::of(device).backend, stream.native()));
   };
   runtime->stall(stalled);
   for (int i = 0; i < 100; ++i) release_after(stalled, 512);

@@ -196,7 +196,7 @@ struct Engine {
 
 TEST_P(ApiC, AnEnginesAllocatorIsUsedAndKeptUntilItsLastBlockIsBack) {
   skip_when_checked();
-  Engine engine{*detail::Place::of(device).backend};
+  Engine engine{*detail::ResolvedDevice::of(device).backend};
   const nock_allocator allocator = engine.allocator();
   ASSERT_OK(nock_set_allocator(GetParam().c_str(), &allocator));
   engine.skew = 8;
@@ -216,7 +216,7 @@ TEST_P(ApiC, AnEnginesAllocatorIsUsedAndKeptUntilItsLastBlockIsBack) {
 
 TEST_P(ApiC, AnAllocatorOfTheWrongKindOfMemoryIsRefused) {
   skip_when_checked();
-  Engine engine{*detail::Place::of(device).backend};
+  Engine engine{*detail::ResolvedDevice::of(device).backend};
   const nock_allocator allocator = engine.allocator();
   ASSERT_OK(nock_set_allocator(pinned().name().c_str(), &allocator));
   EXPECT_THAT([&] { return column_of(counting(4)).to(pinned()); },
