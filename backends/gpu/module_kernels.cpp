@@ -2,21 +2,22 @@
 
 namespace nock::detail {
 
-void ModuleKernels::run_pieces(const Piece* table, int64_t count, std::byte* out,
-                               StreamHandle stream) {
-  run(Kernel::pieces, count, {static_cast<void*>(&table), static_cast<void*>(&out)}, stream);
+void ModuleKernels::run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
+                                 StreamHandle stream) {
+  run(Kernel::ops, count, {static_cast<void*>(&table), static_cast<void*>(&out)}, stream);
 }
 
-void ModuleKernels::run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) {
+void ModuleKernels::run_checks(const Check* table, int64_t count, CheckResult* out,
+                               StreamHandle stream) {
   run(Kernel::rules, count, {static_cast<void*>(&table), static_cast<void*>(&out)}, stream);
 }
 
 void ModuleKernels::run(const TensorWork& work, StreamHandle stream) {
   const void* argument = std::visit([](const auto& each) -> const void* { return &each; }, work);
-  const auto* tiling = std::get_if<Tiling>(&work);
-  const Kernel kernel = tiling ? (tiling->is_plain ? Kernel::tile : Kernel::tile_any)
-                        : std::holds_alternative<RowScan>(work) ? Kernel::scan_rows
-                                                                : Kernel::restride;
+  const auto* args = std::get_if<TileArgs>(&work);
+  const Kernel kernel = args ? (args->is_plain ? Kernel::tile : Kernel::tile_any)
+                        : std::holds_alternative<RowLengths>(work) ? Kernel::scan_rows
+                                                                   : Kernel::restride;
   run(kernel, blocks_of(work), {argument}, stream);
 }
 

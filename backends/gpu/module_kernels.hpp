@@ -9,8 +9,10 @@ namespace nock::detail {
 /// The kernels of kernels.cu, for a vendor that loads them as a module.
 class ModuleKernels : public Kernels {
  public:
-  void run_pieces(const Piece* table, int64_t count, std::byte* out, StreamHandle stream) override;
-  void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) override;
+  void run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
+                    StreamHandle stream) override;
+  void run_checks(const Check* table, int64_t count, CheckResult* out,
+                  StreamHandle stream) override;
   void run(const TensorWork& work, StreamHandle stream) override;
 
  protected:
@@ -22,7 +24,7 @@ class ModuleKernels : public Kernels {
                       StreamHandle stream) = 0;
 
  private:
-  enum class Kernel : std::uint8_t { pieces, rules, tile, tile_any, scan_rows, restride };
+  enum class Kernel : std::uint8_t { ops, rules, tile, tile_any, scan_rows, restride };
 
   void run(Kernel kernel, int64_t blocks, std::array<const void*, 2> arguments,
            StreamHandle stream);

@@ -148,40 +148,43 @@ void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, Strea
   });
 }
 
-void SimBackend::run_pieces(const Piece* table, int64_t count, std::byte* out,
-                            StreamHandle stream) {
+void SimBackend::run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
+                              StreamHandle stream) {
   launch("run_pieces", stream, [=, this] {
-    const std::byte* entries = reach(table, count * int64_t{sizeof(Piece)});
+    const std::byte* entries = reach(table, count * int64_t{sizeof(CopyOp)});
     for (int64_t i = 0; i < count; ++i) {
-      auto piece = load<Piece>(entries, i);
-      piece.source = reach(piece.source, source_bytes(piece));
-      piece.table = reach(piece.table, 0);
-      piece.selector = reach(piece.selector, 0);
-      for (int64_t lane = 0; lane < (piece.op == Op::copy || piece.op == Op::fill ? 1 : lanes);
-           ++lane) {
-        run_piece(piece, reach_to_write(out + piece.at, piece.size), {lane, lanes},
-                  [this](const std::byte* address) { return reach(address, 1); });
+      auto op = load<CopyOp>(entries, i);
+      op.source = reach(op.source, source_bytes(op));
+      op.table = reach(op.table, 0);
+      op.selector = reach(op.selector, 0);
+      for (int64_t lane = 0;
+           lane < (op.kind == CopyKind::copy || op.kind == CopyKind::fill ? 1 : lanes); ++lane) {
+        run_copy_op(op, reach_to_write(out + op.at, op.size), {lane, lanes},
+                    [this](const std::byte* address) { return reach(address, 1); });
       }
     }
   });
 }
 
-void SimBackend::run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) {
+void SimBackend::run_checks(const Check* table, int64_t count, CheckResult* out,
+                            StreamHandle stream) {
   launch("run_rules", stream, [=, this] {
-    const std::byte* entries = reach(table, count * int64_t{sizeof(Rule)});
-    std::byte* findings = reach_to_write(out, count * int64_t{sizeof(Finding)});
+    const std::byte* entries = reach(table, count * int64_t{sizeof(Check)});
+    std::byte* results = reach_to_write(out, count * int64_t{sizeof(CheckResult)});
     for (int64_t i = 0; i < count; ++i) {
-      auto rule = load<Rule>(entries, i);
-      const bool reads_bytes = rule.check == Check::pattern || rule.check == Check::checksum;
-      for (const std::byte** pointer : {&rule.validity, &rule.values, &rule.second, &rule.table}) {
-        *pointer = reach(*pointer, pointer == &rule.values && reads_bytes ? rule.end : 0);
+      auto check = load<Check>(entries, i);
+      const bool reads_bytes =
+          check.kind == CheckKind::pattern || check.kind == CheckKind::checksum;
+      for (const std::byte** pointer :
+           {&check.validity, &check.values, &check.second, &check.table}) {
+        *pointer = reach(*pointer, pointer == &check.values && reads_bytes ? check.end : 0);
       }
-      Finding all;
+      CheckResult all;
       for (int64_t lane = 0; lane < lanes; ++lane) {
-        all.merge(run_rule(rule, {lane, lanes},
-                           [this](const std::byte* address) { return reach(address, 1); }));
+        all.merge(run_check(check, {lane, lanes},
+                            [this](const std::byte* address) { return reach(address, 1); }));
       }
-      store(findings, i, all);
+      store(results, i, all);
     }
   });
 }

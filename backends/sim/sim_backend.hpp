@@ -44,8 +44,10 @@ class SimBackend final : public Backend, private Kernels, private VirtualMemory 
   void wait(StreamHandle stream, EventHandle event) override { enter("wait").wait(stream, event); }
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
-  void run_pieces(const Piece* table, int64_t count, std::byte* out, StreamHandle stream) override;
-  void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) override;
+  void run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
+                    StreamHandle stream) override;
+  void run_checks(const Check* table, int64_t count, CheckResult* out,
+                  StreamHandle stream) override;
   void run(const TensorWork& work, StreamHandle stream) override;
 
   /// Counts one call, and throws if it is to fail.

@@ -10,29 +10,29 @@ class Translation {
  public:
   explicit Translation(SimBackend& backend) : backend_(backend) {}
 
-  TensorWork operator()(Tiling work) {
+  TensorWork operator()(TileArgs work) {
     read(work.band_starts, work.bands + 1);
-    read(work.strands, work.band_starts[work.bands]);
-    strands_.assign(work.strands, work.strands + work.band_starts[work.bands]);
-    int64_t gate_count = 0;
-    for (Strand& strand : strands_) {
-      read(strand.values);
-      read(strand.validity);
-      gate_count = std::max<int64_t>(gate_count, strand.first_gate + strand.gates);
+    read(work.slices, work.band_starts[work.bands]);
+    slices_.assign(work.slices, work.slices + work.band_starts[work.bands]);
+    int64_t parent_count = 0;
+    for (ColumnSlice& slice : slices_) {
+      read(slice.values);
+      read(slice.validity);
+      parent_count = std::max<int64_t>(parent_count, slice.first_parent + slice.parents);
     }
-    read(work.gates, gate_count);
-    gates_.assign(work.gates, work.gates + gate_count);
-    for (Gate& gate : gates_) read(gate.bits);
-    work.strands = strands_.data();
-    work.gates = gates_.data();
+    read(work.parents, parent_count);
+    parents_.assign(work.parents, work.parents + parent_count);
+    for (ParentValidity& parent : parents_) read(parent.bits);
+    work.slices = slices_.data();
+    work.parents = parents_.data();
     read(work.selection.offsets);
     read(work.selection.starts);
-    write(work.verdict, 1);
+    write(work.first_error, 1);
     write(work.out, work.rows * work.columns * work.target.width);
     return work;
   }
 
-  TensorWork operator()(RowScan work) {
+  TensorWork operator()(RowLengths work) {
     for (const std::byte** pointer : {&work.validity, &work.values, &work.second}) read(*pointer);
     write(work.groups, work.group_count());
     write(work.offsets, work.rows + 1);
@@ -58,8 +58,8 @@ class Translation {
   }
 
   SimBackend& backend_;
-  std::vector<Strand> strands_;
-  std::vector<Gate> gates_;
+  std::vector<ColumnSlice> slices_;
+  std::vector<ParentValidity> parents_;
 };
 
 }  // namespace

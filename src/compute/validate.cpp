@@ -11,37 +11,37 @@
 namespace nock::detail {
 namespace {
 
-void check_on_host(const Rulebook& rules) {
-  const std::vector<Rule> tiles = rules.tiles(rules.tables().data());
-  std::vector<Finding> findings(tiles.size());
-  parallel_for(std::ssize(tiles), [&](int64_t i) { findings[i] = run_rule(tiles[i]); });
-  rules.judge(findings);
+void check_on_host(const ValidationPlan& plan) {
+  const std::vector<Check> tiles = plan.tiles(plan.tables().data());
+  std::vector<CheckResult> results(tiles.size());
+  parallel_for(std::ssize(tiles), [&](int64_t i) { results[i] = run_check(tiles[i]); });
+  plan.throw_if_invalid(results);
 }
 
-void check_on_device(const Rulebook& rules, const BoundStream& bound, ArraySource& source,
+void check_on_device(const ValidationPlan& plan, const BoundStream& bound, ArraySource& source,
                      HostWait& wait) {
   // Every row may look into a table, which it should not have to do across the link.
-  const int64_t table_bytes = std::ssize(rules.tables());
+  const int64_t table_bytes = std::ssize(plan.tables());
   const BlockPtr tables =
       table_bytes == 0 ? nullptr
                        : Pool::of(*bound.backend, Space::device).allocate(table_bytes, &bound);
-  const std::vector<Rule> tiles = rules.tiles(tables ? tables->data() : nullptr);
+  const std::vector<Check> tiles = plan.tiles(tables ? tables->data() : nullptr);
   if (tiles.empty()) return;
   const auto pinned_tables = source.scratch().take<std::byte>(table_bytes);
-  const auto pinned_tiles = source.scratch().take<Rule>(std::ssize(tiles));
-  const auto findings = source.scratch().take<Finding>(std::ssize(tiles));
-  std::ranges::copy(rules.tables(), pinned_tables.begin());
+  const auto pinned_tiles = source.scratch().take<Check>(std::ssize(tiles));
+  const auto results = source.scratch().take<CheckResult>(std::ssize(tiles));
+  std::ranges::copy(plan.tables(), pinned_tables.begin());
   std::ranges::copy(tiles, pinned_tiles.begin());
 
   KeepAlive& work = source.keep_alive();
   work.add(tables);
   if (tables) bound.backend->copy(tables->data(), pinned_tables.data(), table_bytes, bound.handle);
-  bound.backend->kernels()->run_rules(pinned_tiles.data(), std::ssize(tiles), findings.data(),
-                                      bound.handle);
+  bound.backend->kernels()->run_checks(pinned_tiles.data(), std::ssize(tiles), results.data(),
+                                       bound.handle);
   const EventPtr event = bound.record();
   work.ends_with(event);
   event->synchronize(wait);
-  rules.judge(findings);
+  plan.throw_if_invalid(results);
 }
 
 }  // namespace
@@ -60,12 +60,12 @@ void validate_contents(const DeviceArray& data, const StreamRef& stream) {
                               ResolvedDevice::cpu(), nullptr},
                              {});
   }
-  const Rulebook rules{*data.field, data.array, source};
+  const ValidationPlan plan{*data.field, data.array, source};
   if (on_host) {
     source.synchronize(wait);
-    return check_on_host(rules);
+    return check_on_host(plan);
   }
-  check_on_device(rules, BoundStream::after(data.ready, *data.location.backend, stream), source,
+  check_on_device(plan, BoundStream::after(data.ready, *data.location.backend, stream), source,
                   wait);
 }
 

@@ -28,20 +28,21 @@ const char* words_for(Fault fault) noexcept {
 
 }  // namespace
 
-Rulebook::Rulebook(const Field& field, const Array& array, PlanSource& source) : source_(source) {
+ValidationPlan::ValidationPlan(const Field& field, const Array& array, PlanSource& source)
+    : source_(source) {
   add_node(field, array, paths_.emplace_back(Path{.name = field.name}), nullptr);
 }
 
-void Rulebook::add_node(const Field& field, const Array& array, const Path& path,
-                        const char* never_null) {
+void ValidationPlan::add_node(const Field& field, const Array& array, const Path& path,
+                              const char* never_null) {
   if (array.length > 0) {
     if (field.layout.has_validity() && array.buffers[0].data) {
-      Entry& entry = add(Check::valid_count, field, array, path);
-      entry.rule.begin /= 64;
-      entry.rule.end = ceil_div(entry.rule.end, 64);
+      Entry& entry = add(CheckKind::valid_count, field, array, path);
+      entry.check.begin /= 64;
+      entry.check.end = ceil_div(entry.check.end, 64);
       entry.never_null = never_null;
     }
-    add_own_rules(field, array, path);
+    add_own_checks(field, array, path);
   }
   const char* first_child = field.layout.kind == Kind::run_end ? "run ends"
                             : field.layout.is_map              ? map_entries
@@ -56,129 +57,130 @@ void Rulebook::add_node(const Field& field, const Array& array, const Path& path
   }
 }
 
-void Rulebook::add_own_rules(const Field& field, const Array& array, const Path& path) {
+void ValidationPlan::add_own_checks(const Field& field, const Array& array, const Path& path) {
   const Layout& layout = field.layout;
   if (field.dictionary) {
     const int64_t largest = std::min(array.dictionary->length - 1, layout.max_integer());
-    add(Check::codes, field, array, path).rule.limit = largest + 1;
+    add(CheckKind::codes, field, array, path).check.limit = largest + 1;
   } else if (layout.kind == Kind::binary || layout.kind == Kind::list) {
     add_offsets(field, array, path);
   } else if (layout.kind == Kind::binary_view) {
     add_views(field, array, path);
   } else if (layout.kind == Kind::list_view) {
-    add(Check::list_views, field, array, path).rule.limit = array.children[0].length;
+    add(CheckKind::list_views, field, array, path).check.limit = array.children[0].length;
   } else if (layout.is_union()) {
     add_union(field, array, path);
   } else if (layout.kind == Kind::run_end) {
     const Path& ends = paths_.emplace_back(path.child(field, 0));
-    add(Check::run_ends, field.children[0], array.children[0], ends).rule.limit =
+    add(CheckKind::run_ends, field.children[0], array.children[0], ends).check.limit =
         array.offset + array.length;
   }
 }
 
-Rulebook::Entry& Rulebook::add(Check check, const Field& field, const Array& array,
-                               const Path& path) {
+ValidationPlan::Entry& ValidationPlan::add(CheckKind kind, const Field& field, const Array& array,
+                                           const Path& path) {
   const std::size_t values = field.layout.has_validity() ? 1 : 0;
-  const Rule rule{.check = check,
-                  .width = static_cast<std::uint8_t>(field.layout.width),
-                  .is_text = field.layout.is_text,
-                  .validity = values == 1 ? array.buffers[0].data : nullptr,
-                  .values = array.buffers[values].data,
-                  .second = array.buffers[values + 1].data,
-                  .first_row = array.offset,
-                  .end_row = array.offset + array.length,
-                  .begin = array.offset,
-                  .end = array.offset + array.length};
-  return entries_.emplace_back(Entry{rule, &array, &path});
+  const Check check{.kind = kind,
+                    .width = static_cast<std::uint8_t>(field.layout.width),
+                    .is_text = field.layout.is_text,
+                    .validity = values == 1 ? array.buffers[0].data : nullptr,
+                    .values = array.buffers[values].data,
+                    .second = array.buffers[values + 1].data,
+                    .first_row = array.offset,
+                    .end_row = array.offset + array.length,
+                    .begin = array.offset,
+                    .end = array.offset + array.length};
+  return entries_.emplace_back(Entry{check, &array, &path});
 }
 
-void Rulebook::add_offsets(const Field& field, const Array& array, const Path& path) {
+void ValidationPlan::add_offsets(const Field& field, const Array& array, const Path& path) {
   // nock's own copy of bad data is no better than the data, so even a packed array is read.
   const Range range = read_offset_range(source_, field.layout, Segment::whole(array), path);
-  Rule& rows = add(Check::offsets, field, array, path).rule;
+  Check& rows = add(CheckKind::offsets, field, array, path).check;
   rows.floor = range.begin;
   rows.limit = range.end;
   if (!field.layout.is_text) return;
-  Rule& bytes = add(Check::text, field, array, path).rule;
+  Check& bytes = add(CheckKind::text, field, array, path).check;
   bytes.floor = bytes.begin = range.begin;
   bytes.end = range.end;
 }
 
-void Rulebook::add_views(const Field& field, const Array& array, const Path& path) {
+void ValidationPlan::add_views(const Field& field, const Array& array, const Path& path) {
   const std::vector<int64_t> sizes = data_buffer_sizes(source_, array, path);
   std::vector<DataBuffer> table(sizes.size());
   for (std::size_t i = 0; i < table.size(); ++i) table[i] = {array.data_buffers[i].data, sizes[i]};
-  Entry& entry = add(Check::views, field, array, path);
-  entry.rule.second = nullptr;
-  entry.rule.limit = std::ssize(table);
+  Entry& entry = add(CheckKind::views, field, array, path);
+  entry.check.second = nullptr;
+  entry.check.limit = std::ssize(table);
   attach(entry, std::as_bytes(std::span{table}));
 }
 
-void Rulebook::add_union(const Field& field, const Array& array, const Path& path) {
+void ValidationPlan::add_union(const Field& field, const Array& array, const Path& path) {
   std::array<int64_t, 128> lengths{};
   lengths.fill(-1);
   for (std::size_t i = 0; i < array.children.size(); ++i) {
     lengths.at(static_cast<std::uint8_t>(field.layout.type_ids[i])) = array.children[i].length;
   }
-  attach(add(Check::type_ids, field, array, path), std::as_bytes(std::span{lengths}));
+  attach(add(CheckKind::type_ids, field, array, path), std::as_bytes(std::span{lengths}));
 }
 
-void Rulebook::attach(Entry& entry, std::span<const std::byte> table) {
+void ValidationPlan::attach(Entry& entry, std::span<const std::byte> table) {
   if (table.empty()) return;
   entry.table_at = std::ssize(tables_);
   tables_.insert(tables_.end(), table.begin(), table.end());
 }
 
-int64_t Rulebook::Entry::tile_size() const noexcept {
+int64_t ValidationPlan::Entry::tile_size() const noexcept {
   const int64_t least =
-      rule.check == Check::text || rule.check == Check::codes ? 64 * kib : 4 * kib;
-  return round_up(std::max(least, (rule.end - rule.begin) / 4096), kib);
+      check.kind == CheckKind::text || check.kind == CheckKind::codes ? 64 * kib : 4 * kib;
+  return round_up(std::max(least, (check.end - check.begin) / 4096), kib);
 }
 
-int64_t Rulebook::Entry::tile_count() const noexcept {
-  return ceil_div(rule.end - rule.begin, tile_size());
+int64_t ValidationPlan::Entry::tile_count() const noexcept {
+  return ceil_div(check.end - check.begin, tile_size());
 }
 
-std::vector<Rule> Rulebook::tiles(const std::byte* tables) const {
-  std::vector<Rule> tiles;
+std::vector<Check> ValidationPlan::tiles(const std::byte* tables) const {
+  std::vector<Check> tiles;
   for (const Entry& entry : entries_) {
-    Rule tile = entry.rule;
+    Check tile = entry.check;
     if (tables && entry.table_at >= 0) tile.table = tables + entry.table_at;
-    for (const int64_t size = entry.tile_size(); tile.begin < entry.rule.end;
+    for (const int64_t size = entry.tile_size(); tile.begin < entry.check.end;
          tile.begin = tile.end) {
-      tile.end = tile.begin + std::min(size, entry.rule.end - tile.begin);
+      tile.end = tile.begin + std::min(size, entry.check.end - tile.begin);
       tiles.push_back(tile);
     }
   }
   return tiles;
 }
 
-void Rulebook::judge(std::span<const Finding> findings) const {
-  Finding earlier;
+void ValidationPlan::throw_if_invalid(std::span<const CheckResult> results) const {
+  CheckResult earlier;
   for (const Entry& entry : entries_) {
     // A text column's two rules find faults of one kind, so the first row of either counts.
-    Finding total = std::exchange(earlier, {});
+    CheckResult total = std::exchange(earlier, {});
     const auto count = static_cast<std::size_t>(entry.tile_count());
-    for (const Finding& finding : findings.first(count)) total.merge(finding);
-    findings = findings.subspan(count);
-    const bool text_follows = entry.rule.check == Check::offsets && entry.rule.is_text;
+    for (const CheckResult& result : results.first(count)) total.merge(result);
+    results = results.subspan(count);
+    const bool text_follows = entry.check.kind == CheckKind::offsets && entry.check.is_text;
     if (text_follows &&
-        total.first_fault % Finding::faults != static_cast<int64_t>(Fault::offsets)) {
+        total.first_fault % CheckResult::faults != static_cast<int64_t>(Fault::offsets)) {
       earlier = total;
     } else {
-      judge(entry, total);
+      throw_if_invalid(entry, total);
     }
   }
 }
 
-void Rulebook::judge(const Entry& entry, const Finding& finding) {
+void ValidationPlan::throw_if_invalid(const Entry& entry, const CheckResult& result) {
   const Array& array = *entry.array;
-  if (finding.first_fault != Finding::no_fault) {
-    invalid(*entry.path, words_for(static_cast<Fault>(finding.first_fault % Finding::faults)),
-            ", and row ", (finding.first_fault / Finding::faults) - array.offset, " breaks this");
+  if (result.first_fault != CheckResult::no_fault) {
+    invalid(*entry.path, words_for(static_cast<Fault>(result.first_fault % CheckResult::faults)),
+            ", and row ", (result.first_fault / CheckResult::faults) - array.offset,
+            " breaks this");
   }
-  if (entry.rule.check != Check::valid_count) return;
-  const int64_t nulls = array.length - finding.count;
+  if (entry.check.kind != CheckKind::valid_count) return;
+  const int64_t nulls = array.length - result.count;
   const int64_t stated = array.null_count.get();
   if (stated != NullCount::unknown && stated != nulls) {
     invalid(*entry.path, "its null count is ", stated, ", but its bitmap has ", nulls, " nulls");

@@ -9,20 +9,20 @@
 namespace nock::detail {
 
 /// The rules that an array's contents must keep, and what it means when one is broken.
-class Rulebook {
+class ValidationPlan {
  public:
-  Rulebook(const Field& field, const Array& array, PlanSource& source);
+  ValidationPlan(const Field& field, const Array& array, PlanSource& source);
 
   /// The rules in parts of similar cost, whose `table` is to be found in `tables`.
-  [[nodiscard]] std::vector<Rule> tiles(const std::byte* tables) const;
+  [[nodiscard]] std::vector<Check> tiles(const std::byte* tables) const;
   /// To be put where the rules will run.
   [[nodiscard]] const std::vector<std::byte>& tables() const noexcept { return tables_; }
   /// Takes one finding for each tile. Throws for the first fault.
-  void judge(std::span<const Finding> findings) const;
+  void throw_if_invalid(std::span<const CheckResult> results) const;
 
  private:
   struct Entry {
-    Rule rule;
+    Check check;
     const Array* array = nullptr;
     const Path* path = nullptr;
     /// Where its table starts, if it has one.
@@ -35,13 +35,13 @@ class Rulebook {
   };
 
   void add_node(const Field& field, const Array& array, const Path& path, const char* never_null);
-  void add_own_rules(const Field& field, const Array& array, const Path& path);
-  Entry& add(Check check, const Field& field, const Array& array, const Path& path);
+  void add_own_checks(const Field& field, const Array& array, const Path& path);
+  Entry& add(CheckKind kind, const Field& field, const Array& array, const Path& path);
   void add_offsets(const Field& field, const Array& array, const Path& path);
   void add_views(const Field& field, const Array& array, const Path& path);
   void add_union(const Field& field, const Array& array, const Path& path);
   void attach(Entry& entry, std::span<const std::byte> table);
-  static void judge(const Entry& entry, const Finding& finding);
+  static void throw_if_invalid(const Entry& entry, const CheckResult& result);
 
   PlanSource& source_;
   std::deque<Path> paths_;

@@ -40,15 +40,15 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
 }
 
 /// One side is ordinary host memory. A ring must not wait for a user's stream, so the host does.
-EventPtr copy_staged(std::byte* to, const Piece& piece, bool is_upload, const BoundStream& bound) {
+EventPtr copy_staged(std::byte* to, const CopyOp& op, bool is_upload, const BoundStream& bound) {
   HostWait wait{"the stream of a copy"};
   bound.record()->synchronize(wait);
   const BlockPtr target = std::make_shared<Block>(nullptr, to);
-  const Output output{{&piece.size, 1}, {&target, 1}};
+  const Output output{{&op.size, 1}, {&target, 1}};
   Scratch tables{Pool::of(*bound.backend, Space::pinned)};
   const StagingRingLock ring{*bound.backend};
-  if (is_upload) return staged_upload({&piece, 1}, output, *ring);
-  staged_download({&piece, 1}, output, *ring, tables, wait);
+  if (is_upload) return staged_upload({&op, 1}, output, *ring);
+  staged_download({&op, 1}, output, *ring, tables, wait);
   return nullptr;
 }
 

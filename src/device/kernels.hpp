@@ -13,10 +13,11 @@ class Kernels {
   virtual ~Kernels() = default;
 
   /// Writes each piece at `out + at`. The table is pinned, and outlives the work.
-  virtual void run_pieces(const Piece* table, int64_t count, std::byte* out,
-                          StreamHandle stream) = 0;
+  virtual void run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
+                            StreamHandle stream) = 0;
   /// Writes one finding for each rule. Both tables are pinned.
-  virtual void run_rules(const Rule* table, int64_t count, Finding* out, StreamHandle stream) = 0;
+  virtual void run_checks(const Check* table, int64_t count, CheckResult* out,
+                          StreamHandle stream) = 0;
   /// It has at least one block.
   virtual void run(const TensorWork& work, StreamHandle stream) = 0;
 };

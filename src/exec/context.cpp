@@ -57,14 +57,14 @@ void ExecContext::run(const TensorWork& work) {
   stream_.backend->kernels()->run(work, stream_.handle);
 }
 
-void ExecContext::run(const Piece& piece, std::byte* out) {
-  if (piece.size == 0) return;
+void ExecContext::run(const CopyOp& op, std::byte* out) {
+  if (op.size == 0) return;
   awaited_.reset();
-  if (!is_on_host()) return pack_on_device({&piece, 1}, 0, piece.size, out, stream_, scratch_);
+  if (!is_on_host()) return pack_on_device({&op, 1}, 0, op.size, out, stream_, scratch_);
   constexpr int64_t task_bytes = 128 * kib;
-  parallel_for(ceil_div(piece.size, task_bytes), [&](int64_t task) {
+  parallel_for(ceil_div(op.size, task_bytes), [&](int64_t task) {
     const int64_t begin = task * task_bytes;
-    pack_on_host({&piece, 1}, begin, std::min(piece.size, begin + task_bytes), out + begin,
+    pack_on_host({&op, 1}, begin, std::min(op.size, begin + task_bytes), out + begin,
                  Stores::cached);
   });
 }

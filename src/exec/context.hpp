@@ -31,7 +31,7 @@ class ExecContext {
   }
 
   void run(const TensorWork& work);
-  void run(const Piece& piece, std::byte* out);
+  void run(const CopyOp& op, std::byte* out);
   /// Blocks the host until the work so far has run. `what` completes "waiting for".
   void await(const char* what);
   /// The same, and then `table` has the first `bytes` that the work left at `sent`.

@@ -15,12 +15,12 @@ enum class Stores {
 };
 
 /// Writes output bytes `begin` to `end` at `out`, on the calling thread.
-void pack_on_host(std::span<const Piece> pieces, int64_t begin, int64_t end, std::byte* out,
+void pack_on_host(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
                   Stores stores) noexcept;
 
 /// Queues the same on a device. `scratch` is pinned, and must outlive the work. A backend without
-/// kernels takes only `Op::copy`.
-void pack_on_device(std::span<const Piece> pieces, int64_t begin, int64_t end, std::byte* out,
+/// kernels takes only `CopyKind::copy`.
+void pack_on_device(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
                     const BoundStream& stream, Scratch& scratch);
 
 /// Where a plan's output goes.

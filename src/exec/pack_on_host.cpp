@@ -53,35 +53,35 @@ void stream_copy(std::byte* to, const std::byte* from, int64_t bytes,
 }
 
 /// Kept out of line, since every operation's loop is inlined into it.
-[[gnu::noinline]] void run(const Piece& piece, std::byte* out) noexcept { run_piece(piece, out); }
+[[gnu::noinline]] void run(const CopyOp& op, std::byte* out) noexcept { run_copy_op(op, out); }
 
 /// Computes the piece in a buffer that stays in the nearest cache, and streams that.
-void stream_computed(const Piece& piece, std::byte* out) noexcept {
+void stream_computed(const CopyOp& op, std::byte* out) noexcept {
   alignas(cache_line) std::array<std::byte, 2 * page> computed;  // NOLINT(*-member-init)
-  for (int64_t at = piece.at; at < piece.at + piece.size;) {
-    const Piece part = clip(piece, at, round_up(at + 1, std::ssize(computed)));
+  for (int64_t at = op.at; at < op.at + op.size;) {
+    const CopyOp part = clip(op, at, round_up(at + 1, std::ssize(computed)));
     run(part, computed.data());
-    stream_copy(out + (at - piece.at), computed.data(), part.size, computed.data());
+    stream_copy(out + (at - op.at), computed.data(), part.size, computed.data());
     at += part.size;
   }
 }
 
 }  // namespace
 
-void pack_on_host(std::span<const Piece> pieces, int64_t begin, int64_t end, std::byte* out,
+void pack_on_host(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
                   Stores stores) noexcept {
   const bool streaming = stores == Stores::streaming && can_stream();
-  pieces = pieces_between(pieces, begin, end);
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const Piece piece = clip(pieces[i], begin, end);
-    std::byte* to = out + (piece.at - begin);
-    if (!streaming || piece.size < 2 * cache_line) {
-      run(piece, to);
-    } else if (piece.op == Op::copy) {
-      const std::byte* next = i + 1 < pieces.size() ? pieces[i + 1].source : nullptr;
-      stream_copy(to, piece.source, piece.size, next ? next : piece.source);
+  ops = ops_between(ops, begin, end);
+  for (std::size_t i = 0; i < ops.size(); ++i) {
+    const CopyOp op = clip(ops[i], begin, end);
+    std::byte* to = out + (op.at - begin);
+    if (!streaming || op.size < 2 * cache_line) {
+      run(op, to);
+    } else if (op.kind == CopyKind::copy) {
+      const std::byte* next = i + 1 < ops.size() ? ops[i + 1].source : nullptr;
+      stream_copy(to, op.source, op.size, next ? next : op.source);
     } else {
-      stream_computed(piece, to);
+      stream_computed(op, to);
     }
   }
   if (streaming) finish_streaming();

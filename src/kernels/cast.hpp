@@ -39,7 +39,7 @@ struct CastTarget {
 
 /// One value for each of the loads that a thread has in flight.
 template <class T>
-struct Burst {
+struct ThreadItems {
   static constexpr unsigned size = 8;
 
   template <class Action>
@@ -81,7 +81,7 @@ NOCK_HOST_DEVICE float for_16_bits(Number value) {
 
 /// `read` makes a number of a word.
 template <class Read>
-NOCK_HOST_DEVICE unsigned from(Burst<std::uint64_t>& words, const CastTarget& to, Read read) {
+NOCK_HOST_DEVICE unsigned from(ThreadItems<std::uint64_t>& words, const CastTarget& to, Read read) {
   unsigned unfit = 0;
   const auto each = [&](auto cast) {
     words.each(
@@ -113,7 +113,7 @@ NOCK_HOST_DEVICE unsigned from(Burst<std::uint64_t>& words, const CastTarget& to
 
 /// Replaces each word, which holds a number in its low `width` bytes, by the target's bits. Returns
 /// a bit for each number that the target cannot hold.
-NOCK_HOST_DEVICE unsigned cast(Burst<std::uint64_t>& words, Encoding from, unsigned width,
+NOCK_HOST_DEVICE unsigned cast(ThreadItems<std::uint64_t>& words, Encoding from, unsigned width,
                                const CastTarget& to) {
   using Word = std::uint64_t;
   if (from == Encoding::signed_integer) {

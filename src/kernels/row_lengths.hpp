@@ -14,7 +14,7 @@ struct RowGroup {
   int64_t end;
 };
 
-struct RowScan {
+struct RowLengths {
   enum class Form : std::uint8_t { offsets, list_views, views, fixed };
   static constexpr int64_t group_rows = 64;
   static constexpr int64_t threads = 256;
@@ -51,7 +51,7 @@ struct Row {
   int64_t length = -1;
 };
 
-NOCK_HOST_DEVICE Row view_row(const RowScan& scan, int64_t row) {
+NOCK_HOST_DEVICE Row view_row(const RowLengths& scan, int64_t row) {
   const auto view = load<View>(scan.values, row);
   if (view.length <= View::max_inline) return {(16 * row) + View::inline_at, view.length};
   if (view.buffer < 0 || view.buffer >= scan.limit || view.offset < 0) return {};
@@ -60,8 +60,8 @@ NOCK_HOST_DEVICE Row view_row(const RowScan& scan, int64_t row) {
   return {reinterpret_cast<std::intptr_t>(buffer.data) + view.offset - scan.base, view.length};
 }
 
-NOCK_HOST_DEVICE Row row_at(const RowScan& scan, int64_t row) {
-  using enum RowScan::Form;
+NOCK_HOST_DEVICE Row row_at(const RowLengths& scan, int64_t row) {
+  using enum RowLengths::Form;
   if (scan.form == fixed) return {row * scan.width, scan.width};
   if (scan.form == views) return view_row(scan, row);
   const int64_t start = load_integer(scan.values, row, scan.width);
@@ -74,17 +74,17 @@ NOCK_HOST_DEVICE Row row_at(const RowScan& scan, int64_t row) {
 
 }  // namespace scans
 
-NOCK_HOST_DEVICE void run_thread(const RowScan& scan, int64_t group) {
+NOCK_HOST_DEVICE void run_thread(const RowLengths& scan, int64_t group) {
   if (group >= scan.group_count()) return;
-  const int64_t begin = group * RowScan::group_rows;
-  const int64_t end = smaller(begin + RowScan::group_rows, scan.rows);
+  const int64_t begin = group * RowLengths::group_rows;
+  const int64_t end = smaller(begin + RowLengths::group_rows, scan.rows);
   RowGroup own{scan.offsets ? scan.groups[group].total : 0, 0, 0};
   if (scan.offsets && group == 0) scan.offsets[0] = 0;
   for (int64_t i = begin; i < end; ++i) {
     const bool is_valid = !scan.validity || load_bit(scan.validity, scan.first + i);
     // A null's offsets must be sound too, but its view need not be.
     const bool is_read =
-        is_valid || scan.form == RowScan::Form::offsets || scan.form == RowScan::Form::fixed;
+        is_valid || scan.form == RowLengths::Form::offsets || scan.form == RowLengths::Form::fixed;
     const scans::Row row = is_read ? scans::row_at(scan, scan.first + i) : scans::Row{0, 0};
     if (row.length < 0 || row.length > INT64_MAX - own.total) {
       own.total = -1;

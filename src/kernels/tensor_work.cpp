@@ -8,17 +8,18 @@ namespace nock::detail {
 namespace {
 
 template <bool IsPlain>
-void run_tile(const Tiling& tiling, int64_t block) noexcept {
-  alignas(8) std::array<std::byte, Tiling::tile_bytes> cells;  // NOLINT(*-member-init)
-  const Tile<IsPlain> tile{tiling, static_cast<unsigned>(block), cells.data()};
-  std::uint64_t fault = Tiling::no_fault;
-  for (unsigned thread = 0; thread < Tiling::threads; ++thread) {
-    fault = std::min(fault,
-                     tile.fill(tiling.strands + tile.first_strand(), tile.strand_count(), thread));
+void run_tile(const TileArgs& args, int64_t block) noexcept {
+  alignas(8) std::array<std::byte, TileArgs::tile_bytes> cells;  // NOLINT(*-member-init)
+  const Tile<IsPlain> tile{args, static_cast<unsigned>(block), cells.data()};
+  std::uint64_t fault = TileArgs::no_fault;
+  for (unsigned thread = 0; thread < TileArgs::threads; ++thread) {
+    fault =
+        std::min(fault, tile.fill(args.slices + tile.first_slice(), tile.slice_count(), thread));
   }
   tile.drain(0, 1);
-  const std::atomic_ref verdict{*tiling.verdict};
-  for (std::uint64_t seen = verdict; fault < seen && !verdict.compare_exchange_weak(seen, fault);) {
+  const std::atomic_ref first_error{*args.first_error};
+  for (std::uint64_t seen = first_error;
+       fault < seen && !first_error.compare_exchange_weak(seen, fault);) {
   }
 }
 
@@ -29,12 +30,12 @@ int64_t blocks_of(const TensorWork& work) {
 }
 
 void run_on_host(const TensorWork& work, int64_t block) noexcept {
-  if (const auto* tiling = std::get_if<Tiling>(&work)) {
-    return tiling->is_plain ? run_tile<true>(*tiling, block) : run_tile<false>(*tiling, block);
+  if (const auto* args = std::get_if<TileArgs>(&work)) {
+    return args->is_plain ? run_tile<true>(*args, block) : run_tile<false>(*args, block);
   }
   if (const auto* restride = std::get_if<Restride>(&work)) return run_block(*restride, block, {});
-  for (int64_t thread = 0; thread < RowScan::threads; ++thread) {
-    run_thread(*std::get_if<RowScan>(&work), (block * RowScan::threads) + thread);
+  for (int64_t thread = 0; thread < RowLengths::threads; ++thread) {
+    run_thread(*std::get_if<RowLengths>(&work), (block * RowLengths::threads) + thread);
   }
 }
 

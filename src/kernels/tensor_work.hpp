@@ -9,7 +9,7 @@
 namespace nock::detail {
 
 /// One launch, whose blocks are independent of each other.
-using TensorWork = std::variant<Tiling, RowScan, Restride>;
+using TensorWork = std::variant<TileArgs, RowLengths, Restride>;
 
 int64_t blocks_of(const TensorWork& work);
 void run_on_host(const TensorWork& work, int64_t block) noexcept;

@@ -24,14 +24,14 @@ class Divisor {
 };
 
 /// The validity of a list around the elements: element `i` is under bit `(i + origin) / span`.
-struct Gate {
+struct ParentValidity {
   const std::byte* bits;
   int64_t origin;
   int64_t span;
 };
 
 /// The part of one column that lies in one band of the matrix's columns.
-struct Strand {
+struct ColumnSlice {
   /// Aligned to their width, unless they are decimals.
   const std::byte* values = nullptr;
   const std::byte* validity = nullptr;
@@ -43,8 +43,8 @@ struct Strand {
   /// A decimal is divided by this, or multiplied by its magnitude if it is negative.
   double scale = 1;
   Divisor count = {};
-  std::uint32_t first_gate : 24 = 0;
-  std::uint32_t gates : 8 = 0;
+  std::uint32_t first_parent : 24 = 0;
+  std::uint32_t parents : 8 = 0;
   /// Where it starts in its band.
   std::uint8_t slot = 0;
   Encoding encoding = Encoding::none;
@@ -61,11 +61,11 @@ struct Selection {
   int64_t span = 1;
 };
 
-struct Tiling {
+struct TileArgs {
   static constexpr unsigned threads = 256;
   static constexpr unsigned lanes = 32;
   /// What a warp loads at once. A tile's rows are a multiple of it.
-  static constexpr unsigned chunk = lanes * Burst<int>::size;
+  static constexpr unsigned chunk = lanes * ThreadItems<int>::size;
   /// Half as many if they are of 8 bytes. Either way there is room for one of padding.
   static constexpr unsigned most_slots = 40;
   static constexpr unsigned tile_bytes = (most_slots + 2) * chunk * 4;
@@ -76,12 +76,12 @@ struct Tiling {
   /// Odd, so that a column of the tile spreads over all banks of shared memory.
   [[nodiscard]] NOCK_HOST_DEVICE unsigned pitch() const { return slots.value() | 1U; }
 
-  const Strand* strands = nullptr;
+  const ColumnSlice* slices = nullptr;
   /// Where each band's strands start, and the last one's end.
   const std::uint32_t* band_starts = nullptr;
-  const Gate* gates = nullptr;
+  const ParentValidity* parents = nullptr;
   /// Keeps the least fault.
-  std::uint64_t* verdict = nullptr;
+  std::uint64_t* first_error = nullptr;
   std::byte* out = nullptr;
   /// For a matrix of one column.
   Selection selection = {};
@@ -103,39 +103,37 @@ struct Tiling {
 template <bool IsPlain>
 class Tile {
  public:
-  NOCK_HOST_DEVICE Tile(const Tiling& tiling, unsigned block, std::byte* cells)
-      : tiling_(tiling),
+  NOCK_HOST_DEVICE Tile(const TileArgs& args, unsigned block, std::byte* cells)
+      : args_(args),
         cells_(cells),
-        band_(block % tiling.bands),
-        first_row_(int64_t{block / tiling.bands} * tiling.tile_rows),
-        rows_(static_cast<unsigned>(smaller(tiling.tile_rows, tiling.rows - first_row_))),
-        slots_(band_ + 1 == tiling.bands ? tiling.last_slots : tiling.slots) {}
+        band_(block % args.bands),
+        first_row_(int64_t{block / args.bands} * args.tile_rows),
+        rows_(static_cast<unsigned>(smaller(args.tile_rows, args.rows - first_row_))),
+        slots_(band_ + 1 == args.bands ? args.last_slots : args.slots) {}
 
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned first_strand() const {
-    return tiling_.band_starts[band_];
-  }
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned strand_count() const {
-    return tiling_.band_starts[band_ + 1] - first_strand();
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned first_slice() const { return args_.band_starts[band_]; }
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned slice_count() const {
+    return args_.band_starts[band_ + 1] - first_slice();
   }
 
   /// One thread's share of filling the cells. Returns its least fault.
-  NOCK_HOST_DEVICE std::uint64_t fill(const Strand* strands, unsigned count,
+  NOCK_HOST_DEVICE std::uint64_t fill(const ColumnSlice* slices, unsigned count,
                                       unsigned thread) const {
-    const unsigned chunks_per_slot = tiling_.tile_rows / Tiling::chunk;
-    std::uint64_t fault = Tiling::no_fault;
+    const unsigned chunks_per_slot = args_.tile_rows / TileArgs::chunk;
+    std::uint64_t fault = TileArgs::no_fault;
     unsigned index = 0;
-    for (unsigned item = thread / Tiling::lanes; item < slots_.value() * chunks_per_slot;
-         item += Tiling::threads / Tiling::lanes) {
+    for (unsigned item = thread / TileArgs::lanes; item < slots_.value() * chunks_per_slot;
+         item += TileArgs::threads / TileArgs::lanes) {
       const unsigned slot = chunks_per_slot == 1 ? item : item / chunks_per_slot;
       if (count == slots_.value()) index = slot;
-      while (slot >= strands[index].slot + strands[index].count.value()) ++index;
-      const Strand& strand = strands[index];
+      while (slot >= slices[index].slot + slices[index].count.value()) ++index;
+      const ColumnSlice& slice = slices[index];
       const unsigned begin =
-          ((item - (strand.slot * chunks_per_slot)) * Tiling::chunk) + (thread % Tiling::lanes);
-      if (IsPlain && strand.span == 1 && rows_ == tiling_.tile_rows) {
-        fill_burst<true>(strand, begin, fault);
-      } else if (begin < rows_ * strand.count.value()) {
-        fill_burst<false>(strand, begin, fault);
+          ((item - (slice.slot * chunks_per_slot)) * TileArgs::chunk) + (thread % TileArgs::lanes);
+      if (IsPlain && slice.span == 1 && rows_ == args_.tile_rows) {
+        fill_items<true>(slice, begin, fault);
+      } else if (begin < rows_ * slice.count.value()) {
+        fill_items<false>(slice, begin, fault);
       }
     }
     return fault;
@@ -145,7 +143,7 @@ class Tile {
     with_cell_type([&](auto zero) {
       using Cell = decltype(zero);
       constexpr unsigned wide = sizeof(Cell) == 8 ? 2 : 4;
-      const bool is_aligned = (tiling_.columns | tiling_.slots.value()) % wide == 0;
+      const bool is_aligned = (args_.columns | args_.slots.value()) % wide == 0;
       is_aligned ? drain_by<Cell, wide>(first, step) : drain_by<Cell, 1>(first, step);
     });
   }
@@ -165,11 +163,11 @@ class Tile {
   }
   template <class Action>
   NOCK_HOST_DEVICE void with_cell_type(Action action) const {
-    with_type(tiling_.target.width, action);
+    with_type(args_.target.width, action);
   }
 
   [[nodiscard]] NOCK_HOST_DEVICE int64_t position(unsigned row, unsigned slot) const {
-    return ((first_row_ + row) * tiling_.columns) + (int64_t{band_} * tiling_.slots.value()) + slot;
+    return ((first_row_ + row) * args_.columns) + (int64_t{band_} * args_.slots.value()) + slot;
   }
 
   template <class Cell, unsigned Width>
@@ -177,9 +175,9 @@ class Tile {
     struct alignas(sizeof(Cell) * Width) Group {
       Cell cells[Width];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
     };
-    Cell* out = reinterpret_cast<Cell*>(tiling_.out) + position(0, 0);
-    const auto gap = static_cast<Index>(tiling_.columns - slots_.value());
-    const unsigned skipped = tiling_.pitch() - slots_.value();
+    Cell* out = reinterpret_cast<Cell*>(args_.out) + position(0, 0);
+    const auto gap = static_cast<Index>(args_.columns - slots_.value());
+    const unsigned skipped = args_.pitch() - slots_.value();
     for (unsigned i = first * Width; i < rows_ * slots_.value(); i += step * Width) {
       const unsigned row = slots_.into(i);
       const Cell* from = reinterpret_cast<const Cell*>(cells_) + i + (row * skipped);
@@ -198,16 +196,17 @@ class Tile {
            ((load<int64_t>(from.starts, list) - load<int64_t>(from.offsets, list)) * from.span);
   }
 
-  NOCK_OUT_OF_LINE static bool passes(const Gate* gates, unsigned count, int64_t element) {
+  NOCK_OUT_OF_LINE static bool has_valid_parents(const ParentValidity* parents, unsigned count,
+                                                 int64_t element) {
     for (unsigned i = 0; i < count; ++i) {
-      if (!load_bit(gates[i].bits, (element + gates[i].origin) / gates[i].span)) return false;
+      if (!load_bit(parents[i].bits, (element + parents[i].origin) / parents[i].span)) return false;
     }
     return true;
   }
 
   /// A bit for each index.
   NOCK_HOST_DEVICE static unsigned load_bits(const std::byte* bitmap, int64_t origin,
-                                             Burst<Index>& at) {
+                                             ThreadItems<Index>& at) {
     const std::byte* bytes = bitmap + (origin >> 3);
     const auto skipped = static_cast<unsigned>(origin & 7);
     unsigned bits = 0;
@@ -218,33 +217,36 @@ class Tile {
   }
 
   /// No load depends on a branch of its own, so that all of them are in flight together.
-  NOCK_HOST_DEVICE static void load_words(const Strand& strand, int64_t origin, Burst<Index>& at,
-                                          Burst<std::uint64_t>& words) {
-    if (strand.encoding == Encoding::none) return;
-    if (strand.encoding == Encoding::bit) {
-      const unsigned bits = load_bits(strand.values, origin, at);
+  NOCK_HOST_DEVICE static void load_words(const ColumnSlice& slice, int64_t origin,
+                                          ThreadItems<Index>& at,
+                                          ThreadItems<std::uint64_t>& words) {
+    if (slice.encoding == Encoding::none) return;
+    if (slice.encoding == Encoding::bit) {
+      const unsigned bits = load_bits(slice.values, origin, at);
       return words.each([&](std::uint64_t& word, unsigned k) { word = (bits >> k) & 1U; });
     }
-    if (!IsPlain && strand.encoding == Encoding::decimal) {
+    if (!IsPlain && slice.encoding == Encoding::decimal) {
       return at.each([&](Index i, unsigned k) {
-        const double whole = unscaled(strand.values, origin + i, strand.width);
-        words.values[k] = same_bits<std::uint64_t>(strand.scale < 0 ? whole * -strand.scale
-                                                                    : whole / strand.scale);
+        const double whole = unscaled(slice.values, origin + i, slice.width);
+        words.values[k] =
+            same_bits<std::uint64_t>(slice.scale < 0 ? whole * -slice.scale : whole / slice.scale);
       });
     }
-    with_type(strand.width, [&](auto zero) {
-      const auto* values = reinterpret_cast<const decltype(zero)*>(strand.values) + origin;
+    with_type(slice.width, [&](auto zero) {
+      const auto* values = reinterpret_cast<const decltype(zero)*>(slice.values) + origin;
       at.each([&](Index i, unsigned k) { words.values[k] = values[i]; });
     });
   }
 
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned load_nulls(const Strand& strand, int64_t origin,
-                                                     Burst<Index>& at) const {
-    if (strand.encoding == Encoding::none) return 0xffU;
-    unsigned nulls = strand.validity ? load_bits(strand.validity, origin, at) ^ 0xffU : 0;
-    if (!IsPlain && strand.gates > 0) {
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned load_nulls(const ColumnSlice& slice, int64_t origin,
+                                                     ThreadItems<Index>& at) const {
+    if (slice.encoding == Encoding::none) return 0xffU;
+    unsigned nulls = slice.validity ? load_bits(slice.validity, origin, at) ^ 0xffU : 0;
+    if (!IsPlain && slice.parents > 0) {
       at.each([&](Index i, unsigned k) {
-        nulls |= passes(tiling_.gates + strand.first_gate, strand.gates, origin + i) ? 0 : 1U << k;
+        nulls |= has_valid_parents(args_.parents + slice.first_parent, slice.parents, origin + i)
+                     ? 0
+                     : 1U << k;
       });
     }
     return nulls;
@@ -254,47 +256,47 @@ class Tile {
   /// `IsRun`: they are all there, and each is a row, which spares the kernel most of its
   /// arithmetic.
   template <bool IsRun>
-  NOCK_HOST_DEVICE void fill_burst(const Strand& strand, unsigned begin,
+  NOCK_HOST_DEVICE void fill_items(const ColumnSlice& slice, unsigned begin,
                                    std::uint64_t& fault) const {
-    const Divisor count = IsRun ? Divisor{} : strand.count;
+    const Divisor count = IsRun ? Divisor{} : slice.count;
     const auto row_of = [&](unsigned i) { return IsRun ? i : count.into(i); };
     const unsigned last = (rows_ * count.value()) - 1;
     const auto element = [&](unsigned k) {
-      return IsRun || begin + (k * Tiling::lanes) < last ? begin + (k * Tiling::lanes) : last;
+      return IsRun || begin + (k * TileArgs::lanes) < last ? begin + (k * TileArgs::lanes) : last;
     };
-    const bool selects = !IsPlain && tiling_.selection.offsets;
-    const int64_t origin = strand.first + (IsRun     ? first_row_ + begin
-                                           : selects ? 0
-                                                     : first_row_ * strand.span);
-    const auto gap = static_cast<Index>(strand.span - count.value());
-    Burst<Index> at{};
+    const bool selects = !IsPlain && args_.selection.offsets;
+    const int64_t origin = slice.first + (IsRun     ? first_row_ + begin
+                                          : selects ? 0
+                                                    : first_row_ * slice.span);
+    const auto gap = static_cast<Index>(slice.span - count.value());
+    ThreadItems<Index> at{};
     at.each([&](Index& i, unsigned k) {
-      i = IsRun     ? k * Tiling::lanes
-          : selects ? static_cast<Index>(selected(tiling_.selection, first_row_ + element(k)))
+      i = IsRun     ? k * TileArgs::lanes
+          : selects ? static_cast<Index>(selected(args_.selection, first_row_ + element(k)))
                     : element(k) + (row_of(element(k)) * gap);
     });
 
-    Burst<std::uint64_t> words{};
-    load_words(strand, origin, at, words);
-    const unsigned nulls = load_nulls(strand, origin, at);
-    const bool is_decimal = !IsPlain && strand.encoding == Encoding::decimal;
-    const unsigned unfit = cast(words, is_decimal ? Encoding::floating : strand.encoding,
-                                is_decimal ? 8 : strand.width, tiling_.target);
+    ThreadItems<std::uint64_t> words{};
+    load_words(slice, origin, at, words);
+    const unsigned nulls = load_nulls(slice, origin, at);
+    const bool is_decimal = !IsPlain && slice.encoding == Encoding::decimal;
+    const unsigned unfit = cast(words, is_decimal ? Encoding::floating : slice.encoding,
+                                is_decimal ? 8 : slice.width, args_.target);
 
-    const unsigned skipped = tiling_.pitch() - count.value();
-    const unsigned slot = strand.slot;
-    const std::uint64_t fill = strand.fill;
+    const unsigned skipped = args_.pitch() - count.value();
+    const unsigned slot = slice.slot;
+    const std::uint64_t fill = slice.fill;
     with_cell_type([&](auto zero) {
       using Cell = decltype(zero);
       words.each([&](std::uint64_t word, unsigned k) {
-        const unsigned i = begin + (k * Tiling::lanes);
+        const unsigned i = begin + (k * TileArgs::lanes);
         if (!IsRun && i > last) return;
         reinterpret_cast<Cell*>(cells_)[slot + i + (row_of(i) * skipped)] =
             static_cast<Cell>((nulls >> k) & 1U ? fill : word);
       });
     });
 
-    const unsigned faults = strand.has_fill ? unfit & ~nulls : unfit | nulls;
+    const unsigned faults = slice.has_fill ? unfit & ~nulls : unfit | nulls;
     if (faults == 0) return;
     unsigned k = 0;
     while (((faults >> k) & 1U) == 0) ++k;
@@ -305,7 +307,7 @@ class Tile {
     fault = found < fault ? found : fault;
   }
 
-  const Tiling& tiling_;
+  const TileArgs& args_;
   std::byte* cells_;
   unsigned band_;
   int64_t first_row_;

@@ -11,7 +11,7 @@
 namespace nock::detail {
 namespace {
 
-constexpr int64_t table_bytes = std::max<int64_t>(sizeof(Piece), buffer_alignment);
+constexpr int64_t table_bytes = std::max<int64_t>(sizeof(CopyOp), buffer_alignment);
 
 class Zeros {
  public:
@@ -52,8 +52,8 @@ class Zeros {
     const BoundStream stream = BoundStream::after(nullptr, backend_, {});
     // By a kernel if there is one, since an audit would take a copy for the data's.
     if (Kernels* kernels = backend_.kernels()) {
-      kernels->run_pieces(new (table_) Piece{.op = Op::fill, .size = buffer_alignment}, 1, memory,
-                          stream.handle);
+      kernels->run_copy_ops(new (table_) CopyOp{.kind = CopyKind::fill, .size = buffer_alignment},
+                            1, memory, stream.handle);
     } else {
       std::fill_n(table_, table_bytes, std::byte{});
       backend_.copy(memory, table_, buffer_alignment, stream.handle);

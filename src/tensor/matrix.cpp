@@ -29,21 +29,21 @@ class Matrix {
     }
     // One column is as contiguous as its matrix, whatever the length of its rows.
     const bool is_flat = columns_.size() == 1;
-    tiling_.selection = selection;
-    tiling_.is_plain = !selection.offsets;
-    tiling_.target = to_.target();
-    tiling_.rows = is_flat ? saturating_product(rows, width_) : rows;
-    tiling_.columns = is_flat ? 1 : width_;
+    args_.selection = selection;
+    args_.is_plain = !selection.offsets;
+    args_.target = to_.target();
+    args_.rows = is_flat ? saturating_product(rows, width_) : rows;
+    args_.columns = is_flat ? 1 : width_;
     const bool is_empty = rows == 0 || width_ == 0;
     if (!is_empty) choose_bands();
-    strands_.reserve(columns_.size() + tiling_.bands);
+    slices_.reserve(columns_.size() + args_.bands);
     const Buffer out = context_.allocate(
         saturating_product(saturating_product(rows, width_), to_.width), "a tensor");
     for (const MatrixColumn& column : columns_) {
-      describe(column, selection.offsets != nullptr, strands_.emplace_back());
+      describe(column, selection.offsets != nullptr, slices_.emplace_back());
       if (!is_empty) place_last(is_flat ? 1 : column.numbers.per_row());
     }
-    tiling_.out = writable(out);
+    args_.out = writable(out);
     if (!is_empty) run();
     return out;
   }
@@ -52,19 +52,19 @@ class Matrix {
   void choose_bands() {
     // Whole sectors of 32 bytes keep neighbouring bands from sharing one.
     const int64_t cell = std::max<int64_t>(to_.width, 4);
-    const int64_t most = Tiling::most_slots * 4 / cell;
-    const int64_t even = ceil_div(tiling_.columns, ceil_div(tiling_.columns, most));
-    const int64_t slots = tiling_.columns <= most ? tiling_.columns : round_up(even, 32 / cell);
-    tiling_.bands = static_cast<unsigned>(ceil_div(tiling_.columns, slots));
-    tiling_.slots = Divisor{static_cast<unsigned>(slots)};
-    tiling_.last_slots = Divisor{static_cast<unsigned>(((tiling_.columns - 1) % slots) + 1)};
-    const int64_t chunks = Tiling::tile_bytes / (cell * tiling_.pitch() * Tiling::chunk);
-    tiling_.tile_rows = Tiling::chunk * static_cast<unsigned>(std::clamp<int64_t>(chunks, 1, 16));
-    tiling_.is_plain &= tiling_.columns < INT32_MAX / int64_t{tiling_.tile_rows};
+    const int64_t most = TileArgs::most_slots * 4 / cell;
+    const int64_t even = ceil_div(args_.columns, ceil_div(args_.columns, most));
+    const int64_t slots = args_.columns <= most ? args_.columns : round_up(even, 32 / cell);
+    args_.bands = static_cast<unsigned>(ceil_div(args_.columns, slots));
+    args_.slots = Divisor{static_cast<unsigned>(slots)};
+    args_.last_slots = Divisor{static_cast<unsigned>(((args_.columns - 1) % slots) + 1)};
+    const int64_t chunks = TileArgs::tile_bytes / (cell * args_.pitch() * TileArgs::chunk);
+    args_.tile_rows = TileArgs::chunk * static_cast<unsigned>(std::clamp<int64_t>(chunks, 1, 16));
+    args_.is_plain &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
   }
 
   /// In place, since with a thousand columns copying each shows in the call's time.
-  void describe(const MatrixColumn& column, bool is_selected, Strand& strand) {
+  void describe(const MatrixColumn& column, bool is_selected, ColumnSlice& slice) {
     const Numbers& numbers = column.numbers;
     const Numbers::Level& leaf = numbers.leaf();
     const bool is_decimal = numbers.encoding() == Encoding::decimal;
@@ -76,32 +76,32 @@ class Matrix {
       if (column.fill) return true;
       const int64_t known = level.array->null_count.get();
       if (known > 0 && level.is_whole() && !is_selected) refuse_nulls(numbers, known);
-      return needs_verdict_ = true;
+      return may_fail_ = true;
     };
-    strand.values = leaf.array->buffers[1].data;
-    strand.first = leaf.first;
-    strand.fill = bits_for(column);
-    strand.scale = is_decimal ? decimal_scale(numbers.leaf_field()) : 1;
-    strand.encoding = numbers.encoding();
-    strand.width = static_cast<std::uint8_t>(numbers.width());
-    strand.has_fill = column.fill != nullptr;
-    if (!numbers.lists().empty()) strand.first_gate = gates_.size() & 0xffffffU;
+    slice.values = leaf.array->buffers[1].data;
+    slice.first = leaf.first;
+    slice.fill = bits_for(column);
+    slice.scale = is_decimal ? decimal_scale(numbers.leaf_field()) : 1;
+    slice.encoding = numbers.encoding();
+    slice.width = static_cast<std::uint8_t>(numbers.width());
+    slice.has_fill = column.fill != nullptr;
+    if (!numbers.lists().empty()) slice.first_parent = parents_.size() & 0xffffffU;
     for (const Numbers::Level& list : numbers.lists()) {
       if (!note_nulls(list)) continue;
-      gates_.push_back(
+      parents_.push_back(
           {list.array->buffers[0].data, (list.first * list.span) - leaf.first, list.span});
-      ++strand.gates;
+      ++slice.parents;
     }
-    if (note_nulls(leaf)) strand.validity = leaf.array->buffers[0].data;
+    if (note_nulls(leaf)) slice.validity = leaf.array->buffers[0].data;
     context_.use(leaf.array->buffers[1]);
     // A wide table has few types, so each is judged once.
-    if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(strand.encoding)) +
-                                               std::bit_width(strand.width));
-        (judged_ & type) == 0) {
-      judged_ |= type;
-      needs_verdict_ |= numbers.may_not_fit(to_);
+    if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(slice.encoding)) +
+                                               std::bit_width(slice.width));
+        (seen_types_ & type) == 0) {
+      seen_types_ |= type;
+      may_fail_ |= numbers.may_not_fit(to_);
     }
-    tiling_.is_plain &= !is_decimal && gates_.empty();
+    args_.is_plain &= !is_decimal && parents_.empty();
   }
 
   /// Most columns have the fill of the one before.
@@ -114,24 +114,24 @@ class Matrix {
 
   /// Cuts the latest strand where its bands end.
   void place_last(int64_t span) {
-    if (span == 0) return strands_.pop_back();
-    strands_.back().span = span;
+    if (span == 0) return slices_.pop_back();
+    slices_.back().span = span;
     for (int64_t left = span;;) {
-      if (slot_ == 0) band_starts_.push_back(static_cast<std::uint32_t>(strands_.size() - 1));
-      const int64_t count = std::min<int64_t>(left, tiling_.slots.value() - slot_);
-      strands_.back().slot = static_cast<std::uint8_t>(slot_);
-      if (span > 1) strands_.back().count = Divisor{static_cast<unsigned>(count)};
-      slot_ = slot_ + count == tiling_.slots.value() ? 0 : slot_ + count;
+      if (slot_ == 0) band_starts_.push_back(static_cast<std::uint32_t>(slices_.size() - 1));
+      const int64_t count = std::min<int64_t>(left, args_.slots.value() - slot_);
+      slices_.back().slot = static_cast<std::uint8_t>(slot_);
+      if (span > 1) slices_.back().count = Divisor{static_cast<unsigned>(count)};
+      slot_ = slot_ + count == args_.slots.value() ? 0 : slot_ + count;
       left -= count;
       if (left == 0) return;
-      strands_.emplace_back(strands_.back()).first += count;
+      slices_.emplace_back(slices_.back()).first += count;
     }
   }
 
   void run() {
-    band_starts_.push_back(static_cast<std::uint32_t>(strands_.size()));
-    const std::array parts{std::as_bytes(std::span{&Tiling::no_fault, 1}).subspan(0),
-                           std::as_bytes(std::span{strands_}), std::as_bytes(std::span{gates_}),
+    band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
+    const std::array parts{std::as_bytes(std::span{&TileArgs::no_fault, 1}).subspan(0),
+                           std::as_bytes(std::span{slices_}), std::as_bytes(std::span{parents_}),
                            std::as_bytes(std::span{band_starts_})};
     std::array<std::size_t, parts.size() + 1> at{};
     for (std::size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + parts[i].size();
@@ -140,15 +140,15 @@ class Matrix {
       std::ranges::copy(parts[i], table.data() + at[i]);
 
     std::byte* sent = context_.send(table);
-    tiling_.verdict = reinterpret_cast<std::uint64_t*>(sent);
-    tiling_.strands = reinterpret_cast<const Strand*>(sent + at[1]);
-    tiling_.gates = reinterpret_cast<const Gate*>(sent + at[2]);
-    tiling_.band_starts = reinterpret_cast<const std::uint32_t*>(sent + at[3]);
-    context_.run(tiling_);
-    if (!needs_verdict_) return;
-    context_.await_table("a cast to be checked", table.data(), sent, sizeof Tiling::no_fault);
+    args_.first_error = reinterpret_cast<std::uint64_t*>(sent);
+    args_.slices = reinterpret_cast<const ColumnSlice*>(sent + at[1]);
+    args_.parents = reinterpret_cast<const ParentValidity*>(sent + at[2]);
+    args_.band_starts = reinterpret_cast<const std::uint32_t*>(sent + at[3]);
+    context_.run(args_);
+    if (!may_fail_) return;
+    context_.await_table("a cast to be checked", table.data(), sent, sizeof TileArgs::no_fault);
     const auto fault = load<std::uint64_t>(table.data(), 0);
-    if (fault == Tiling::no_fault) return;
+    if (fault == TileArgs::no_fault) return;
     context_.finish();
     explain(static_cast<int64_t>(fault / 2), fault % 2 == 1);
   }
@@ -166,15 +166,15 @@ class Matrix {
   ExecContext& context_;
   std::span<const MatrixColumn> columns_;
   const TypeFacts& to_;
-  Tiling tiling_;
+  TileArgs args_;
   int64_t width_ = 0;
   int64_t slot_ = 0;
-  bool needs_verdict_ = false;
-  std::uint64_t judged_ = 0;
+  bool may_fail_ = false;
+  std::uint64_t seen_types_ = 0;
   const Fill* latest_fill_ = nullptr;
   std::uint64_t latest_bits_ = 0;
-  std::vector<Strand> strands_;
-  std::vector<Gate> gates_;
+  std::vector<ColumnSlice> slices_;
+  std::vector<ParentValidity> parents_;
   std::vector<std::uint32_t> band_starts_;
 };
 
@@ -184,7 +184,7 @@ std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to) {
   constexpr std::array encodings{Encoding::signed_integer, Encoding::unsigned_integer,
                                  Encoding::floating};
   const Fill& fill = *column.fill;
-  Burst<std::uint64_t> words{
+  ThreadItems<std::uint64_t> words{
       {std::visit([](auto value) { return same_bits<std::uint64_t>(value); }, fill)}};
   const bool fits = (cast(words, encodings[fill.index()], 8, to.target()) & 1U) == 0;
   const std::uint64_t bits = words.values[0];

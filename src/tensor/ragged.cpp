@@ -13,7 +13,7 @@
 namespace nock::detail {
 namespace {
 
-using Form = RowScan::Form;
+using Form = RowLengths::Form;
 
 Form form_of(const Field& field, const Path& path) {
   switch (field.dictionary ? Kind::null : field.layout.kind) {
@@ -63,7 +63,7 @@ class RaggedRows {
       return {made[0], made[1]};
     }
     const Meter meter;
-    RowScan scan = describe_rows();
+    RowLengths scan = describe_rows();
     const std::vector<DataBuffer> data = data_buffers();
     ExecContext context{elements_, stream_};
     for_each_buffer(array_, [&](const Buffer& buffer) { context.use(buffer); });
@@ -83,7 +83,7 @@ class RaggedRows {
     const Buffer starts = context.allocate(is_contiguous ? 0 : 8 * scan.rows, "ragged starts");
     scan.offsets = reinterpret_cast<int64_t*>(writable(offsets));
     scan.starts = reinterpret_cast<int64_t*>(writable(starts));
-    scan.rows == 0 ? context.run({.op = Op::fill, .size = 8}, writable(offsets))
+    scan.rows == 0 ? context.run({.kind = CopyKind::fill, .size = 8}, writable(offsets))
                    : context.run(scan);
     std::optional<TensorResult> values;
     if (!is_contiguous)
@@ -125,7 +125,7 @@ class RaggedRows {
             column_.ready};
   }
 
-  [[nodiscard]] RowScan describe_rows() const {
+  [[nodiscard]] RowLengths describe_rows() const {
     return {
         .form = form_,
         .width = column_.field->layout.width,
@@ -150,7 +150,7 @@ class RaggedRows {
   }
 
   /// Runs the first pass, and leaves each group its offset.
-  RowGroup sum_rows(ExecContext& context, RowScan& scan) const {
+  RowGroup sum_rows(ExecContext& context, RowLengths& scan) const {
     RowGroup all{};
     if (scan.rows == 0) return all;
     const auto groups = context.scratch<RowGroup>(scan.group_count());
@@ -160,7 +160,7 @@ class RaggedRows {
     for (RowGroup& group : groups) {
       if (group.total < 0 || group.total > max_bytes - all.total) {
         context.finish();
-        invalid(path_, "a row from ", (&group - groups.data()) * RowScan::group_rows,
+        invalid(path_, "a row from ", (&group - groups.data()) * RowLengths::group_rows,
                 " on refers to something outside its buffers");
       }
       all.total += std::exchange(group.total, all.total);
@@ -172,7 +172,7 @@ class RaggedRows {
   DeviceTensor gather(ExecContext& context, Selection rows, int64_t total) const {
     if (!is_list_) {
       const Buffer bytes = context.allocate(total, "ragged values");
-      context.run({.op = Op::gather,
+      context.run({.kind = CopyKind::gather,
                    .source = rows.starts,
                    .table = rows.offsets + 8,
                    .limit = rows.lists,

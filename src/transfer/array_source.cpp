@@ -44,11 +44,11 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
 
   fetched_.push_back(host_pool().allocate(bytes));
   if (location_.backend) {
-    const Piece piece{.source = buffer.data + offset, .size = bytes};
+    const CopyOp op{.source = buffer.data + offset, .size = bytes};
     const StagingRingLock ring{*location_.backend};
     KeepAlive reading;
     reading.add(buffer.owner);
-    staged_download({&piece, 1}, {{&bytes, 1}, {&fetched_.back(), 1}}, *ring, scratch_, wait);
+    staged_download({&op, 1}, {{&bytes, 1}, {&fetched_.back(), 1}}, *ring, scratch_, wait);
     reading.ends_with(nullptr);
   } else if (bytes > 0) {
     require_callbacks(location_.device)

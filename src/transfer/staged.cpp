@@ -31,7 +31,7 @@ void send(const Output& output, int64_t begin, int64_t end, const std::byte* fro
 
 }  // namespace
 
-EventPtr staged_upload(std::span<const Piece> pieces, const Output& output, StagingRing& ring,
+EventPtr staged_upload(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
                        bool is_sustained) {
   const int64_t total = output.bytes();
   const int64_t base = ring.head();
@@ -39,7 +39,7 @@ EventPtr staged_upload(std::span<const Piece> pieces, const Output& output, Stag
   const Stores stores = is_long && has_many_threads() ? Stores::cached : Stores::streaming;
   Job job{ceil_div(total, task_bytes), [&](int64_t task) {
             const int64_t begin = task * task_bytes;
-            pack_on_host(pieces, begin, std::min(total, begin + task_bytes), ring.at(base + begin),
+            pack_on_host(ops, begin, std::min(total, begin + task_bytes), ring.at(base + begin),
                          stores);
           }};
   HostWait wait{"the copy engine to drain the staging ring"};
@@ -64,7 +64,7 @@ EventPtr staged_upload(std::span<const Piece> pieces, const Output& output, Stag
   return last;
 }
 
-void staged_download(std::span<const Piece> pieces, const Output& output, StagingRing& ring,
+void staged_download(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
                      Scratch& scratch, HostWait& wait) {
   // The ring's earlier uploads precede this on its stream, so all of it is free to use.
   const int64_t total = output.bytes();
@@ -80,8 +80,8 @@ void staged_download(std::span<const Piece> pieces, const Output& output, Stagin
   const Stores stores = is_long && !has_many_threads() ? Stores::streaming : Stores::cached;
   Job job{ceil_div(total, step), [&](int64_t task) {
             const auto drain = [&](int64_t begin, int64_t end, std::byte* to) {
-              const Piece piece{.source = ring.at(begin % window), .size = end - begin};
-              pack_on_host({&piece, 1}, 0, piece.size, to, stores);
+              const CopyOp op{.source = ring.at(begin % window), .size = end - begin};
+              pack_on_host({&op, 1}, 0, op.size, to, stores);
             };
             output.for_each_part(task * step, std::min(total, (task + 1) * step), drain);
           }};
@@ -92,7 +92,7 @@ void staged_download(std::span<const Piece> pieces, const Output& output, Stagin
     const int64_t end = std::min(total, requested + run);
     const bool may_request = requested < total && end <= drained + window;
     if (may_request) {
-      pack_on_device(pieces, requested, end, ring.at(requested % window), ring.stream(), scratch);
+      pack_on_device(ops, requested, end, ring.at(requested % window), ring.stream(), scratch);
       on_the_way.push_back(ring.stream().record());
       requested = end;
     }

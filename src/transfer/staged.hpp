@@ -9,11 +9,11 @@ namespace nock::detail {
 
 /// Returns once the source has been read. The output is complete after the fence. `is_sustained`:
 /// others like it follow at once.
-EventPtr staged_upload(std::span<const Piece> pieces, const Output& output, StagingRing& ring,
+EventPtr staged_upload(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
                        bool is_sustained = false);
 
 /// Returns once the output is complete. The source must be ready.
-void staged_download(std::span<const Piece> pieces, const Output& output, StagingRing& ring,
+void staged_download(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
                      Scratch& scratch, HostWait& wait);
 
 }  // namespace nock::detail

@@ -51,10 +51,10 @@ class AliasedSource final : public PlanSource {
                            .allocate(end - std::exchange(begin, end)));
     }
     const Output output{plan.block_ends, blocks};
-    for (const Piece& piece : plan.pieces) {
-      output.for_each_part(
-          piece.at, piece.at + piece.size,
-          [&](int64_t first, int64_t last, std::byte* to) { run(clip(piece, first, last), to); });
+    for (const CopyOp& op : plan.ops) {
+      output.for_each_part(op.at, op.at + op.size, [&](int64_t first, int64_t last, std::byte* to) {
+        run(clip(op, first, last), to);
+      });
     }
     plan.bind(blocks);
     out->field = std::move(plan.field);
@@ -89,14 +89,14 @@ class AliasedSource final : public PlanSource {
     return {&originals_[number / spacing_], number % spacing_};
   }
 
-  void run(const Piece& piece, std::byte* out) {
-    if (piece.op != Op::copy || scratch().holds(piece.source)) {
-      return run_piece(with_inputs_on_host(piece, *this, nullptr), out);
+  void run(const CopyOp& op, std::byte* out) {
+    if (op.kind != CopyKind::copy || scratch().holds(op.source)) {
+      return run_copy_op(with_inputs_on_host(op, *this, nullptr), out);
     }
-    const auto [original, at] = resolve(piece.source);
+    const auto [original, at] = resolve(op.source);
     callbacks_->read(chunks_[0]->location.device, original->data, at,
-                     {out, static_cast<std::size_t>(piece.size)});
-    count(&Stats::bytes_to_host, piece.size);
+                     {out, static_cast<std::size_t>(op.size)});
+    count(&Stats::bytes_to_host, op.size);
   }
 
   std::array<const DeviceArray*, 1> chunks_;

@@ -68,9 +68,9 @@ class DirectTransfer {
  private:
   /// Whether the host had to read the source for it.
   bool do_kernels_work() {
-    if (plan_.pieces.empty()) return false;
+    if (plan_.ops.empty()) return false;
     source_.keep_alive();
-    return reduce_to_copies(plan_.pieces, source_, *from_.backend);
+    return reduce_to_copies(plan_.ops, source_, *from_.backend);
   }
 
   Output allocate(const BoundStream* bound = nullptr) {
@@ -134,7 +134,7 @@ class DirectTransfer {
                            [&](int64_t begin, int64_t end, std::byte* to) {
                              end = without_canaries(begin, end);
                              if (begin < end)
-                               pack_on_host(plan_.pieces, begin, end, to, Stores::cached);
+                               pack_on_host(plan_.ops, begin, end, to, Stores::cached);
                            });
     });
     return nullptr;
@@ -150,7 +150,7 @@ class DirectTransfer {
     for (const BlockPtr& block : blocks_) writing.add(block);
     EventPtr event = output.bytes() == 0
                          ? nullptr
-                         : staged_upload(plan_.pieces, output, *StagingRingLock{backend},
+                         : staged_upload(plan_.ops, output, *StagingRingLock{backend},
                                          request_.limiter != nullptr);
     writing.ends_with(event);
     if (request_.stream.named())
@@ -165,7 +165,7 @@ class DirectTransfer {
     if (output.bytes() == 0) return nullptr;
     const StagingRingLock ring{*from_.backend};
     KeepAlive& reading = source_.keep_alive();
-    staged_download(plan_.pieces, output, *ring, source_.scratch(), wait);
+    staged_download(plan_.ops, output, *ring, source_.scratch(), wait);
     reading.ends_with(nullptr);
     return nullptr;
   }
@@ -178,7 +178,7 @@ class DirectTransfer {
     KeepAlive& work = source_.keep_alive();
     for (const BlockPtr& block : blocks_) work.add(block);
     output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.pieces, begin, end, to, bound, source_.scratch());
+      pack_on_device(plan_.ops, begin, end, to, bound, source_.scratch());
     });
     EventPtr event = sealed(bound.record());
     work.ends_with(event);
@@ -198,7 +198,7 @@ class DirectTransfer {
     KeepAlive& work = source_.keep_alive();
     work.add(make_allocation_ptr(std::make_unique<PeerMemory>(*from_.backend, blocks_)));
     output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.pieces, begin, end, to, bound, source_.scratch());
+      pack_on_device(plan_.ops, begin, end, to, bound, source_.scratch());
     });
     bound.record()->synchronize(wait);
     work.ends_with(nullptr);

@@ -15,26 +15,26 @@ const std::byte* fetch(PlanSource& source, const std::byte* address, int64_t byt
   return source.read({address, bytes}, 0, bytes);
 }
 
-/// The addresses of an `Op::gather`, for host copies. Neighbours are read together.
-const std::byte* fetch_rows(const Piece& piece, PlanSource& source, Backend* backend) {
+/// The addresses of an `CopyKind::gather`, for host copies. Neighbours are read together.
+const std::byte* fetch_rows(const CopyOp& op, PlanSource& source, Backend* backend) {
   struct Row {
     std::uintptr_t begin;
     std::uintptr_t end;
     int64_t index;
   };
   const auto address_of = [&](const Row& row) {
-    return load<const std::byte*>(piece.source, row.index);
+    return load<const std::byte*>(op.source, row.index);
   };
   std::vector<Row> rows;
-  for (int64_t i = 0, before = 0; i < piece.limit; ++i) {
-    const auto end = load<int64_t>(piece.table, i);
-    const auto address = load<std::uintptr_t>(piece.source, i);
+  for (int64_t i = 0, before = 0; i < op.limit; ++i) {
+    const auto end = load<int64_t>(op.table, i);
+    const auto address = load<std::uintptr_t>(op.source, i);
     if (end > before) rows.push_back({address, address + (end - before), i});
     before = end;
   }
   std::ranges::sort(rows, {}, &Row::begin);
 
-  const auto on_host = source.scratch().take<const std::byte*>(piece.limit);
+  const auto on_host = source.scratch().take<const std::byte*>(op.limit);
   for (auto first = rows.begin(), last = first; first != rows.end(); first = last) {
     const std::uintptr_t limit =
         backend ? reinterpret_cast<std::uintptr_t>(backend->locate(address_of(*first)).end)
@@ -59,22 +59,22 @@ Buffer mirror_of(const Buffer& buffer, int64_t bytes, PlanSource& source) {
 
 }  // namespace
 
-Piece with_inputs_on_host(Piece piece, PlanSource& source, Backend* backend) {
-  piece.source = piece.op == Op::gather ? fetch_rows(piece, source, backend)
-                                        : fetch(source, piece.source, source_bytes(piece));
-  if (piece.op == Op::make_views) piece.table = fetch(source, piece.table, piece.limit);
-  if (piece.op == Op::union_offsets) piece.selector = fetch(source, piece.selector, piece.size / 4);
-  return piece;
+CopyOp with_inputs_on_host(CopyOp op, PlanSource& source, Backend* backend) {
+  op.source = op.kind == CopyKind::gather ? fetch_rows(op, source, backend)
+                                          : fetch(source, op.source, source_bytes(op));
+  if (op.kind == CopyKind::make_views) op.table = fetch(source, op.table, op.limit);
+  if (op.kind == CopyKind::union_offsets) op.selector = fetch(source, op.selector, op.size / 4);
+  return op;
 }
 
-bool reduce_to_copies(std::span<Piece> pieces, PlanSource& source, Backend& backend) {
+bool reduce_to_copies(std::span<CopyOp> ops, PlanSource& source, Backend& backend) {
   bool has_read = false;
-  for (Piece& piece : pieces) {
-    if (piece.op == Op::copy) continue;
-    std::byte* made = source.scratch().take<std::byte>(piece.size).data();
-    run_piece(with_inputs_on_host(piece, source, &backend), made);
-    has_read = has_read || piece.op != Op::fill;
-    piece = {.source = made, .at = piece.at, .size = piece.size};
+  for (CopyOp& op : ops) {
+    if (op.kind == CopyKind::copy) continue;
+    std::byte* made = source.scratch().take<std::byte>(op.size).data();
+    run_copy_op(with_inputs_on_host(op, source, &backend), made);
+    has_read = has_read || op.kind != CopyKind::fill;
+    op = {.source = made, .at = op.at, .size = op.size};
   }
   return has_read;
 }

@@ -7,11 +7,11 @@ namespace nock::detail {
 
 /// The same piece, reading host copies that live as long as `source`. `backend` is the source's, if
 /// it has one.
-Piece with_inputs_on_host(Piece piece, PlanSource& source, Backend* backend);
+CopyOp with_inputs_on_host(CopyOp op, PlanSource& source, Backend* backend);
 
-/// Makes every piece an `Op::copy`, by running the others on the host into pinned scratch. Returns
-/// whether that took any of the source's bytes to the host.
-bool reduce_to_copies(std::span<Piece> pieces, PlanSource& source, Backend& backend);
+/// Makes every piece an `CopyKind::copy`, by running the others on the host into pinned scratch.
+/// Returns whether that took any of the source's bytes to the host.
+bool reduce_to_copies(std::span<CopyOp> ops, PlanSource& source, Backend& backend);
 
 /// The array byte for byte, faults and all, in host copies that live as long as `source`.
 Array mirror_on_host(const Field& field, const Array& array, PlanSource& source, const Path& path);

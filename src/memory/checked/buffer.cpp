@@ -57,20 +57,20 @@ ByteRange CheckedBuffer::range(Part part) const {
   return {};
 }
 
-std::string CheckedBuffer::describe_damage(Part part, const Finding& finding) const {
+std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result) const {
   if (part == Part::contents) {
-    if (finding.count == seal->result(seal_index).count) return {};
+    if (result.count == seal->result(seal_index).count) return {};
     return text("write to a shared batch", freed_at.is_known() ? ", or use after free" : "",
                 ": the checksum changed in ", describe(), "; write through a lease or to a copy");
   }
-  if (finding.count == 0) return {};
-  const int64_t first = finding.first_fault + (part == Part::before  ? -before
-                                               : part == Part::after ? request.bytes
-                                                                     : 0);
+  if (result.count == 0) return {};
+  const int64_t first = result.first_fault + (part == Part::before  ? -before
+                                              : part == Part::after ? request.bytes
+                                                                    : 0);
   const char* fault = part == Part::before  ? "underrun"
                       : part == Part::after ? "overrun"
                                             : "use after free";
-  return text(fault, ": ", finding.count, finding.count == 1 ? " byte was" : " bytes were",
+  return text(fault, ": ", result.count, result.count == 1 ? " byte was" : " bytes were",
               " written, from offset ", first, ", in ", describe());
 }
 

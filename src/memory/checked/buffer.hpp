@@ -39,7 +39,7 @@ struct CheckedBuffer {
   /// It has no bytes if there is nothing to inspect there now.
   [[nodiscard]] ByteRange range(Part part) const;
   /// What is wrong, or nothing.
-  [[nodiscard]] std::string describe_damage(Part part, const Finding& finding) const;
+  [[nodiscard]] std::string describe_damage(Part part, const CheckResult& result) const;
   /// "'x' of 8 bytes on cuda:0, allocated at a.cu:1, freed at a.cu:2"
   [[nodiscard]] std::string describe(std::uint64_t at_launch = UINT64_MAX) const;
   [[nodiscard]] bool contains(const void* address) const noexcept;

@@ -35,20 +35,20 @@ void fill(Backend& backend, std::span<const ByteRange> ranges) {
   const int64_t tiles = tiles_of(ranges);
   if (tiles == 0) return;
   Scratch scratch{table_pool(backend)};
-  const auto table = scratch.take<Piece>(tiles);
+  const auto table = scratch.take<CopyOp>(tiles);
   std::byte* origin = ranges.front().begin;
-  auto piece = table.begin();
+  auto op = table.begin();
   for (const ByteRange& each : ranges) {
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
-      *piece++ = {.op = Op::fill,
-                  .delta = each.pattern.value_or(0),
-                  .at = (each.begin - origin) + at,
-                  .size = std::min(tile_bytes, each.bytes - at)};
+      *op++ = {.kind = CopyKind::fill,
+               .delta = each.pattern.value_or(0),
+               .at = (each.begin - origin) + at,
+               .size = std::min(tile_bytes, each.bytes - at)};
     }
   }
   const BoundStream stream = BoundStream::after(nullptr, backend, {});
   KeepAlive& work = start_work(scratch, ranges);
-  backend.kernels()->run_pieces(table.data(), tiles, origin, stream.handle);
+  backend.kernels()->run_copy_ops(table.data(), tiles, origin, stream.handle);
   await_uncounted(*stream.record());
   work.ends_with(nullptr);
 }
@@ -56,12 +56,12 @@ void fill(Backend& backend, std::span<const ByteRange> ranges) {
 PatternCheck::PatternCheck(const BoundStream& stream, std::span<const ByteRange> ranges)
     : scratch_(table_pool(*stream.backend)) {
   const int64_t tiles = tiles_of(ranges);
-  const auto table = scratch_.take<Rule>(tiles);
-  findings_ = scratch_.take<Finding>(tiles);
+  const auto table = scratch_.take<Check>(tiles);
+  results_ = scratch_.take<CheckResult>(tiles);
   std::size_t used = 0;
   for (const ByteRange& each : ranges) {
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
-      table[used++] = {.check = each.pattern ? Check::pattern : Check::checksum,
+      table[used++] = {.kind = each.pattern ? CheckKind::pattern : CheckKind::checksum,
                        .values = each.begin,
                        .floor = each.pattern.value_or(0),
                        .begin = at,
@@ -70,15 +70,15 @@ PatternCheck::PatternCheck(const BoundStream& stream, std::span<const ByteRange>
     ends_.push_back(used);
   }
   KeepAlive& work = start_work(scratch_, ranges);
-  stream.backend->kernels()->run_rules(table.data(), tiles, findings_.data(), stream.handle);
+  stream.backend->kernels()->run_checks(table.data(), tiles, results_.data(), stream.handle);
   event_ = stream.record();
   work.ends_with(event_);
 }
 
-Finding PatternCheck::result(std::size_t range) const noexcept {
-  Finding all;
+CheckResult PatternCheck::result(std::size_t range) const noexcept {
+  CheckResult all;
   for (std::size_t i = range == 0 ? 0 : ends_[range - 1]; i < ends_[range]; ++i) {
-    all.merge(findings_[i]);
+    all.merge(results_[i]);
   }
   return all;
 }

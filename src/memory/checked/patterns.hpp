@@ -29,13 +29,13 @@ class PatternCheck {
   [[nodiscard]] const EventPtr& event() const noexcept { return event_; }
 
   /// Once the fence is done: the first changed byte and their count, or the checksum as `count`.
-  [[nodiscard]] Finding result(std::size_t range) const noexcept;
+  [[nodiscard]] CheckResult result(std::size_t range) const noexcept;
 
  private:
   Scratch scratch_;
-  /// Each stretch's part of `findings_` ends here.
+  /// Each stretch's part of `results_` ends here.
   std::vector<std::size_t> ends_;
-  std::span<Finding> findings_;
+  std::span<CheckResult> results_;
   EventPtr event_;
 };
 

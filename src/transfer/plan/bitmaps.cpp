@@ -33,7 +33,7 @@ class BitWriter {
       from += count / 8;
       count %= 8;
     }
-    planner_.emit({.op = Op::bits,
+    planner_.emit({.kind = CopyKind::bits,
                    .source = from,
                    .delta = first % 8,
                    .limit = count,

@@ -129,7 +129,7 @@ void plan_dictionary(Planner& planner, const Node& node) {
           planner.emit_fill(0, saturating_product(segment.length, width));
           continue;
         }
-        planner.emit({.op = Op::recode,
+        planner.emit({.kind = CopyKind::recode,
                       .from_width = static_cast<std::uint8_t>(from.width),
                       .to_width = static_cast<std::uint8_t>(width),
                       .from_signed = from.number == Number::signed_integer,

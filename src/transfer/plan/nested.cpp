@@ -82,7 +82,7 @@ void plan_dense_union(Planner& planner, const Node& node) {
         elements[child].push_back(segment.child(child, used[child].begin, used[child].end));
       }
       if (segment.length == 0) continue;
-      planner.emit({.op = Op::union_offsets,
+      planner.emit({.kind = CopyKind::union_offsets,
                     .from_width = 4,
                     .to_width = 4,
                     .source = segment.buffer(1).data + (segment.first * 4),

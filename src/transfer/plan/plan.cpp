@@ -24,10 +24,10 @@ void Plan::bind(std::span<const BlockPtr> blocks) const noexcept {
   }
 }
 
-std::span<const Piece> pieces_between(std::span<const Piece> pieces, int64_t begin,
-                                      int64_t end) noexcept {
-  const auto first = std::ranges::upper_bound(pieces, begin, {}, &Piece::at) - 1;
-  return {first, std::find_if(first, pieces.end(), [&](const Piece& p) { return p.at >= end; })};
+std::span<const CopyOp> ops_between(std::span<const CopyOp> ops, int64_t begin,
+                                    int64_t end) noexcept {
+  const auto first = std::ranges::upper_bound(ops, begin, {}, &CopyOp::at) - 1;
+  return {first, std::find_if(first, ops.end(), [&](const CopyOp& p) { return p.at >= end; })};
 }
 
 }  // namespace nock::detail

@@ -55,7 +55,7 @@ struct Plan {
   };
 
   /// In output order, covering every byte.
-  std::vector<Piece> pieces;
+  std::vector<CopyOp> ops;
   std::vector<int64_t> block_ends;
   /// The buffers of the result, which get their addresses from `bind`.
   std::vector<Placement> placements;
@@ -78,7 +78,7 @@ Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, Plan
                const PlanOptions& options, Array& out);
 
 /// The pieces that overlap output bytes `begin` to `end`.
-std::span<const Piece> pieces_between(std::span<const Piece> pieces, int64_t begin,
-                                      int64_t end) noexcept;
+std::span<const CopyOp> ops_between(std::span<const CopyOp> ops, int64_t begin,
+                                    int64_t end) noexcept;
 
 }  // namespace nock::detail

@@ -79,7 +79,7 @@ int64_t checked_sum(int64_t left, int64_t right, const Path& path) {
 
 Plan Planner::run(const FieldPtr& field, std::span<const Segment> segments, Array& out) {
   plan_.field = options_.target ? options_.target : field;
-  plan_.pieces.reserve(2 * field->children.size());
+  plan_.ops.reserve(2 * field->children.size());
   plan_.placements.reserve(field->children.size());
   const Path path{.name = field->name};
   const Node root{*field, *plan_.field, segments, out, path};
@@ -177,8 +177,8 @@ void Planner::emit_packed(const Buffer& from, Buffer& out) {
   const int64_t begin = end_;
   const int64_t padded = options_.checked ? from.size : round_up(from.size, buffer_alignment);
   if (last_packed_owner_ == from.owner.get() &&
-      plan_.pieces.back().source + plan_.pieces.back().size == from.data) {
-    plan_.pieces.back().size += padded;
+      plan_.ops.back().source + plan_.ops.back().size == from.data) {
+    plan_.ops.back().size += padded;
     end_ += padded;
   } else {
     emit_copy(from.data, padded);
@@ -187,20 +187,20 @@ void Planner::emit_packed(const Buffer& from, Buffer& out) {
   if (!options_.checked) last_packed_owner_ = from.owner.get();
 }
 
-void Planner::emit(Piece piece) {
-  if (piece.size == 0) return;
-  if (piece.size > max_bytes - end_) {
+void Planner::emit(CopyOp op) {
+  if (op.size == 0) return;
+  if (op.size > max_bytes - end_) {
     throw OutOfMemory{text("cannot allocate more than ", size_text(max_bytes), " for one batch")};
   }
-  piece.at = end_;
-  plan_.pieces.push_back(piece);
-  end_ += piece.size;
+  op.at = end_;
+  plan_.ops.push_back(op);
+  end_ += op.size;
   last_packed_owner_ = nullptr;
 }
 
 void Planner::emit_shifted(const std::byte* from, int from_width, int to_width, int64_t count,
                            int64_t delta, int64_t limit) {
-  emit({.op = Op::shift,
+  emit({.kind = CopyKind::shift,
         .from_width = static_cast<std::uint8_t>(from_width),
         .to_width = static_cast<std::uint8_t>(to_width),
         .source = from,

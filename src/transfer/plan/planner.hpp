@@ -62,17 +62,17 @@ class Planner {
   void plan_child(const Node& parent, std::size_t index, std::span<const Segment> segments);
   void plan_dictionary_values(const Node& parent, std::span<const Segment> segments);
 
-  /// Makes `out` of the pieces that `emit_pieces` emits.
+  /// Makes `out` of the pieces that `emit_ops` emits.
   template <class Emit>
-  void buffer(Buffer& out, const Emit& emit_pieces) {
+  void buffer(Buffer& out, const Emit& emit_ops) {
     const int64_t begin = end_;
-    emit_pieces();
+    emit_ops();
     close_buffer(out, begin, end_ - begin);
   }
-  void emit(Piece piece);
+  void emit(CopyOp op);
   void emit_copy(const std::byte* from, int64_t bytes) { emit({.source = from, .size = bytes}); }
   void emit_fill(int64_t byte, int64_t bytes) {
-    emit({.op = Op::fill, .delta = byte, .size = bytes});
+    emit({.kind = CopyKind::fill, .delta = byte, .size = bytes});
   }
   /// `count` integers, each plus `delta` and at most `limit`.
   void emit_shifted(const std::byte* from, int from_width, int to_width, int64_t count,

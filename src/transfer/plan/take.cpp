@@ -55,7 +55,7 @@ void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> row
   if (node.from.layout.kind == Kind::fixed) {
     const auto width = static_cast<std::uint8_t>(node.from.layout.width);
     planner.buffer(node.out.buffers[1], [&] {
-      planner.emit({.op = Op::take,
+      planner.emit({.kind = CopyKind::take,
                     .to_width = width,
                     .source = from.buffer(1).data + (from.first * width),
                     .table = std::as_bytes(rows).data(),

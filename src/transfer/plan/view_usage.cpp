@@ -22,7 +22,7 @@ void improve(int64_t& shared, int64_t value, Better better) noexcept {
 }
 
 /// Returns the first row whose view is malformed, or `max_bytes`.
-int64_t scan_rows(ViewScan& scan, Range rows) noexcept {
+int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
   // Neighbouring rows mostly share a buffer, so the shared ranges are touched only on a change.
   std::int32_t current = 0;
   Range range = unused;
@@ -89,7 +89,7 @@ bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
   return saturating_product(sampled, segment.length / samples) >= total / 3 * 2;
 }
 
-ViewScan::ViewScan(Planner& planner, const Segment& segment, const Path& path)
+ViewUsage::ViewUsage(Planner& planner, const Segment& segment, const Path& path)
     : views(planner.read_rows(segment, 1, sizeof(View))),
       valid(planner.read_validity(segment)),
       used(segment.array->data_buffers.size(), unused) {

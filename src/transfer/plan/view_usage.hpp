@@ -9,9 +9,9 @@ namespace nock::detail {
 bool seems_to_use_all_data(Planner& planner, const Segment& segment);
 
 /// The host's reading of one segment of a view array.
-struct ViewScan {
+struct ViewUsage {
   /// Throws `InvalidArray` unless every valid view lies within its data buffer.
-  ViewScan(Planner& planner, const Segment& segment, const Path& path);
+  ViewUsage(Planner& planner, const Segment& segment, const Path& path);
 
   /// A null reads as empty.
   [[nodiscard]] View operator[](int64_t row) const noexcept {

@@ -18,7 +18,7 @@ const std::byte* bytes_of(std::span<T> table) noexcept {
 class DataBuffers {
  public:
   /// Where a run of bytes will start. With `alone`, it starts a buffer.
-  ViewMove add(const Piece& run, bool alone = false) {
+  ViewMove add(const CopyOp& run, bool alone = false) {
     if (runs_.empty() || alone || size_ + run.size > Plan::block_limit) {
       runs_.emplace_back();
       size_ = 0;
@@ -33,17 +33,17 @@ class DataBuffers {
     out.data_buffers.resize(runs_.size());
     for (std::size_t i = 0; i < runs_.size(); ++i) {
       planner.buffer(out.data_buffers[i], [&] {
-        for (const Piece& run : runs_[i]) planner.emit(run);
+        for (const CopyOp& run : runs_[i]) planner.emit(run);
       });
     }
   }
 
  private:
-  std::vector<std::vector<Piece>> runs_;
+  std::vector<std::vector<CopyOp>> runs_;
   int64_t size_ = 0;
 };
 
-/// The tables of an `Op::gather` over some of a segment's values.
+/// The tables of an `CopyKind::gather` over some of a segment's values.
 class Gather {
  public:
   Gather(Planner& planner, const Segment& segment)
@@ -63,15 +63,15 @@ class Gather {
   [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
 
   /// The piece for the values added since the last one.
-  Piece take_piece() noexcept {
-    const Piece piece{.op = Op::gather,
-                      .source = bytes_of(addresses_.subspan(begin_)),
-                      .table = bytes_of(ends_.subspan(begin_)),
-                      .limit = static_cast<int64_t>(end_ - begin_),
-                      .size = bytes_};
+  CopyOp take_op() noexcept {
+    const CopyOp op{.kind = CopyKind::gather,
+                    .source = bytes_of(addresses_.subspan(begin_)),
+                    .table = bytes_of(ends_.subspan(begin_)),
+                    .limit = static_cast<int64_t>(end_ - begin_),
+                    .size = bytes_};
     begin_ = end_;
     bytes_ = 0;
-    return piece;
+    return op;
   }
 
  private:
@@ -101,7 +101,7 @@ void move_views(Planner& planner, const Segment& segment, std::span<const Range>
     unchanged =
         unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0 && !strands_nulls;
   }
-  planner.emit({.op = unchanged ? Op::copy : Op::move_views,
+  planner.emit({.kind = unchanged ? CopyKind::copy : CopyKind::move_views,
                 .from_width = sizeof(View),
                 .to_width = sizeof(View),
                 .source = segment.buffer(1).data + (segment.first * 16),
@@ -111,14 +111,14 @@ void move_views(Planner& planner, const Segment& segment, std::span<const Range>
 }
 
 /// Picks out values that are scattered over their buffers, as after a filter or a sort.
-void compact_views(Planner& planner, const Segment& segment, const ViewScan& scan,
+void compact_views(Planner& planner, const Segment& segment, const ViewUsage& scan,
                    DataBuffers& data) {
   const auto views = planner.source().scratch().take<View>(segment.length);
   Gather gather{planner, segment};
   std::size_t unplaced = 0;
   const auto place_up_to = [&](std::size_t end) {
     if (gather.bytes() == 0) return;
-    const ViewMove move = data.add(gather.take_piece());
+    const ViewMove move = data.add(gather.take_op());
     for (View& view : views.subspan(unplaced, end - unplaced)) {
       if (view.length <= View::max_inline) continue;
       view.buffer = move.buffer;
@@ -146,7 +146,7 @@ void views_from_views(Planner& planner, const Node& node, const Segment& segment
     for (const Buffer& buffer : segment.array->data_buffers) all.push_back({0, buffer.size});
     return move_views(planner, segment, all, data);
   }
-  const ViewScan scan{planner, segment, node.path};
+  const ViewUsage scan{planner, segment, node.path};
   int64_t spanned = 0;
   for (const Range& used : scan.used) spanned += used.size();
   if (is_dense(spanned, scan.own_bytes)) return move_views(planner, segment, scan.used, data);
@@ -170,7 +170,7 @@ void views_from_offsets(Planner& planner, const Node& node, const Segment& segme
   const int width = node.from.layout.width;
   const std::byte* bytes = range.size() > 0 ? segment.buffer(2).data + range.begin : nullptr;
   planner.emit(
-      {.op = Op::make_views,
+      {.kind = CopyKind::make_views,
        .from_width = static_cast<std::uint8_t>(width),
        .to_width = sizeof(View),
        .buffer = bytes ? data.add({.source = bytes, .size = range.size()}, true).buffer : 0,
@@ -182,27 +182,27 @@ void views_from_offsets(Planner& planner, const Node& node, const Segment& segme
 }
 
 void offsets_from_views(Planner& planner, const Node& node) {
-  std::vector<Piece> runs;
+  std::vector<CopyOp> runs;
   int64_t total = 0;
   for (const Segment& segment : node.segments) {
     if (segment.length == 0) continue;
-    const ViewScan scan{planner, segment, node.path};
+    const ViewUsage scan{planner, segment, node.path};
     Gather gather{planner, segment};
     for (int64_t row = 0; row < segment.length; ++row) gather.add(row, scan[row]);
-    runs.push_back(gather.take_piece());
+    runs.push_back(gather.take_op());
     total = checked_sum(total, runs.back().size, node.path);
   }
   const int width = planner.integer_width(node.to, node.path, total, "offsets");
   planner.buffer(node.out.buffers[1], [&] {
     planner.emit_fill(0, width);
     int64_t base = 0;
-    for (const Piece& run : runs) {
+    for (const CopyOp& run : runs) {
       planner.emit_shifted(run.table, 8, width, run.limit, base, total);
       base += run.size;
     }
   });
   planner.buffer(node.out.buffers[2], [&] {
-    for (const Piece& run : runs) planner.emit(run);
+    for (const CopyOp& run : runs) planner.emit(run);
   });
 }
 

@@ -54,19 +54,19 @@ TEST_P(DeviceContract, PiecesCopyBetweenAnyTwoAlignments) {
   if (!backend().kernels()) GTEST_SKIP() << "it has no kernels";
   const BlockPtr in = host(4096);
   const BlockPtr out = host(400 * 1024);
-  const BlockPtr table = host(400 * sizeof(Piece));
+  const BlockPtr table = host(400 * sizeof(CopyOp));
   std::iota(reinterpret_cast<std::uint8_t*>(in->data()),
             reinterpret_cast<std::uint8_t*>(in->data()) + 4096, 1);
   std::memset(out->data(), 0, 400 * 1024);
   std::vector<std::byte> expected(400 * 1024);
-  auto* pieces = reinterpret_cast<Piece*>(table->data());
+  auto* ops = reinterpret_cast<CopyOp*>(table->data());
   for (int64_t i = 0; i < 400; ++i) {
-    pieces[i] = {
+    ops[i] = {
         .source = in->data() + (i % 20), .at = (i * 1024) + (i / 20), .size = 1 + (i * 7 % 900)};
-    std::copy_n(pieces[i].source, pieces[i].size, &expected[pieces[i].at]);
+    std::copy_n(ops[i].source, ops[i].size, &expected[ops[i].at]);
   }
   const Stream stream{device};
-  backend().kernels()->run_pieces(pieces, 400, out->data(), stream.native());
+  backend().kernels()->run_copy_ops(ops, 400, out->data(), stream.native());
   stream.synchronize();
   EXPECT_EQ(std::memcmp(out->data(), expected.data(), expected.size()), 0);
 }
