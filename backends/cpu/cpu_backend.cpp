@@ -37,7 +37,7 @@ class CpuBackend final : public Backend, private Kernels {
     if (bytes < huge_page) return std::free(memory);  // NOLINT(*-no-malloc)
     if (munmap(memory, static_cast<std::size_t>(round_up(bytes, buffer_alignment))) == 0) return;
     const int code = errno;
-    throw DeviceError{text("munmap of ", size_text(bytes), " failed"), code};
+    throw DeviceError{str_cat("munmap of ", size_text(bytes), " failed"), code};
   }
 
   PointerAttributes locate(const void* /*address*/) override { return {}; }

@@ -34,11 +34,11 @@ CUcontext current_context() {
 }
 
 std::string describe(const CudaResult& result) {
-  if (result.name) return text(result.name, " (", result.code, "): ", result.meaning);
+  if (result.name) return str_cat(result.name, " (", result.code, "): ", result.meaning);
   try {
     return Driver::get().describe(static_cast<CUresult>(result.code));
   } catch (const DeviceUnavailable& why) {
-    return text("CUDA error ", result.code, "; ", why.what());
+    return str_cat("CUDA error ", result.code, "; ", why.what());
   }
 }
 
@@ -63,7 +63,7 @@ bool is_fatal(const CudaResult& result) noexcept {
 
 void check(CUresult result, std::string_view what, SourceLine where, CUcontext context = nullptr) {
   if (result == CUDA_SUCCESS) return;
-  raise({result}, text(what, " failed with ", describe({result})), where, context);
+  raise({result}, str_cat(what, " failed with ", describe({result})), where, context);
 }
 
 /// Gives the thread the context that the runtime would, if it has none.
@@ -99,7 +99,7 @@ void await_stream(CUstream stream, std::string_view what, Patience patience, Sou
 }
 
 std::string kernel_of(const CudaLaunch& launch) {
-  return text("kernel ", first_argument(launch.text));
+  return str_cat("kernel ", first_argument(launch.text));
 }
 
 CudaResult start(const CudaLaunch& launch) {
@@ -137,25 +137,26 @@ void note(const CudaLaunch& launch) {
 }
 
 [[noreturn]] void blame_earlier_work(const CudaLaunch& launch, const CudaResult& result) {
-  raise(result,
-        text(kernel_of(launch), " was not launched, because earlier work left ", describe(result)),
-        launch.where);
+  raise(
+      result,
+      str_cat(kernel_of(launch), " was not launched, because earlier work left ", describe(result)),
+      launch.where);
 }
 
 [[noreturn]] void refuse(const CudaLaunch& launch, const CudaResult& result) {
   constexpr std::array bad_configuration{cudaErrorInvalidValue, cudaErrorInvalidConfiguration,
                                          cudaErrorLaunchOutOfResources};
   if (std::ranges::find(bad_configuration, result.code) == bad_configuration.end()) {
-    raise(result, text("launching ", kernel_of(launch), " failed with ", describe(result)),
+    raise(result, str_cat("launching ", kernel_of(launch), " failed with ", describe(result)),
           launch.where);
   }
   const auto extent = [](const LaunchConfig::Extent& it) {
-    return text("(", it.x, ", ", it.y, ", ", it.z, ")");
+    return str_cat("(", it.x, ", ", it.y, ", ", it.z, ")");
   };
   const LaunchConfig& config = launch.config;
-  throw InvalidArgument{text(kernel_of(launch), " has a bad launch configuration: grid ",
-                             extent(config.grid), ", block ", extent(config.block), ", ",
-                             config.shared.count, " bytes of shared memory: ", describe(result)),
+  throw InvalidArgument{str_cat(kernel_of(launch), " has a bad launch configuration: grid ",
+                                extent(config.grid), ", block ", extent(config.block), ", ",
+                                config.shared.count, " bytes of shared memory: ", describe(result)),
                         result.code, launch.where};
 }
 
@@ -167,7 +168,7 @@ void launch_and_wait(const CudaLaunch& launch) {
   note(launch);
   // Under CUDA_LAUNCH_BLOCKING the launch itself reports the kernel's fault.
   if (result.code != 0) {
-    raise(result, text(kernel_of(launch), " failed with ", describe(result)), launch.where);
+    raise(result, str_cat(kernel_of(launch), " failed with ", describe(result)), launch.where);
   }
   await_stream(stream, kernel_of(launch), {}, launch.where);
 }
@@ -179,9 +180,9 @@ Status cuda_call_failed(const CudaResult& result, const char* arguments, const C
   std::string message{first_argument(arguments)};
   if (!context.buffer.empty()) message += " for " + quote(context.buffer);
   if (context.bytes) message += " of " + unsigned_size_text(*context.bytes);
-  if (!context.operation.empty()) message = text(context.operation, ": ", message);
+  if (!context.operation.empty()) message = str_cat(context.operation, ": ", message);
   return status_after(
-      [&] { raise(result, text(message, " failed with ", describe(result)), where); });
+      [&] { raise(result, str_cat(message, " failed with ", describe(result)), where); });
 }
 
 Status run_launch(const CudaLaunch& launch) {

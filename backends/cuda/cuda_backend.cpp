@@ -11,8 +11,9 @@ NOCK_EMBED(nock_fatbin, NOCK_FATBIN_PATH);
 namespace nock::detail::cuda {
 
 CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
-    : Backend({ARROW_DEVICE_CUDA, ordinal},
-              text("cuda:", ordinal, is_primary ? "" : " (context " + address_text(context) + ")")),
+    : Backend(
+          {ARROW_DEVICE_CUDA, ordinal},
+          str_cat("cuda:", ordinal, is_primary ? "" : " (context " + address_text(context) + ")")),
       context_(context),
       is_primary_(is_primary) {
   const Scope scope{*this};
@@ -36,8 +37,8 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
 void CudaBackend::check(CUresult result, const char* operation, int64_t bytes, SourceLine where) {
   if (result == CUDA_SUCCESS) [[likely]]
     return;
-  const std::string message = text(operation, bytes < 0 ? "" : " of " + size_text(bytes), " on ",
-                                   name(), " failed with ", driver_.describe(result));
+  const std::string message = str_cat(operation, bytes < 0 ? "" : " of " + size_text(bytes), " on ",
+                                      name(), " failed with ", driver_.describe(result));
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
     throw OutOfMemory{message + "; retry after releasing memory", result, where};
   }
@@ -81,14 +82,15 @@ Backend::Properties CudaBackend::properties() {
     return value;
   };
   const auto has = [&](CUdevice_attribute which) { return attribute(which) != 0 ? "yes" : "no"; };
-  const auto dotted = [](int cuda) { return text(cuda / 1000, ".", cuda % 1000 / 10); };
-  return {{"model", model.data()},
-          {"compute_capability", text(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), ".",
-                                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))},
-          {"driver_cuda", dotted(version)},
-          {"build_cuda", dotted(CUDA_VERSION)},
-          {"managed_memory", has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)},
-          {"guard_mode", has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)}};
+  const auto dotted = [](int cuda) { return str_cat(cuda / 1000, ".", cuda % 1000 / 10); };
+  return {
+      {"model", model.data()},
+      {"compute_capability", str_cat(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), ".",
+                                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))},
+      {"driver_cuda", dotted(version)},
+      {"build_cuda", dotted(CUDA_VERSION)},
+      {"managed_memory", has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)},
+      {"guard_mode", has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)}};
 }
 
 int64_t CudaBackend::capacity(Space space) {

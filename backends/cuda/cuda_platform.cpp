@@ -12,7 +12,7 @@ namespace {
 
 void check(CUresult result, const char* operation, SourceLine where = SourceLine::here()) {
   if (result == CUDA_SUCCESS) return;
-  const std::string message = text(operation, " failed with ", Driver::get().describe(result));
+  const std::string message = str_cat(operation, " failed with ", Driver::get().describe(result));
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory{message, result, where};
   if (is_fatal(result)) throw DeviceLost{message, result, where};
   throw DeviceUnavailable{message, result, where};

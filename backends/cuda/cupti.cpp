@@ -61,7 +61,7 @@ void* open_library() {
   for (const std::string_view toolkit :
        {setting("CUDA_HOME"), setting("CUDA_PATH"), std::string_view{"/usr/local/cuda"}}) {
     for (const char* folder : {"/lib64", "/extras/CUPTI/lib64"}) {
-      if (!toolkit.empty()) paths.push_back(text(toolkit, folder, "/libcupti.so"));
+      if (!toolkit.empty()) paths.push_back(str_cat(toolkit, folder, "/libcupti.so"));
     }
   }
   for (const std::string& path : paths) {
@@ -95,7 +95,7 @@ class Cupti {
       throw Unsupported{"an audit cannot run, because another profiler holds CUPTI", result};
     const char* meaning = "it is missing";
     call("cuptiGetResultString", result, &meaning);
-    throw Unsupported{text("an audit cannot run, because ", name, " failed: ", meaning), result};
+    throw Unsupported{str_cat("an audit cannot run, because ", name, " failed: ", meaning), result};
   }
 
   // NOLINTBEGIN(bugprone-exception-escape): the instance exists before CUPTI can call these

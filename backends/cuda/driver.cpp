@@ -22,7 +22,7 @@ class DriverLoader {
   /// What is wrong, or nothing.
   std::string load() {
     SharedLibrary library{"libcuda.so.1"};
-    if (!library) return text("no NVIDIA driver could be loaded (", library.problem(), ")");
+    if (!library) return str_cat("no NVIDIA driver could be loaded (", library.problem(), ")");
 
     decltype(&cuDriverGetVersion) get_version = nullptr;
     library.bind(get_version, "cuDriverGetVersion");
@@ -30,18 +30,18 @@ class DriverLoader {
     // The embedded kernels need a driver of the toolkit's major version or later.
     if (get_version && get_version(&version) == CUDA_SUCCESS &&
         version / 1000 < CUDA_VERSION / 1000) {
-      return text("the driver supports CUDA ", version / 1000, ".", version % 1000 / 10,
-                  ", and this build of nock needs CUDA ", CUDA_VERSION / 1000);
+      return str_cat("the driver supports CUDA ", version / 1000, ".", version % 1000 / 10,
+                     ", and this build of nock needs CUDA ", CUDA_VERSION / 1000);
     }
     Driver& functions = driver_;
     NOCK_DRIVER_FUNCTIONS(NOCK_BIND_FUNCTION)
-    if (library.missing()) return text("the driver is too old to have ", library.missing());
+    if (library.missing()) return str_cat("the driver is too old to have ", library.missing());
 
     result_ = driver_.cuInit(0);
     if (result_ == CUDA_SUCCESS) result_ = driver_.cuDeviceGetCount(&driver_.device_count);
     if (result_ == CUDA_ERROR_NOT_INITIALIZED) {
-      return text(driver_.describe(result_), "; this happens after a fork from a process that ",
-                  "used CUDA, so start processes with 'spawn' instead");
+      return str_cat(driver_.describe(result_), "; this happens after a fork from a process that ",
+                     "used CUDA, so start processes with 'spawn' instead");
     }
     if (result_ != CUDA_SUCCESS) return "the driver did not start: " + driver_.describe(result_);
     return driver_.device_count > 0 ? "" : "the driver sees no GPU";
@@ -62,9 +62,9 @@ std::string Driver::describe(CUresult result) const {
   const char* words = nullptr;
   if (cuGetErrorName(result, &name) != CUDA_SUCCESS ||
       cuGetErrorString(result, &words) != CUDA_SUCCESS) {
-    return text("CUDA error ", static_cast<int>(result));
+    return str_cat("CUDA error ", static_cast<int>(result));
   }
-  return text(name, " (", static_cast<int>(result), "): ", words);
+  return str_cat(name, " (", static_cast<int>(result), "): ", words);
 }
 
 bool Driver::is_capturing(CUstream stream) const noexcept {

@@ -22,21 +22,21 @@ class HipLoader {
  private:
   /// What is wrong, or nothing.
   std::string load() {
-    const SharedLibrary own{text("libamdhip64.so.", HIP_VERSION_MAJOR)};
+    const SharedLibrary own{str_cat("libamdhip64.so.", HIP_VERSION_MAJOR)};
     // Any other is opened only to be named.
     SharedLibrary library = own ? own : SharedLibrary{"libamdhip64.so"};
-    if (!library) return text("no HIP runtime could be loaded (", own.problem(), ")");
+    if (!library) return str_cat("no HIP runtime could be loaded (", own.problem(), ")");
 
     Hip& functions = hip_;
     NOCK_HIP_FUNCTIONS(NOCK_BIND_FUNCTION)
     // Without a GPU, some runtimes do not tell their version.
     if (hip_.hipRuntimeGetVersion && hip_.hipRuntimeGetVersion(&hip_.version) == hipSuccess &&
         hip_.version / one_major != HIP_VERSION_MAJOR) {
-      return text("the runtime is HIP ", version_text(hip_.version),
-                  ", and this build of nock needs HIP ", HIP_VERSION_MAJOR,
-                  ", since HIP's types differ between major versions");
+      return str_cat("the runtime is HIP ", version_text(hip_.version),
+                     ", and this build of nock needs HIP ", HIP_VERSION_MAJOR,
+                     ", since HIP's types differ between major versions");
     }
-    if (library.missing()) return text("the HIP runtime lacks ", library.missing());
+    if (library.missing()) return str_cat("the HIP runtime lacks ", library.missing());
     result_ = hip_.hipGetDeviceCount(&hip_.device_count);
     if (result_ != hipSuccess) return "the HIP runtime sees no AMD GPU: " + hip_.describe(result_);
     if (hip_.device_count == 0) return "the HIP runtime sees no AMD GPU";
@@ -54,11 +54,11 @@ class HipLoader {
 const Hip& Hip::get() { return immortal<HipLoader>().hip(); }
 
 std::string Hip::describe(hipError_t result) const {
-  return text(hipGetErrorName(result), " (", static_cast<int>(result), ")");
+  return str_cat(hipGetErrorName(result), " (", static_cast<int>(result), ")");
 }
 
 std::string version_text(int version) {
-  return text(version / one_major, ".", version % one_major / one_minor);
+  return str_cat(version / one_major, ".", version % one_major / one_minor);
 }
 
 }  // namespace nock::detail::rocm

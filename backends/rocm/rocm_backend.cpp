@@ -68,7 +68,7 @@ class RocmBackend::Scope {
 };
 
 RocmBackend::RocmBackend(int ordinal)
-    : Backend({ARROW_DEVICE_ROCM, ordinal}, text("rocm:", ordinal)),
+    : Backend({ARROW_DEVICE_ROCM, ordinal}, str_cat("rocm:", ordinal)),
       ordinal_(ordinal),
       barrier_([this] {
         const Scope scope{*this};
@@ -82,8 +82,8 @@ RocmBackend::RocmBackend(int ordinal)
   const hipError_t loaded = hip_.hipModuleLoadData(&module, &nock_code_object);
   if (loaded == hipErrorNoBinaryForGpu || loaded == hipErrorInvalidImage) {
     hip_.forget_error();
-    throw DeviceUnavailable{text("this build of nock has no kernels for ", name(),
-                                 "; name its architecture in NOCK_ROCM_ARCHITECTURES"),
+    throw DeviceUnavailable{str_cat("this build of nock has no kernels for ", name(),
+                                    "; name its architecture in NOCK_ROCM_ARCHITECTURES"),
                             loaded};
   }
   check(loaded, "loading nock's kernels");
@@ -96,8 +96,8 @@ void RocmBackend::check(hipError_t result, const char* operation, int64_t bytes,
   if (result == hipSuccess) [[likely]]
     return;
   hip_.forget_error();
-  const std::string message = text(operation, bytes < 0 ? "" : " of " + size_text(bytes), " on ",
-                                   name(), " failed with ", hip_.describe(result));
+  const std::string message = str_cat(operation, bytes < 0 ? "" : " of " + size_text(bytes), " on ",
+                                      name(), " failed with ", hip_.describe(result));
   if (result == hipErrorOutOfMemory)
     throw OutOfMemory{message + "; retry after releasing memory", result, where};
   if (!is_fatal(result)) throw DeviceError{message, result, where};

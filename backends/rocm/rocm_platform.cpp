@@ -18,7 +18,8 @@ class RocmPlatform final : public Platform {
     int ordinal = 0;
     const hipError_t result = Hip::get().hipGetDevice(&ordinal);
     if (result == hipSuccess) return ordinal;
-    throw DeviceUnavailable{text("hipGetDevice failed with ", Hip::get().describe(result)), result};
+    throw DeviceUnavailable{str_cat("hipGetDevice failed with ", Hip::get().describe(result)),
+                            result};
   }
 
   Backend& backend(int index) override {

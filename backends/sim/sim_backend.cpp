@@ -73,13 +73,13 @@ void SimBackend::enable_peer(Backend& other) {
 SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
   require_alive();
   if (calls_until_failure_ >= 0 && calls_until_failure_.fetch_sub(1) == 0) {
-    throw DeviceError{text(operation, " on ", name(), " failed, as planned"), 1, where};
+    throw DeviceError{str_cat(operation, " on ", name(), " failed, as planned"), 1, where};
   }
   return streams_;
 }
 
 void SimBackend::lose(const char* how) {
-  const DeviceLost loss{text(name(), " was ", how), 1};
+  const DeviceLost loss{str_cat(name(), " was ", how), 1};
   streams_.between_work([&] { mark_lost(loss); });
 }
 
@@ -100,7 +100,7 @@ std::byte* SimBackend::allocate(Space space, int64_t bytes) {
 void SimBackend::free(Space /*space*/, std::byte* address, int64_t /*bytes*/) {
   enter("free").between_work([&] {
     if (!memory().free(address))
-      throw DeviceError{text(address_text(address), " is no allocation")};
+      throw DeviceError{str_cat(address_text(address), " is no allocation")};
   });
 }
 
@@ -138,8 +138,8 @@ void SimBackend::unmap(std::byte* mapping, int64_t bytes) { free(Space::device, 
 std::byte* SimBackend::translate(const void* address, int64_t bytes, bool writes) {
   if (!address && bytes == 0) return nullptr;
   if (std::byte* real = memory().translate(*this, peer_, address, bytes, writes)) return real;
-  throw IllegalAccess{
-      text("illegal access to ", size_text(bytes), " at ", address_text(address), " on ", name())};
+  throw IllegalAccess{str_cat("illegal access to ", size_text(bytes), " at ", address_text(address),
+                              " on ", name())};
 }
 
 void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {

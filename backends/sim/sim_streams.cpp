@@ -36,13 +36,13 @@ const std::shared_ptr<SimStreams::Line>& SimStreams::line(StreamHandle handle) {
   if (key == 0 && !lines_.contains(0)) start(0);
   const auto found = lines_.find(key);
   if (found != lines_.end() && !found->second->destroyed) return found->second;
-  throw DeviceError{text(address_text(handle), " is no stream of ", device_.name())};
+  throw DeviceError{str_cat(address_text(handle), " is no stream of ", device_.name())};
 }
 
 std::vector<SimStreams::Point>& SimStreams::points(EventHandle handle) {
   const auto found = events_.find(number(handle));
   if (found != events_.end()) return found->second;
-  throw DeviceError{text(address_text(handle), " is no event of ", device_.name())};
+  throw DeviceError{str_cat(address_text(handle), " is no event of ", device_.name())};
 }
 
 void SimStreams::start(std::uintptr_t number) {

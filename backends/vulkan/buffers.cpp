@@ -43,7 +43,7 @@ std::uint32_t Buffers::memory_type(Space space, std::uint32_t allowed) const {
         return i;
     }
   }
-  throw Unsupported{text(gpu_.name, " has no ", space_name(space), " memory for buffers")};
+  throw Unsupported{str_cat(gpu_.name, " has no ", space_name(space), " memory for buffers")};
 }
 
 int64_t Buffers::capacity(Space space) const {
@@ -93,7 +93,7 @@ bool Buffers::bind_memory(Entry& entry) {
   if (is_host(entry.space))
     gpu_.check(gpu_.vkMapMemory(gpu_.device, memory, 0, VK_WHOLE_SIZE, 0, &address), "vkMapMemory");
   if (reinterpret_cast<std::uintptr_t>(address) % buffer_alignment != 0) {
-    throw Unsupported{text(gpu_.name, " does not align its memory to 64 bytes")};
+    throw Unsupported{str_cat(gpu_.name, " does not align its memory to 64 bytes")};
   }
   entry.begin = static_cast<std::byte*>(address);
   return true;
@@ -110,8 +110,8 @@ void Buffers::add(const Entry& entry) {
   const auto after = entries_.lower_bound(entry.begin + entry.size);
   if (after != entries_.begin() &&
       std::less{}(entry.begin, std::prev(after)->second.begin + std::prev(after)->second.size)) {
-    throw InvalidArgument{text("a buffer at ", address_text(entry.begin), " overlaps one that ",
-                               gpu_.name, " knows already")};
+    throw InvalidArgument{str_cat("a buffer at ", address_text(entry.begin), " overlaps one that ",
+                                  gpu_.name, " knows already")};
   }
   entries_.emplace(entry.begin, entry);
 }
@@ -149,8 +149,8 @@ vulkan::BufferView Buffers::view(const void* address, int64_t bytes) {
   const int64_t offset = entry.buffer ? static_cast<const std::byte*>(address) - entry.begin : 0;
   if (entry.buffer && bytes <= entry.size - offset)
     return {entry.buffer, static_cast<VkDeviceSize>(offset)};
-  throw InvalidArgument{text("no buffer that ", gpu_.name, " knows has ", size_text(bytes), " at ",
-                             address_text(address))};
+  throw InvalidArgument{str_cat("no buffer that ", gpu_.name, " knows has ", size_text(bytes),
+                                " at ", address_text(address))};
 }
 
 }  // namespace nock::detail::vk

@@ -26,7 +26,7 @@ Functions::Functions(PFN_vkGetInstanceProcAddr get_proc_address, VkInstance inst
   const auto find = [&](const char* name) {
     if (const PFN_vkVoidFunction found = get_proc_address(instance, name)) return found;
     throw DeviceUnavailable{
-        text("Vulkan is unavailable: the instance lacks ", name, ", so it is older than 1.2")};
+        str_cat("Vulkan is unavailable: the instance lacks ", name, ", so it is older than 1.2")};
   };
 #define NOCK_FIND(function) function = reinterpret_cast<PFN_##function>(find(#function));
   NOCK_VULKAN_FUNCTIONS(NOCK_FIND)
@@ -34,12 +34,12 @@ Functions::Functions(PFN_vkGetInstanceProcAddr get_proc_address, VkInstance inst
 }
 
 std::string describe(VkResult result) {
-  return text(name_of(result), " (", static_cast<int>(result), ")");
+  return str_cat(name_of(result), " (", static_cast<int>(result), ")");
 }
 
 void Gpu::check(VkResult result, const char* operation, SourceLine where) const {
   if (result >= VK_SUCCESS) return;
-  const std::string message = text(operation, " on ", name, " failed with ", describe(result));
+  const std::string message = str_cat(operation, " on ", name, " failed with ", describe(result));
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
     throw OutOfMemory{message + "; retry after releasing memory", result, where};
   }

@@ -10,7 +10,7 @@ namespace {
 
 template <class... Parts>
 [[noreturn]] void unavailable(const Parts&... why) {
-  throw DeviceUnavailable{text("Vulkan is unavailable: ", why...)};
+  throw DeviceUnavailable{str_cat("Vulkan is unavailable: ", why...)};
 }
 
 void check(VkResult result, const char* operation) {

@@ -69,7 +69,7 @@ Timelines::Line& Timelines::line_of(StreamHandle stream) {
     if (&line == stream && line.is_taken) return line;
   }
   throw DeviceError{
-      text(address_text(stream), " is neither a stream nor the queue of ", gpu_.name)};
+      str_cat(address_text(stream), " is neither a stream nor the queue of ", gpu_.name)};
 }
 
 StreamHandle Timelines::create_stream() {

@@ -6,7 +6,7 @@
 namespace nock::detail::vk {
 
 VulkanBackend::VulkanBackend(int index, const vulkan::Handles& handles)
-    : Backend({ARROW_DEVICE_VULKAN, index}, text("vulkan:", index)), gpu_(handles, name()) {
+    : Backend({ARROW_DEVICE_VULKAN, index}, str_cat("vulkan:", index)), gpu_(handles, name()) {
   gpu_.on_loss = [this](const DeviceLost& cause) { mark_lost(cause); };
   std::uint32_t count = 0;
   gpu_.vkGetPhysicalDeviceQueueFamilyProperties(gpu_.physical_device, &count, nullptr);
@@ -15,7 +15,7 @@ VulkanBackend::VulkanBackend(int index, const vulkan::Handles& handles)
   if (gpu_.queue_family >= count || (families[gpu_.queue_family].queueFlags &
                                      (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) == 0) {
     throw InvalidArgument{
-        text("queue family ", gpu_.queue_family, " is for neither graphics nor compute")};
+        str_cat("queue family ", gpu_.queue_family, " is for neither graphics nor compute")};
   }
 }
 
@@ -27,8 +27,8 @@ Backend::Properties VulkanBackend::properties() {
   gpu_.vkGetPhysicalDeviceProperties2(gpu_.physical_device, &all);
   const std::uint32_t version = all.properties.apiVersion;
   return {{"model", all.properties.deviceName},
-          {"driver", text(driver.driverName, " ", driver.driverInfo)},
-          {"vulkan", text(VK_API_VERSION_MAJOR(version), ".", VK_API_VERSION_MINOR(version))}};
+          {"driver", str_cat(driver.driverName, " ", driver.driverInfo)},
+          {"vulkan", str_cat(VK_API_VERSION_MAJOR(version), ".", VK_API_VERSION_MINOR(version))}};
 }
 
 std::byte* VulkanBackend::allocate(Space space, int64_t bytes) {
@@ -118,7 +118,7 @@ void VulkanBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, St
 void VulkanBackend::shut_down() {
   // The application's own work on the queue may be reading nock's memory.
   clean_up([&] { timelines_.end_of(gpu_.queue); });
-  mark_lost(DeviceLost{text(name(), " was given back to the application")}, false);
+  mark_lost(DeviceLost{str_cat(name(), " was given back to the application")}, false);
   timelines_.shut_down();
   buffers_.remove_all();
 }

@@ -10,7 +10,7 @@ namespace nock {
 using detail::DeviceArray;
 using detail::Field;
 using detail::quote;
-using detail::text;
+using detail::str_cat;
 
 Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& columns,
                           const Destination& destination, const StreamRef& stream,
@@ -27,16 +27,17 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
     }
     part.probe();
     if (name.find('\0') != std::string::npos)
-      throw InvalidArgument{text("the name ", quote(name), " has a NUL, which Arrow cannot carry")};
+      throw InvalidArgument{
+          str_cat("the name ", quote(name), " has a NUL, which Arrow cannot carry")};
     const std::string& first = columns.front().first;
     if (part.array.length != batch.array.length) {
-      throw InvalidArgument{text("column ", quote(name), " has ", part.array.length, " rows, but ",
-                                 quote(first), " has ", batch.array.length)};
+      throw InvalidArgument{str_cat("column ", quote(name), " has ", part.array.length,
+                                    " rows, but ", quote(first), " has ", batch.array.length)};
     }
     if (part.location != batch.location) {
-      throw InvalidArgument{text("column ", quote(name), " is on ", part.location.device.name(),
-                                 ", and ", quote(first),
-                                 " is elsewhere; name one device for both")};
+      throw InvalidArgument{str_cat("column ", quote(name), " is on ", part.location.device.name(),
+                                    ", and ", quote(first),
+                                    " is elsewhere; name one device for both")};
     }
     field->children.emplace_back(*part.field).name = name;
     batch.array.children.push_back(part.array);

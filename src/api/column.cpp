@@ -13,7 +13,7 @@ namespace {
 
 /// The tensor that a column is without being asked for one, so with nothing rounded.
 Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options) {
-  const detail::Numbers numbers{*column.field, column.array, column.field->name};
+  const detail::NumericView numbers{*column.field, column.array, column.field->name};
   if (numbers.encoding() == detail::Encoding::decimal)
     numbers.refuse("a decimal would be rounded; use to_tensor()");
   const Copy copy = options.copy == Copy::never ? Copy::never : Copy::when_needed;

@@ -8,7 +8,7 @@ namespace nock {
 namespace {
 
 using detail::quote;
-using detail::text;
+using detail::str_cat;
 
 void check(const CompareOptions& options) {
   if (options.relative >= 0 && options.absolute >= 0 && options.listed >= 0) return;
@@ -24,10 +24,10 @@ detail::DeviceArrayPtr on_host(const Chunk& chunk) {
 
 std::string Comparison::report() const {
   if (equal()) return "all values match";
-  std::string lines = text(differing, differing == 1 ? " value differs" : " values differ");
+  std::string lines = str_cat(differing, differing == 1 ? " value differs" : " values differ");
   for (const Mismatch& each : mismatches) {
-    lines += text("\n  ", each.column.empty() ? "" : "column " + quote(each.column) + ", ", "row ",
-                  each.row, ": ", each.actual, ", expected ", each.expected);
+    lines += str_cat("\n  ", each.column.empty() ? "" : "column " + quote(each.column) + ", ",
+                     "row ", each.row, ": ", each.actual, ", expected ", each.expected);
   }
   return lines;
 }
@@ -44,19 +44,19 @@ Comparison compare(const Column& actual, const Column& expected, const CompareOp
 Comparison compare(const Batch& actual, const Batch& expected, const CompareOptions& options) {
   check(options);
   if (actual.num_columns() != expected.num_columns() || actual.num_rows() != expected.num_rows()) {
-    throw InvalidArgument{text("cannot compare ", actual.num_rows(), " rows of ",
-                               actual.num_columns(), " columns with the expected ",
-                               expected.num_rows(), " of ", expected.num_columns())};
+    throw InvalidArgument{str_cat("cannot compare ", actual.num_rows(), " rows of ",
+                                  actual.num_columns(), " columns with the expected ",
+                                  expected.num_rows(), " of ", expected.num_columns())};
   }
   const auto left = on_host(actual);
   const auto right = on_host(expected);
   Comparison out;
   for (std::size_t i = 0; i < right->field->children.size(); ++i) {
-    const detail::Typed got{left->field->children[i], left->array.children[i]};
-    const detail::Typed wanted{right->field->children[i], right->array.children[i]};
+    const detail::TypedArray got{left->field->children[i], left->array.children[i]};
+    const detail::TypedArray wanted{right->field->children[i], right->array.children[i]};
     if (got.field.name != wanted.field.name) {
-      throw InvalidArgument{text("column ", i, " is called ", quote(got.field.name), ", but ",
-                                 quote(wanted.field.name), " is expected")};
+      throw InvalidArgument{str_cat("column ", i, " is called ", quote(got.field.name), ", but ",
+                                    quote(wanted.field.name), " is expected")};
     }
     detail::compare_rows(got, wanted, options, out);
   }
@@ -69,7 +69,7 @@ Comparison detail::compare_elements(RawSpan actual, RawSpan expected, std::size_
   check(options);
   if (actual.count != expected.count || actual.count > max_bytes / width) {
     throw InvalidArgument{
-        text("cannot compare ", actual.count, " elements with the expected ", expected.count), 0,
+        str_cat("cannot compare ", actual.count, " elements with the expected ", expected.count), 0,
         where};
   }
   if (format.starts_with("w:") && (options.relative > 0 || options.absolute > 0)) {

@@ -85,8 +85,8 @@ Receipt Data<Self>::dry_run(const Accepts& accepts, const Options& options) cons
 template <class Self>
 Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
   if (offset < 0 || length < 0) {
-    throw InvalidArgument{detail::text("a slice's offset and length cannot be negative, but are ",
-                                       offset, " and ", length)};
+    throw InvalidArgument{detail::str_cat(
+        "a slice's offset and length cannot be negative, but are ", offset, " and ", length)};
   }
   const detail::Array& array = impl_->array;
   offset = std::min(offset, array.length);

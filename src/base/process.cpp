@@ -73,7 +73,7 @@ std::optional<double> positive_setting(const char* variable) {
   if (given.empty()) return std::nullopt;
   double value = 0;
   if (std::from_chars(given.begin(), given.end(), value).ptr != given.end() || !(value > 0)) {
-    throw InvalidArgument{text(variable, " must be a positive number, not ", quote(given))};
+    throw InvalidArgument{str_cat(variable, " must be a positive number, not ", quote(given))};
   }
   return value;
 }

@@ -15,7 +15,7 @@ namespace nock::detail {
 
 void throw_system_error(const char* doing) {
   const int code = errno;
-  const std::string message = text(doing, " failed: ", std::generic_category().message(code));
+  const std::string message = str_cat(doing, " failed: ", std::generic_category().message(code));
   if (code == EMFILE)
     throw OutOfMemory{message + "; each shared batch holds one, so raise ulimit -n", code};
   if (code == ENOMEM || code == ENFILE) throw OutOfMemory{message, code};
@@ -32,13 +32,13 @@ SharedFile SharedFile::create(const std::string& name, int64_t bytes) {
 
 std::optional<SharedFile> SharedFile::open(Address address, const std::string& name) {
   // Opening some files has effects, so it is pinned and identified first.
-  const SharedFile found{::open(text("/proc/", address.process, "/fd/", address.descriptor).c_str(),
-                                O_PATH | O_CLOEXEC)};
+  const SharedFile found{::open(
+      str_cat("/proc/", address.process, "/fd/", address.descriptor).c_str(), O_PATH | O_CLOEXEC)};
   if (found.descriptor_ < 0) {
     if (errno == ENOENT || errno == ESRCH) return std::nullopt;
     throw_system_error("reaching the other process, which must be the same user's,");
   }
-  const std::string pinned = text("/proc/self/fd/", found.descriptor_);
+  const std::string pinned = str_cat("/proc/self/fd/", found.descriptor_);
   std::array<char, 256> target{};
   if (readlink(pinned.c_str(), target.data(), target.size() - 1) < 0)
     throw_system_error("readlink");

@@ -16,7 +16,8 @@ std::string printed(const char* format, Values... values) {
 }  // namespace
 
 std::string size_text(std::int64_t bytes) {
-  return bytes < 0 ? text(bytes, " bytes") : unsigned_size_text(static_cast<std::uint64_t>(bytes));
+  return bytes < 0 ? str_cat(bytes, " bytes")
+                   : unsigned_size_text(static_cast<std::uint64_t>(bytes));
 }
 
 std::string unsigned_size_text(std::uint64_t bytes) {
@@ -27,7 +28,7 @@ std::string unsigned_size_text(std::uint64_t bytes) {
     scaled /= 1024;
     unit = larger;
   }
-  return text(bytes, " bytes", unit ? printed(" (%.1f %s)", scaled, unit) : "");
+  return str_cat(bytes, " bytes", unit ? printed(" (%.1f %s)", scaled, unit) : "");
 }
 
 std::string address_text(const void* address) { return printed("%p", address); }
@@ -40,7 +41,7 @@ std::string_view file_name(std::string_view path) noexcept {
   return path.substr(path.rfind('/') + 1);
 }
 
-std::string line_text(SourceLine where) { return text(file_name(where.file), ":", where.line); }
+std::string line_text(SourceLine where) { return str_cat(file_name(where.file), ":", where.line); }
 
 std::string_view first_argument(std::string_view arguments) noexcept {
   int brackets = 0;

@@ -16,7 +16,7 @@ void append(std::string& out, Integer part) {
 
 /// Strings and integers, one after another.
 template <class... Parts>
-[[gnu::cold, gnu::noinline]] std::string text(const Parts&... parts) {
+[[gnu::cold, gnu::noinline]] std::string str_cat(const Parts&... parts) {
   std::string out;
   (append(out, parts), ...);
   return out;

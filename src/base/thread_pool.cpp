@@ -187,8 +187,8 @@ void withdraw(JobSlot& slot) noexcept {
 
 void nock::set_copy_threads(int threads) {
   if (threads < 0 || threads > detail::max_threads) {
-    throw InvalidArgument{detail::text("the number of copy threads must be from 0 to ",
-                                       detail::max_threads, ", not ", threads)};
+    throw InvalidArgument{detail::str_cat("the number of copy threads must be from 0 to ",
+                                          detail::max_threads, ", not ", threads)};
   }
   detail::immortal<detail::ThreadPoolConfig>().set_threads(threads);
 }

@@ -21,7 +21,8 @@ bool would_fault(const std::byte* address) noexcept {
 
 }  // namespace
 
-Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Path& path) const {
+Space BufferLocator::space_of_sizes(const std::byte* address, int64_t bytes,
+                                    const Path& path) const {
   if (!location_.backend) return Space::device;
   if (location_.is_cpu()) return Space::pageable;
   const PointerAttributes found = location_.backend->locate(address);
@@ -35,7 +36,8 @@ Space Locator::space_of_sizes(const std::byte* address, int64_t bytes, const Pat
   return found.space;
 }
 
-void Locator::look_up(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
+void BufferLocator::look_up(const std::byte* address, int64_t needed, const Path& path,
+                            int64_t buffer) {
   const PointerAttributes found = location_.backend->locate(address);
   const auto refuse = [&](const auto&... why) {
     invalid(path, "buffer ", buffer, " at ", address_text(address), " is declared to be on ",

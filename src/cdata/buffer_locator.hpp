@@ -6,9 +6,9 @@
 namespace nock::detail {
 
 /// Checks that an import's buffers lie where it says, and finds out which context owns them.
-class Locator {
+class BufferLocator {
  public:
-  explicit Locator(const ResolvedDevice& declared) : location_(declared) {}
+  explicit BufferLocator(const ResolvedDevice& declared) : location_(declared) {}
 
   /// How many bytes may be read at `address`: at least `needed`, and `max_bytes` if nobody knows.
   int64_t bytes_at(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {

@@ -26,7 +26,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return text("array of ", rows_, " rows on ", device_.name());
+    return str_cat("array of ", rows_, " rows on ", device_.name());
   }
 
  private:
@@ -45,7 +45,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
 
   void write(const DeviceArray& data, const Field& field, const Array& array, ArrowArray& node) {
     Holding& holding = holdings_[index_of(node)];
-    const Anatomy& parts = anatomy(field.layout.kind);
+    const LayoutSpec& parts = layout_spec(field.layout.kind);
     const bool is_opaque = !data.location.backend;
     node.length = array.length;
     node.offset = array.offset;

@@ -13,7 +13,7 @@ namespace nock {
 namespace detail {
 namespace {
 
-struct Ledger {
+struct ExportRegistry {
   static constexpr std::size_t most_faults_listed = 100;
 
   ForkSafeMutex mutex;
@@ -21,7 +21,7 @@ struct Ledger {
   std::vector<std::string> released_twice;
 };
 
-std::string label(ExportId id) { return id >> 63U != 0 ? "" : text(" #", id); }
+std::string label(ExportId id) { return id >> 63U != 0 ? "" : str_cat(" #", id); }
 
 }  // namespace
 
@@ -31,24 +31,24 @@ ExportId new_export_id() noexcept {
 }
 
 void open_export(ExportId id, std::shared_ptr<Export> held) {
-  auto& ledger = immortal<Ledger>();
-  const Lock lock{ledger.mutex};
-  ledger.open[id].swap(held);
+  auto& registry = immortal<ExportRegistry>();
+  const Lock lock{registry.mutex};
+  registry.open[id].swap(held);
   count(&Stats::live_exports);
 }
 
 std::shared_ptr<Export> find_export(ExportId id) noexcept {
-  auto& ledger = immortal<Ledger>();
-  const Lock lock{ledger.mutex};
-  const auto found = ledger.open.find(id);
-  return found == ledger.open.end() ? nullptr : found->second;
+  auto& registry = immortal<ExportRegistry>();
+  const Lock lock{registry.mutex};
+  const auto found = registry.open.find(id);
+  return found == registry.open.end() ? nullptr : found->second;
 }
 
 bool close_export(ExportId id) noexcept {
-  auto& ledger = immortal<Ledger>();
-  decltype(ledger.open)::node_type closed;  // Destroyed after the lock is gone.
-  const Lock lock{ledger.mutex};
-  closed = ledger.open.extract(id);
+  auto& registry = immortal<ExportRegistry>();
+  decltype(registry.open)::node_type closed;  // Destroyed after the lock is gone.
+  const Lock lock{registry.mutex};
+  closed = registry.open.extract(id);
   if (closed) count(&Stats::live_exports, -1);
   return !closed.empty();
 }
@@ -56,24 +56,26 @@ bool close_export(ExportId id) noexcept {
 void note_double_release(const char* kind, ExportId id) noexcept {
   count(&Stats::double_releases);
   reporting_errors([&] {
-    const std::string what = text(kind, label(id));
-    auto& ledger = immortal<Ledger>();
-    if (const Lock lock{ledger.mutex}; ledger.released_twice.size() < Ledger::most_faults_listed) {
-      ledger.released_twice.push_back(what);
+    const std::string what = str_cat(kind, label(id));
+    auto& registry = immortal<ExportRegistry>();
+    if (const Lock lock{registry.mutex};
+        registry.released_twice.size() < ExportRegistry::most_faults_listed) {
+      registry.released_twice.push_back(what);
     }
-    throw InvalidArgument{text("a consumer released ", what, " twice; the second had no effect")};
+    throw InvalidArgument{
+        str_cat("a consumer released ", what, " twice; the second had no effect")};
   });
 }
 
 }  // namespace detail
 
 ExportReport exports() {
-  auto& ledger = detail::immortal<detail::Ledger>();
+  auto& registry = detail::immortal<detail::ExportRegistry>();
   ExportReport report;
-  const detail::Lock lock{ledger.mutex};
-  for (const auto& [id, held] : ledger.open)
+  const detail::Lock lock{registry.mutex};
+  for (const auto& [id, held] : registry.open)
     report.live.push_back(held->describe() + detail::label(id));
-  report.released_twice = ledger.released_twice;
+  report.released_twice = registry.released_twice;
   return report;
 }
 

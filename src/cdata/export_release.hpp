@@ -31,7 +31,8 @@ class ExportedTree : public Export {
  protected:
   explicit ExportedTree(std::size_t nodes)
       : nodes_(nodes), pointers_(nodes), released_(nodes), live_(nodes) {
-    if (nodes > max_nodes) throw Unsupported{text("cannot export more than ", max_nodes, " nodes")};
+    if (nodes > max_nodes)
+      throw Unsupported{str_cat("cannot export more than ", max_nodes, " nodes")};
     for (std::size_t i = 0; i < nodes; ++i) {
       pointers_[i] = &nodes_[i];
       nodes_[i].release = release;

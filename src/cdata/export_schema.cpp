@@ -13,7 +13,7 @@ class ExportedSchema final : public ExportedTree<ArrowSchema> {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return text("schema of format ", quote(field_->format));
+    return str_cat("schema of format ", quote(field_->format));
   }
 
  private:

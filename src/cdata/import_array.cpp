@@ -59,7 +59,7 @@ std::span<const void* const> buffer_list(const Field& field, const ArrowArray& a
                                          const Path& path) {
   const Layout& layout = field.layout;
   const bool is_view = layout.kind == Kind::binary_view;
-  const int64_t wanted = anatomy(layout.kind).buffers + (is_view ? 1 : 0);
+  const int64_t wanted = layout_spec(layout.kind).buffers + (is_view ? 1 : 0);
   const bool legacy =
       (layout.kind == Kind::null || layout.is_union()) && array.n_buffers == wanted + 1;
   const bool fits = is_view
@@ -142,7 +142,7 @@ class ArrayReader {
   void read_buffers(const Field& field, const ArrowArray& array,
                     std::span<const void* const> buffers, Array& out, const Path& path) {
     const Layout& layout = field.layout;
-    const Anatomy& parts = anatomy(layout.kind);
+    const LayoutSpec& parts = layout_spec(layout.kind);
     if (layout.kind == Kind::null) {
       out.null_count = array.length;
     } else if (layout.has_validity() && buffers[0]) {
@@ -203,7 +203,7 @@ class ArrayReader {
     out.owner = owner_;
   }
 
-  Locator locator_;
+  BufferLocator locator_;
   AllocationPtr owner_;
   bool is_ready_;
 };

@@ -34,8 +34,9 @@ void read_format(const char* format, Field& out, const Path& path) {
   out.format = format;
   if (parse_format(out.format, out.layout)) return;
   if (out.format.starts_with("_pl")) {
-    throw Unsupported{text(path.describe(), ": ", quote(format), " is a private format of Polars; ",
-                           "cast the column first, to Int64 or Decimal say")};
+    throw Unsupported{str_cat(path.describe(), ": ", quote(format),
+                              " is a private format of Polars; ",
+                              "cast the column first, to Int64 or Decimal say")};
   }
   invalid(path, quote(format), " is not an Arrow format string");
 }
@@ -120,7 +121,7 @@ class SchemaReader {
   std::size_t count_children(const ArrowSchema& schema, const Field& field, const Path& path) {
     const int64_t count = schema.n_children;
     const int64_t wanted = field.layout.is_union() ? std::ssize(field.layout.type_ids)
-                                                   : anatomy(field.layout.kind).children;
+                                                   : layout_spec(field.layout.kind).children;
     if (count < 0) invalid(path, "its schema has ", count, " children");
     if (wanted != any_number && count != wanted) {
       invalid(path, "the format ", quote(field.format), " needs ", wanted,

@@ -53,7 +53,7 @@ class Tree {
 
   Struct* add(const Buffers& from, int depth) {
     if (depth > max_depth)
-      throw InvalidArray{text("the buffers are nested more than ", max_depth, " deep")};
+      throw InvalidArray{str_cat("the buffers are nested more than ", max_depth, " deep")};
     if (from.dictionary.size() > 1) throw InvalidArray{"an array cannot have several dictionaries"};
     Struct& node = nodes_.emplace_back();
     describe(from, node);

@@ -49,7 +49,7 @@ struct Tokens {
   void open(const Field& /*field*/, int64_t number) { all.push_back({Token::open, number}); }
   void close() { all.push_back({Token::close}); }
 
-  void read(Typed from, int64_t row, const Path& path) {
+  void read(TypedArray from, int64_t row, const Path& path) {
     all.clear();
     ValueWalk{path, *this}.value(from.field, from.array, row);
   }
@@ -95,9 +95,9 @@ std::string leaf_text(const Token& token) {
                              : shortest(static_cast<float>(number_of(token)));
   }
   if (layout.number == Number::unsigned_integer)
-    return text(static_cast<std::uint64_t>(number_of(token)));
+    return str_cat(static_cast<std::uint64_t>(number_of(token)));
   if (layout.is_integer() || is_temporal_integer(token.field->format))
-    return text(static_cast<int64_t>(number_of(token)));
+    return str_cat(static_cast<int64_t>(number_of(token)));
   constexpr std::size_t longest = 32;
   std::string out = "bytes ";
   for (const char byte : token.value.substr(0, longest)) {
@@ -129,15 +129,15 @@ std::pair<std::string, std::string> from_difference(std::span<Token> got, std::s
   Token& left = got[part];
   Token& right = wanted[part];
   if (left.is == Token::open && right.is == Token::open) {
-    return {text("length or type id ", left.number), text(right.number)};
+    return {str_cat("length or type id ", left.number), str_cat(right.number)};
   }
-  std::string prefix = got.size() > 1 ? text("part ", part, " on: ") : "";
+  std::string prefix = got.size() > 1 ? str_cat("part ", part, " on: ") : "";
   if (left.is == Token::bytes && right.is == Token::bytes &&
       left.field->layout.number == Number::none) {
     const auto same = std::ranges::mismatch(left.value, right.value).in1 - left.value.begin();
     left.value.remove_prefix(same);
     right.value.remove_prefix(same);
-    prefix += text("byte ", same, " on: ");
+    prefix += str_cat("byte ", same, " on: ");
   }
   return {prefix + value_text(got.subspan(part)), value_text(wanted.subspan(part))};
 }
@@ -146,22 +146,23 @@ std::string type_text(const Field& encoded) {
   const Field& field = decoded(encoded);
   std::string parts;
   for (const Field& child : field.children)
-    parts += text(parts.empty() ? "" : ", ", child.name, ": ", type_text(child));
-  return parts.empty() ? field.format : text(field.format, "<", parts, ">");
+    parts += str_cat(parts.empty() ? "" : ", ", child.name, ": ", type_text(child));
+  return parts.empty() ? field.format : str_cat(field.format, "<", parts, ">");
 }
 
 }  // namespace
 
-void compare_rows(Typed actual, Typed expected, const CompareOptions& options, Comparison& out) {
+void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& options,
+                  Comparison& out) {
   const Path path{.name = expected.field.name};
   if (actual.array.length != expected.array.length) {
-    throw InvalidArgument{text("cannot compare ", actual.array.length, " rows with the expected ",
-                               expected.array.length)};
+    throw InvalidArgument{str_cat("cannot compare ", actual.array.length,
+                                  " rows with the expected ", expected.array.length)};
   }
   if (!same_values(actual.field, expected.field)) {
-    throw InvalidArgument{text(path.describe(), " cannot be compared: its type (format ",
-                               quote(type_text(actual.field)), ") is not the expected one (",
-                               quote(type_text(expected.field)), ")")};
+    throw InvalidArgument{str_cat(path.describe(), " cannot be compared: its type (format ",
+                                  quote(type_text(actual.field)), ") is not the expected one (",
+                                  quote(type_text(expected.field)), ")")};
   }
   Tokens got;
   Tokens wanted;

@@ -6,13 +6,14 @@
 namespace nock::detail {
 
 /// An array on the host, with its type.
-struct Typed {
+struct TypedArray {
   const Field& field;
   const Array& array;
 };
 
 /// Adds the rows that differ to `out`, under the name of `expected`. Throws `InvalidArgument` if
 /// the two have different lengths, or hold different kinds of value.
-void compare_rows(Typed actual, Typed expected, const CompareOptions& options, Comparison& out);
+void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& options,
+                  Comparison& out);
 
 }  // namespace nock::detail

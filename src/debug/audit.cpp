@@ -122,15 +122,15 @@ std::int64_t AuditReport::bytes_on_device() const noexcept {
 std::string AuditReport::text() const {
   std::map<std::string, std::int64_t> counts;
   for (const AuditedCopy& copy : copies) {
-    ++counts[detail::text("copy of ", detail::size_text(copy.bytes), " from ",
-                          detail::space_name(copy.from), " to ", detail::space_name(copy.to),
-                          " memory", copy.blocks ? ", blocking" : "")];
+    ++counts[detail::str_cat("copy of ", detail::size_text(copy.bytes), " from ",
+                             detail::space_name(copy.from), " to ", detail::space_name(copy.to),
+                             " memory", copy.blocks ? ", blocking" : "")];
   }
   for (const std::string& wait : waits) ++counts["wait: " + wait];
   std::string lines;
   for (const auto& [line, times] : counts) {
-    lines += detail::text(lines.empty() ? "" : "\n", line,
-                          times > 1 ? detail::text(" (", times, " times)") : "");
+    lines += detail::str_cat(lines.empty() ? "" : "\n", line,
+                             times > 1 ? detail::str_cat(" (", times, " times)") : "");
   }
   return lines.empty() ? "no copy and no wait" : lines;
 }

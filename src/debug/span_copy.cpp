@@ -25,8 +25,8 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
   if (span.kind == Space::pageable) return nullptr;
   const PointerAttributes found = locate_anywhere(span.data);
   const auto refuse = [&](const auto&... why) {
-    throw InvalidArgument{text("the ", side, " of a copy, at ", address_text(span.data), ", ",
-                               why..., describe_buffers(std::array{span.data})),
+    throw InvalidArgument{str_cat("the ", side, " of a copy, at ", address_text(span.data), ", ",
+                                  why..., describe_buffers(std::array{span.data})),
                           0, where};
   };
   if (!can_stand_for(found.space, span.kind)) {
@@ -58,10 +58,11 @@ void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef&
                    SourceLine where) {
   if (to.count != from.count) {
     throw InvalidArgument{
-        text("cannot copy ", from.count, " elements to ", to.count, "; take a subspan"), 0, where};
+        str_cat("cannot copy ", from.count, " elements to ", to.count, "; take a subspan"), 0,
+        where};
   }
   if (to.count > max_bytes / width) {
-    throw InvalidArgument{text("no memory holds ", to.count, " elements"), 0, where};
+    throw InvalidArgument{str_cat("no memory holds ", to.count, " elements"), 0, where};
   }
   const auto bytes = static_cast<int64_t>(to.count * width);
   if (bytes == 0) return;

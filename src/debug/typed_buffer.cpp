@@ -46,15 +46,15 @@ BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, st
                            const BufferOptions& options, SourceLine where) {
   alignment = std::max(alignment, options.alignment);
   if (!std::has_single_bit(options.alignment) || alignment > widest_alignment) {
-    throw InvalidArgument{text("an alignment must be a power of two up to 256, not ",
-                               alignment > widest_alignment ? alignment : options.alignment),
+    throw InvalidArgument{str_cat("an alignment must be a power of two up to 256, not ",
+                                  alignment > widest_alignment ? alignment : options.alignment),
                           0, where};
   }
   Backend& backend = backend_for(options, where);
   if (count == 0) return nullptr;
   if (count > max_bytes / width) {
-    throw OutOfMemory{text("cannot allocate ", count, " elements of ", width, " bytes for ",
-                           label(options), ": no machine has that much; retrying cannot help"),
+    throw OutOfMemory{str_cat("cannot allocate ", count, " elements of ", width, " bytes for ",
+                              label(options), ": no machine has that much; retrying cannot help"),
                       0, where};
   }
   try {
@@ -62,10 +62,10 @@ BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, st
                                     static_cast<int64_t>(alignment), options, where);
     if (reinterpret_cast<std::uintptr_t>(block->data()) % alignment == 0) return block;
   } catch (const OutOfMemory& error) {
-    throw OutOfMemory{text(label(options), " of ", count * width, " bytes: ", error.what()),
+    throw OutOfMemory{str_cat(label(options), " of ", count * width, " bytes: ", error.what()),
                       error.vendor_code(), where};
   }
-  throw Unsupported{text("the device's allocator does not align to ", alignment), 0, where};
+  throw Unsupported{str_cat("the device's allocator does not align to ", alignment), 0, where};
 }
 
 /// What `allocate` has handed out.
@@ -98,8 +98,8 @@ void RawBuffer::reset(SourceLine where) noexcept {
 }
 
 void throw_outside(std::size_t first, std::size_t count, std::size_t size, SourceLine where) {
-  throw InvalidArgument{text(count, " elements from ", first, " on do not fit a span of ", size), 0,
-                        where};
+  throw InvalidArgument{str_cat(count, " elements from ", first, " on do not fit a span of ", size),
+                        0, where};
 }
 
 }  // namespace detail
@@ -124,8 +124,8 @@ void deallocate(void* address, SourceLine where) {
   lock.unlock();
   if (node) return node.mapped()->prepare_to_free(where);
   const std::string known = describe_buffers(std::array<const void*, 1>{address});
-  throw MemoryFault{text("double or invalid free: ", address_text(address),
-                         " is not a live result of nock::allocate", known),
+  throw MemoryFault{str_cat("double or invalid free: ", address_text(address),
+                            " is not a live result of nock::allocate", known),
                     0, where};
 }
 

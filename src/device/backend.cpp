@@ -35,7 +35,7 @@ void Backend::require_alive() const {
   if (generation_ != fork_generation()) throw_forked(name_);
   const Lock lock{loss_mutex_};
   if (!first_loss_) return;
-  throw DeviceLost{text(name_, " is lost; the first error was: ", first_loss_->what()),
+  throw DeviceLost{str_cat(name_, " is lost; the first error was: ", first_loss_->what()),
                    first_loss_->vendor_code()};
 }
 
@@ -59,8 +59,8 @@ void Backend::forget_loss() noexcept {
 }
 
 void throw_forked(const std::string& what) {
-  throw DeviceUnavailable{text(what, " was in use before this process was forked, and does not ",
-                               "survive a fork; start processes with 'spawn' instead")};
+  throw DeviceUnavailable{str_cat(what, " was in use before this process was forked, and does not ",
+                                  "survive a fork; start processes with 'spawn' instead")};
 }
 
 }  // namespace nock::detail

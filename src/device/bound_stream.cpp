@@ -72,7 +72,7 @@ BoundStream BoundStream::after_all(std::span<const EventPtr> events, Backend& ba
   if (!stream.named()) return backend.attached<OwnStreams>().after(events);
   if (const Backend* owner = Access::backend(stream); owner && owner != &backend) {
     throw InvalidArgument{
-        text("the stream belongs to ", owner->name(), ", but the work is on ", backend.name())};
+        str_cat("the stream belongs to ", owner->name(), ", but the work is on ", backend.name())};
   }
   const BoundStream bound{&backend, stream.native()};
   for (const EventPtr& event : events) bound.wait(event);

@@ -20,9 +20,10 @@ std::shared_ptr<const DeviceCallbacks> callbacks_for(ArrowDeviceType type) noexc
 
 std::shared_ptr<const DeviceCallbacks> require_callbacks(Device device) {
   if (auto found = callbacks_for(device.type())) return found;
-  throw Unsupported{text("nock has no backend for ", device.name(),
-                         ", so it cannot read, write or wait for that memory; it can hold it, ",
-                         "select columns and export it, and copy it after set_device_callbacks")};
+  throw Unsupported{
+      str_cat("nock has no backend for ", device.name(),
+              ", so it cannot read, write or wait for that memory; it can hold it, ",
+              "select columns and export it, and copy it after set_device_callbacks")};
 }
 
 }  // namespace detail
@@ -31,7 +32,7 @@ void set_device_callbacks(ArrowDeviceType type, DeviceCallbacks callbacks) {
   using namespace detail;
   if (!is_known_device_type(type) || type == ARROW_DEVICE_CPU) {
     throw InvalidArgument{
-        text("callbacks need an Arrow device type other than the CPU, not ", type)};
+        str_cat("callbacks need an Arrow device type other than the CPU, not ", type)};
   }
   if (!callbacks.wait != !callbacks.read) throw InvalidArgument{"give both callbacks, or neither"};
   immortal<Registered>()[type].set(

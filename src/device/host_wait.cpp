@@ -60,8 +60,8 @@ Clock::duration HostWait::check() {
   if (waited >= (patience_ ? *patience_ : default_patience())) {
     count(&Stats::timeouts);
     log(LogLevel::warning, "timed out waiting for ", what_);
-    throw Timeout{
-        text("gave up after ", waited / 1ms, " ms of waiting for ", what_, "; retrying may help")};
+    throw Timeout{str_cat("gave up after ", waited / 1ms, " ms of waiting for ", what_,
+                          "; retrying may help")};
   }
   if (now - last_check_ > 20ms) {
     last_check_ = now;

@@ -112,7 +112,7 @@ std::string suspects(ContextKey context, bool is_fatal) {
   const auto describe = immortal<BufferDescriber>().get();
   for (const Entry& each : found) {
     const Launch& launch = each.launch;
-    lines += text("\n  ", first_argument(launch.text), " at ", line_text(launch.where));
+    lines += str_cat("\n  ", first_argument(launch.text), " at ", line_text(launch.where));
     if (describe && launch.addresses[0]) lines += (*describe)(launch.addresses, each.position);
   }
   return "\nKernels launched since the last good checkpoint:" + lines;
@@ -126,13 +126,13 @@ DeviceLost explain_loss(ContextKey context, const std::string& message, int vend
     if (const auto describe = immortal<BufferDescriber>().get())
       causes += (*describe)({}, UINT64_MAX);
   }
-  DeviceLost first{text(message, "; the device is unusable until the process restarts", causes),
+  DeviceLost first{str_cat(message, "; the device is unusable until the process restarts", causes),
                    vendor_code, where};
   Log& log = immortal<Log>();
   const Lock lock{log.mutex};
   const auto [known, is_first] = log.first_losses.try_emplace(context, first.what());
   if (is_first) return first;
-  return DeviceLost{text(message, "; the first error was: ", known->second), vendor_code, where};
+  return DeviceLost{str_cat(message, "; the first error was: ", known->second), vendor_code, where};
 }
 
 bool has_reported_loss(ContextKey context) noexcept {

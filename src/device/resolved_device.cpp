@@ -33,17 +33,18 @@ const DeviceKind& kind_named(std::string_view name) {
     if (kind.name == name) return kind;
   }
   if (!name.empty() && std::ranges::find(type_names, name) != type_names.end()) {
-    throw DeviceUnavailable{text("nock has no backend for ", quote(name))};
+    throw DeviceUnavailable{str_cat("nock has no backend for ", quote(name))};
   }
   for (const DeviceKind& kind : device_kinds()) known += ", " + quote(kind.name);
-  throw InvalidArgument{text("there is no device called ", quote(name), "; the names are ", known)};
+  throw InvalidArgument{
+      str_cat("there is no device called ", quote(name), "; the names are ", known)};
 }
 
 void require_present(const DeviceKind& kind, int64_t index) {
   const int count = kind.platform().count();
   if (index >= 0 && index < count) return;
-  throw DeviceUnavailable{
-      text(kind.name, ":", index, " does not exist: this process sees ", count, " of that kind")};
+  throw DeviceUnavailable{str_cat(kind.name, ":", index, " does not exist: this process sees ",
+                                  count, " of that kind")};
 }
 
 Device parse_device(std::string_view name) {
@@ -55,7 +56,7 @@ Device parse_device(std::string_view name) {
   } else {
     const auto [end, error] = std::from_chars(name.begin() + colon + 1, name.end(), index);
     if (error != std::errc{} || end != name.end() || index < 0) {
-      throw InvalidArgument{text("the device ", quote(name), " needs an index, as in 'cuda:0'")};
+      throw InvalidArgument{str_cat("the device ", quote(name), " needs an index, as in 'cuda:0'")};
     }
   }
   require_present(kind, index);
@@ -127,8 +128,9 @@ ResolvedDevice ResolvedDevice::of_import(Device device) {
 Backend& ResolvedDevice::require_backend() const {
   if (backend) return *backend;
   require_callbacks(device);
-  throw Unsupported{text("nock has no backend for ", device.name(), ", and its callbacks can only ",
-                         "wait on the host and read; copy the data to another device first")};
+  throw Unsupported{str_cat("nock has no backend for ", device.name(),
+                            ", and its callbacks can only ",
+                            "wait on the host and read; copy the data to another device first")};
 }
 
 }  // namespace detail
@@ -162,10 +164,10 @@ std::vector<std::pair<std::string, std::string>> Device::properties() const {
 std::string Device::name() const {
   if (type_ == ARROW_DEVICE_CPU) return "cpu";
   if (const auto* kind = detail::kind_of(*this)) {
-    return detail::text(kind->name, ":", id_ - kind->first_id);
+    return detail::str_cat(kind->name, ":", id_ - kind->first_id);
   }
-  if (!detail::is_known_device_type(type_)) return detail::text("type_", type_, ":", id_);
-  return detail::text(detail::type_names[static_cast<std::size_t>(type_)], ":", id_);
+  if (!detail::is_known_device_type(type_)) return detail::str_cat("type_", type_, ":", id_);
+  return detail::str_cat(detail::type_names[static_cast<std::size_t>(type_)], ":", id_);
 }
 
 Destination Destination::first_of(const std::vector<std::string>& names) {
@@ -182,7 +184,7 @@ Destination Destination::first_of(const std::vector<std::string>& names) {
       return result;
     } catch (const DeviceUnavailable& error) {
       if (candidates.size() == 1) throw;
-      result.passed_over_ += detail::text(result.passed_over_.empty() ? "" : "; ", error.what());
+      result.passed_over_ += detail::str_cat(result.passed_over_.empty() ? "" : "; ", error.what());
     }
   }
   throw DeviceUnavailable{"none of the devices can be used: " + result.passed_over_};

@@ -117,8 +117,8 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
 std::size_t OpenLease::writable_column(int64_t column) const {
   const std::size_t index = column_index(*data_.field, column);
   if (is_writable(data_.field->children[index])) return index;
-  throw Unsupported{text(Path{}.child(*data_.field, index).describe(),
-                         " cannot be written: a lease covers fixed-width columns alone")};
+  throw Unsupported{str_cat(Path{}.child(*data_.field, index).describe(),
+                            " cannot be written: a lease covers fixed-width columns alone")};
 }
 
 DeviceArray OpenLease::values(int64_t column) {
@@ -139,7 +139,7 @@ DeviceArray OpenLease::values(int64_t column) {
 DeviceArray OpenLease::validity(int64_t column) {
   const std::size_t index = writable_column(column);
   if ((data_.field->children[index].flags & ARROW_FLAG_NULLABLE) == 0) {
-    throw Unsupported{text(Path{}.child(*data_.field, index).describe(), " is not nullable")};
+    throw Unsupported{str_cat(Path{}.child(*data_.field, index).describe(), " is not nullable")};
   }
   Array& array = data_.array.children[index];
   bitmaps_given_out_.reserve(bitmaps_given_out_.size() + 1);
@@ -187,8 +187,8 @@ void OpenLease::admit(const std::optional<StreamRef>& consumer) {
 
 ArrayResult OpenLease::close() {
   if (const long tensors = holders(writers_) - 1; tensors > 0) {
-    throw Leased{text("a lease cannot close while ", tensors, " of its tensors ",
-                      tensors == 1 ? "is" : "are", " alive; delete them first")};
+    throw Leased{str_cat("a lease cannot close while ", tensors, " of its tensors ",
+                         tensors == 1 ? "is" : "are", " alive; delete them first")};
   }
   const Meter meter;
   auto closed = std::make_shared<DeviceArray>(data_);

@@ -66,17 +66,18 @@ Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target
     if (from == to || (spec.may_relabel && can_relabel(from, to))) continue;
     if (!from.backend) {
       return copy_receipt(Reason::no_backend,
-                          text("from ", from.device.name(), " to ", to.device.name(),
-                               ", through the application's callbacks"));
+                          str_cat("from ", from.device.name(), " to ", to.device.name(),
+                                  ", through the application's callbacks"));
     }
     if (from.device == to.device) {
       return copy_receipt(Reason::other_context,
-                          text("the memory belongs to ", from.backend->name()));
+                          str_cat("the memory belongs to ", from.backend->name()));
     }
     return copy_receipt(Reason::different_device,
                         "from " + from.device.name() + " to " + to.device.name());
   }
-  if (chunks.size() > 1) return copy_receipt(Reason::chunks_joined, text(chunks.size(), " chunks"));
+  if (chunks.size() > 1)
+    return copy_receipt(Reason::chunks_joined, str_cat(chunks.size(), " chunks"));
   const DeviceArray& only = *chunks.front();
   if (!same_formats(*only.field, target)) {
     return copy_receipt(Reason::layout,
@@ -84,8 +85,8 @@ Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target
   }
   if (!spec.takes(only.array, only.array.offset)) {
     return copy_receipt(Reason::misaligned,
-                        text("the consumer needs buffers aligned to ", spec.alignment,
-                             spec.offsets ? "" : ", and no offsets"));
+                        str_cat("the consumer needs buffers aligned to ", spec.alignment,
+                                spec.offsets ? "" : ", and no offsets"));
   }
   if (options.copy == Copy::always)
     return copy_receipt(Reason::copy_requested, "a copy was asked for");
@@ -111,7 +112,7 @@ TargetSpec TargetSpec::of(const Accepts& accepts, const ResolvedDevice& current)
 
 void TargetSpec::set_alignment(int bytes) {
   if (bytes < 1 || bytes > buffer_alignment || !std::has_single_bit(static_cast<unsigned>(bytes))) {
-    throw InvalidArgument{text("an alignment must be a power of two up to 64, not ", bytes)};
+    throw InvalidArgument{str_cat("an alignment must be a power of two up to 64, not ", bytes)};
   }
   alignment = bytes;
 }

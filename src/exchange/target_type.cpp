@@ -72,9 +72,9 @@ void check_order(const Field& from, const Field& to, const Path& path) {
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     const std::string& name = to.children[i].name;
     if (name == from.children[i].name || !replaced.contains(name)) continue;
-    throw Unsupported{
-        text(path.describe(), " has ", quote(name), " in another position than the schema does; ",
-             "a schema matches fields by position, so select them in that order first")};
+    throw Unsupported{str_cat(
+        path.describe(), " has ", quote(name), " in another position than the schema does; ",
+        "a schema matches fields by position, so select them in that order first")};
   }
 }
 
@@ -85,12 +85,12 @@ void check_convertible(const Field& from, const Field& to, const Path& path,
       return (field.dictionary ? "a dictionary with codes " : "") + quote(field.format);
     };
     throw Unsupported{
-        text(path.describe(), " is ", type(from), " and cannot become ", type(to),
-             ": a schema converts between layouts of the same values, and casts nothing")};
+        str_cat(path.describe(), " is ", type(from), " and cannot become ", type(to),
+                ": a schema converts between layouts of the same values, and casts nothing")};
   }
   if (from.children.size() != to.children.size()) {
-    throw InvalidArgument{text(path.describe(), " has ", from.children.size(),
-                               " fields, but the requested schema has ", to.children.size())};
+    throw InvalidArgument{str_cat(path.describe(), " has ", from.children.size(),
+                                  " fields, but the requested schema has ", to.children.size())};
   }
   check_order(from, to, path);
   for (std::size_t i = 0; i < from.children.size(); ++i) {
@@ -119,7 +119,7 @@ bool allows(const Layouts& layouts, std::string_view format, bool is_codes) noex
 
 std::string first_difference(const Field& from, const Field& to, const Path& path) {
   if (from.format != to.format) {
-    return text(path.describe(), " from ", quote(from.format), " to ", quote(to.format));
+    return str_cat(path.describe(), " from ", quote(from.format), " to ", quote(to.format));
   }
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     if (same_formats(from.children[i], to.children[i])) continue;

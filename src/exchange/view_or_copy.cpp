@@ -18,7 +18,7 @@ std::vector<const DeviceArray*> chunks_that_matter(std::span<const DeviceArrayPt
   for (const DeviceArrayPtr& chunk : chunks) {
     if (!same_type(*chunk->field, *chunks.front()->field)) {
       throw InvalidArgument{
-          text("chunk ", &chunk - chunks.data(), " differs in type from the first")};
+          str_cat("chunk ", &chunk - chunks.data(), " differs in type from the first")};
     }
     chunk->probe();
     if (chunk->array.length > 0) kept.push_back(chunk.get());
@@ -33,7 +33,7 @@ void check_nullability(const Field& from, const Field& to, const Array& array,
   if (&from == &to) return;
   if ((from.flags & ~to.flags & ARROW_FLAG_NULLABLE) != 0 &&
       (data ? null_count(array, *data) : array.null_count.get()) > 0) {
-    throw Unsupported{text(path.describe(), " has nulls, but the requested schema allows none")};
+    throw Unsupported{str_cat(path.describe(), " has nulls, but the requested schema allows none")};
   }
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     check_nullability(from.children[i], to.children[i], array.children[i], data,
@@ -190,8 +190,8 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destinati
 
 void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
   if (receipt.zero_copy || copy != Copy::never) return;
-  throw CopyRequired{receipt.reason, text("a copy is needed (", name(receipt.reason), ": ",
-                                          receipt.detail, "), but copying was ruled out")};
+  throw CopyRequired{receipt.reason, str_cat("a copy is needed (", name(receipt.reason), ": ",
+                                             receipt.detail, "), but copying was ruled out")};
 }
 
 void note_fallback(const TargetSpec& spec, Receipt& receipt) {
@@ -202,8 +202,8 @@ void note_fallback(const TargetSpec& spec, Receipt& receipt) {
 
 void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done) {
   receipt.reason = Reason::no_kernel;
-  receipt.detail += text(receipt.detail.empty() ? "" : "; ", "nock has no kernels for ",
-                         location.device.name(), ", so the host ", done, " the data");
+  receipt.detail += str_cat(receipt.detail.empty() ? "" : "; ", "nock has no kernels for ",
+                            location.device.name(), ", so the host ", done, " the data");
 }
 
 void merge_receipt(Receipt& total, const Receipt& part) {

@@ -11,7 +11,7 @@ namespace nock::detail {
 
 /// What crosses between processes, as these very bytes. Every version starts with the same two
 /// members.
-struct Descriptor {
+struct IpcDescriptor {
   static constexpr std::uint32_t current_version = 1;
 
   std::array<char, 8> magic{'n', 'o', 'c', 'k', '-', 'i', 'p', 'c'};
@@ -20,7 +20,7 @@ struct Descriptor {
   /// The kernel's boot id, as text.
   std::array<char, 40> host{};
   std::uint64_t process_namespace = 0;
-  SharedFile::Address ticket{};
+  SharedFile::Address lock_file{};
   /// Random, so that no later share passes for this one.
   std::array<std::uint64_t, 2> token{};
   DeviceIdentity device{};
@@ -29,16 +29,17 @@ struct Descriptor {
   IpcHandle event{};
 
   /// With this host and a new token.
-  static Descriptor fresh();
+  static IpcDescriptor fresh();
   /// Throws unless the bytes are a descriptor of this version, from this host.
-  static Descriptor parse(std::span<const std::byte> bytes);
+  static IpcDescriptor parse(std::span<const std::byte> bytes);
 
   [[nodiscard]] std::span<const std::byte> as_bytes() const noexcept {
     return std::as_bytes(std::span{this, 1});
   }
-  [[nodiscard]] std::string ticket_name() const;
+  [[nodiscard]] std::string lock_file_name() const;
 };
 
-static_assert(std::has_unique_object_representations_v<Descriptor> && sizeof(Descriptor) == 240);
+static_assert(std::has_unique_object_representations_v<IpcDescriptor> &&
+              sizeof(IpcDescriptor) == 240);
 
 }  // namespace nock::detail

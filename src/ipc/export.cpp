@@ -11,9 +11,9 @@
 namespace nock::detail {
 namespace {
 
-struct Offers {
+struct IpcExports {
   ForkSafeMutex mutex;
-  std::map<decltype(Descriptor::token), IpcExport*> by_token;
+  std::map<decltype(IpcDescriptor::token), IpcExport*> by_token;
 };
 
 /// Null unless the batch is all that a shareable allocation holds.
@@ -41,7 +41,7 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
       location.space == Space::device && location.backend ? location.backend->ipc() : nullptr;
   if (!ipc) {
     throw Unsupported{
-        text("memory on ", location.device.name(), " cannot be shared with another process")};
+        str_cat("memory on ", location.device.name(), " cannot be shared with another process")};
   }
   if (batch->location == location && copy != Copy::always && sole_allocation(*batch))
     return {batch};
@@ -65,24 +65,25 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
 
 std::shared_ptr<IpcExport> IpcExport::make(DeviceArrayPtr batch) {
   return {std::make_unique<IpcExport>(std::move(batch)).release(),
-          [](IpcExport* offer) { end_ipc_hold(std::unique_ptr<IpcHold>{offer}); }};
+          [](IpcExport* exported) { end_ipc_hold(std::unique_ptr<IpcHold>{exported}); }};
 }
 
-IpcExport::IpcExport(DeviceArrayPtr batch) : batch_(std::move(batch)), ticket_(issue_ticket()) {
-  auto& offers = immortal<Offers>();
-  const Lock lock{offers.mutex};
-  offers.by_token[descriptor_.token] = this;
+IpcExport::IpcExport(DeviceArrayPtr batch)
+    : batch_(std::move(batch)), lock_file_(create_lock_file()) {
+  auto& exports = immortal<IpcExports>();
+  const Lock lock{exports.mutex};
+  exports.by_token[descriptor_.token] = this;
   count(&Stats::live_shares);
 }
 
 IpcExport::~IpcExport() {
-  auto& offers = immortal<Offers>();
-  const Lock lock{offers.mutex};
-  offers.by_token.erase(descriptor_.token);
+  auto& exports = immortal<IpcExports>();
+  const Lock lock{exports.mutex};
+  exports.by_token.erase(descriptor_.token);
   count(&Stats::live_shares, -1);
 }
 
-Ticket IpcExport::issue_ticket() {
+IpcLockFile IpcExport::create_lock_file() {
   Backend& backend = *batch_->location.backend;
   const std::byte* base = nullptr;
   // A batch without buffers has no allocation.
@@ -96,30 +97,30 @@ Ticket IpcExport::issue_ticket() {
   descriptor_.event = event_->handle;
   descriptor_.device_type = batch_->location.device.type();
   descriptor_.device = identity_of(batch_->location.device);
-  return Ticket::issue(descriptor_, write_outline(*batch_, base));
+  return IpcLockFile::create(descriptor_, write_metadata(*batch_, base));
 }
 
-DeviceArrayPtr IpcExport::open_own(const Descriptor& descriptor) {
-  auto& offers = immortal<Offers>();
-  const Lock lock{offers.mutex};
-  const auto found = offers.by_token.find(descriptor.token);
-  if (found == offers.by_token.end() || found->second->is_closed_) throw_stale(descriptor);
-  const IpcExport& offer = *found->second;
-  if (!std::ranges::equal(offer.descriptor_.as_bytes(), descriptor.as_bytes())) throw_altered();
-  offer.ticket_.note_claim();
-  return offer.batch_;
+DeviceArrayPtr IpcExport::open_own(const IpcDescriptor& descriptor) {
+  auto& exports = immortal<IpcExports>();
+  const Lock lock{exports.mutex};
+  const auto found = exports.by_token.find(descriptor.token);
+  if (found == exports.by_token.end() || found->second->is_closed_) throw_stale(descriptor);
+  const IpcExport& exported = *found->second;
+  if (!std::ranges::equal(exported.descriptor_.as_bytes(), descriptor.as_bytes())) throw_altered();
+  exported.lock_file_.note_claim();
+  return exported.batch_;
 }
 
 void IpcExport::stop_awaiting_claims() noexcept {
-  auto& offers = immortal<Offers>();
-  const Lock lock{offers.mutex};
-  for (const auto& [token, offer] : offers.by_token) offer->awaits_claim_ = false;
+  auto& exports = immortal<IpcExports>();
+  const Lock lock{exports.mutex};
+  for (const auto& [token, exported] : exports.by_token) exported->awaits_claim_ = false;
 }
 
 bool IpcExport::try_revoke() noexcept {
-  if (!ticket_.is_this_processes()) return true;
-  is_closed_ = !awaits_claim_ || ticket_.was_claimed();
-  return is_closed_ && ticket_.withdraw();
+  if (!lock_file_.is_this_processes()) return true;
+  is_closed_ = !awaits_claim_ || lock_file_.was_claimed();
+  return is_closed_ && lock_file_.withdraw();
 }
 
 }  // namespace nock::detail

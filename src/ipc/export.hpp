@@ -16,7 +16,7 @@ class IpcExport final : public IpcHold {
   /// `batch` is from `make_shareable`. Dropping the result ends the loan.
   static std::shared_ptr<IpcExport> make(DeviceArrayPtr batch);
   /// For a descriptor of this very process, whose handles it could not open.
-  static DeviceArrayPtr open_own(const Descriptor& descriptor);
+  static DeviceArrayPtr open_own(const IpcDescriptor& descriptor);
   /// Undoes every `keep_until_opened`.
   static void stop_awaiting_claims() noexcept;
 
@@ -24,17 +24,17 @@ class IpcExport final : public IpcHold {
   explicit IpcExport(DeviceArrayPtr batch);
   ~IpcExport() override;
 
-  [[nodiscard]] const Descriptor& descriptor() const noexcept { return descriptor_; }
+  [[nodiscard]] const IpcDescriptor& descriptor() const noexcept { return descriptor_; }
   void keep_until_opened() noexcept { awaits_claim_ = true; }
   bool try_revoke() noexcept override;
 
  private:
-  Ticket issue_ticket();
+  IpcLockFile create_lock_file();
 
   DeviceArrayPtr batch_;
-  Descriptor descriptor_ = Descriptor::fresh();
+  IpcDescriptor descriptor_ = IpcDescriptor::fresh();
   std::unique_ptr<Ipc::Event> event_;
-  Ticket ticket_;
+  IpcLockFile lock_file_;
   std::atomic<bool> awaits_claim_ = false;
   std::atomic<bool> is_closed_ = false;
 };

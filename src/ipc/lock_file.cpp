@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t closed_at = 1;
 constexpr int64_t descriptor_at = 2;
-constexpr int64_t outline_at = descriptor_at + sizeof(Descriptor);
+constexpr int64_t metadata_at = descriptor_at + sizeof(IpcDescriptor);
 
 /// The owner holds a record lock, which a forked child does not inherit. Importers hold the other
 /// kind, `flock`, of which one process can have several.
@@ -27,71 +27,72 @@ struct flock owners_lock() noexcept {
 
 }  // namespace
 
-Ticket::Ticket(SharedFile file, std::int32_t owner) noexcept
+IpcLockFile::IpcLockFile(SharedFile file, std::int32_t owner) noexcept
     : file_(std::move(file)), owner_(owner), generation_(fork_generation()) {}
 
-Ticket::~Ticket() {
+IpcLockFile::~IpcLockFile() {
   // Closing would not be enough if a forked child has the file too.
   if (file_.descriptor() >= 0 && is_this_processes()) flock(file_.descriptor(), LOCK_UN);
 }
 
-Ticket Ticket::issue(Descriptor& descriptor, std::span<const std::byte> outline) {
-  SharedFile file = SharedFile::create(descriptor.ticket_name(), outline_at);
-  descriptor.ticket = file.address();
+IpcLockFile IpcLockFile::create(IpcDescriptor& descriptor, std::span<const std::byte> metadata) {
+  SharedFile file = SharedFile::create(descriptor.lock_file_name(), metadata_at);
+  descriptor.lock_file = file.address();
   file.write(descriptor_at, descriptor.as_bytes());
-  file.write(outline_at, outline);
+  file.write(metadata_at, metadata);
   struct flock lock = owners_lock();
   if (fcntl(file.descriptor(), F_SETLK, &lock) != 0) throw_system_error("locking a share's file");
-  return {std::move(file), descriptor.ticket.process};
+  return {std::move(file), descriptor.lock_file.process};
 }
 
-Ticket Ticket::claim(const Descriptor& descriptor) {
-  std::optional<SharedFile> file = SharedFile::open(descriptor.ticket, descriptor.ticket_name());
+IpcLockFile IpcLockFile::claim(const IpcDescriptor& descriptor) {
+  std::optional<SharedFile> file =
+      SharedFile::open(descriptor.lock_file, descriptor.lock_file_name());
   if (!file) throw_stale(descriptor);
   if (flock(file->descriptor(), LOCK_SH | LOCK_NB) != 0) {
     errno == EWOULDBLOCK ? throw_stale(descriptor) : throw_system_error("locking a share's file");
   }
-  Ticket ticket{std::move(*file), descriptor.ticket.process};
-  const std::vector<std::byte> issued = ticket.file_.read(descriptor_at, sizeof descriptor);
-  if (ticket.file_.read(closed_at, 1) != std::vector{std::byte{}}) throw_stale(descriptor);
+  IpcLockFile lock_file{std::move(*file), descriptor.lock_file.process};
+  const std::vector<std::byte> issued = lock_file.file_.read(descriptor_at, sizeof descriptor);
+  if (lock_file.file_.read(closed_at, 1) != std::vector{std::byte{}}) throw_stale(descriptor);
   if (!std::ranges::equal(issued, descriptor.as_bytes())) throw_altered();
-  ticket.require_living_owner();
-  ticket.note_claim();
-  return ticket;
+  lock_file.require_living_owner();
+  lock_file.note_claim();
+  return lock_file;
 }
 
-void Ticket::note_claim() const { file_.write(0, std::array{std::byte{1}}); }
+void IpcLockFile::note_claim() const { file_.write(0, std::array{std::byte{1}}); }
 
-bool Ticket::was_claimed() const noexcept {
+bool IpcLockFile::was_claimed() const noexcept {
   char mark = 0;
   return pread(file_.descriptor(), &mark, 1, 0) == 1 && mark != 0;
 }
 
-bool Ticket::withdraw() const noexcept {
+bool IpcLockFile::withdraw() const noexcept {
   const char mark = 1;
   return pwrite(file_.descriptor(), &mark, 1, closed_at) == 1 &&
          flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0;
 }
 
-std::vector<std::byte> Ticket::outline() const {
-  return file_.read(outline_at, std::max<int64_t>(0, file_.size() - outline_at));
+std::vector<std::byte> IpcLockFile::metadata() const {
+  return file_.read(metadata_at, std::max<int64_t>(0, file_.size() - metadata_at));
 }
 
-void Ticket::require_living_owner() const {
+void IpcLockFile::require_living_owner() const {
   struct flock lock = owners_lock();
   if (fcntl(file_.descriptor(), F_GETLK, &lock) != 0)
     throw_system_error("asking after a share's owner");
   if (lock.l_type != F_UNLCK) return;
-  throw ProducerError{text("process ", owner_, ", which shared the batch, has ended; to keep a ",
-                           "batch beyond its owner, copy it first"),
+  throw ProducerError{str_cat("process ", owner_, ", which shared the batch, has ended; to keep a ",
+                              "batch beyond its owner, copy it first"),
                       EOWNERDEAD};
 }
 
-bool Ticket::is_this_processes() const noexcept { return generation_ == fork_generation(); }
+bool IpcLockFile::is_this_processes() const noexcept { return generation_ == fork_generation(); }
 
-void throw_stale(const Descriptor& descriptor) {
-  throw ProducerError{text("the descriptor is stale: process ", descriptor.ticket.process,
-                           " has closed that share, or has ended"),
+void throw_stale(const IpcDescriptor& descriptor) {
+  throw ProducerError{str_cat("the descriptor is stale: process ", descriptor.lock_file.process,
+                              " has closed that share, or has ended"),
                       ESTALE};
 }
 

@@ -9,16 +9,16 @@ namespace nock::detail {
 ///
 /// It holds a byte that an importer sets, one that closing sets, the descriptor, and the outline of
 /// the batch.
-class Ticket {
+class IpcLockFile {
  public:
-  /// The owner's. Fills in `descriptor.ticket`.
-  static Ticket issue(Descriptor& descriptor, std::span<const std::byte> outline);
+  /// The owner's. Fills in `descriptor.lock_file`.
+  static IpcLockFile create(IpcDescriptor& descriptor, std::span<const std::byte> metadata);
   /// An importer's. Throws unless a living owner issued exactly this descriptor, and has not
   /// withdrawn it.
-  static Ticket claim(const Descriptor& descriptor);
+  static IpcLockFile claim(const IpcDescriptor& descriptor);
 
-  Ticket(Ticket&&) noexcept = default;
-  ~Ticket();
+  IpcLockFile(IpcLockFile&&) noexcept = default;
+  ~IpcLockFile();
 
   /// The owner's.
   [[nodiscard]] bool was_claimed() const noexcept;
@@ -27,21 +27,21 @@ class Ticket {
   [[nodiscard]] bool withdraw() const noexcept;
 
   /// An importer's.
-  [[nodiscard]] std::vector<std::byte> outline() const;
+  [[nodiscard]] std::vector<std::byte> metadata() const;
   void require_living_owner() const;
 
   /// False in a forked child, to which the locks do not belong.
   [[nodiscard]] bool is_this_processes() const noexcept;
 
  private:
-  Ticket(SharedFile file, std::int32_t owner) noexcept;
+  IpcLockFile(SharedFile file, std::int32_t owner) noexcept;
 
   SharedFile file_;
   std::int32_t owner_;
   std::uint32_t generation_;
 };
 
-[[noreturn]] void throw_stale(const Descriptor& descriptor);
+[[noreturn]] void throw_stale(const IpcDescriptor& descriptor);
 [[noreturn]] void throw_altered();
 
 }  // namespace nock::detail

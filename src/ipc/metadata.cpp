@@ -11,12 +11,12 @@ namespace {
 constexpr int64_t no_buffer = -1;
 
 [[noreturn]] void malformed(const char* why) {
-  throw InvalidArray{text("the outline of a shared batch is malformed: ", why)};
+  throw InvalidArray{str_cat("the outline of a shared batch is malformed: ", why)};
 }
 
-class OutlineWriter {
+class MetadataWriter {
  public:
-  explicit OutlineWriter(const std::byte* base) : base_(base) {}
+  explicit MetadataWriter(const std::byte* base) : base_(base) {}
 
   void node(const Field& field, const Array& array) {
     for (const std::string* each : {&field.format, &field.name, &field.metadata}) {
@@ -25,7 +25,7 @@ class OutlineWriter {
     }
     for (const int64_t each : {field.flags, array.length, array.offset, array.null_count.get()})
       number(each);
-    buffers(std::span{array.buffers}.first(anatomy(field.layout.kind).buffers));
+    buffers(std::span{array.buffers}.first(layout_spec(field.layout.kind).buffers));
     buffers(array.data_buffers);
     number(std::ssize(field.children));
     for (std::size_t i = 0; i < field.children.size(); ++i)
@@ -65,13 +65,13 @@ void check_metadata(std::span<const std::byte> left) {
 
 }  // namespace
 
-std::vector<std::byte> write_outline(const DeviceArray& batch, const std::byte* base) {
-  OutlineWriter writer{base};
+std::vector<std::byte> write_metadata(const DeviceArray& batch, const std::byte* base) {
+  MetadataWriter writer{base};
   writer.node(*batch.field, batch.array);
   return std::move(writer.bytes);
 }
 
-Outline::Outline(std::span<const std::byte> bytes, std::span<const std::byte> memory)
+IpcMetadata::IpcMetadata(std::span<const std::byte> bytes, std::span<const std::byte> memory)
     : left_(bytes), memory_(memory) {
   auto unchecked = std::make_shared<Field>();
   read_node(*unchecked, buffers_, 0);
@@ -79,7 +79,7 @@ Outline::Outline(std::span<const std::byte> bytes, std::span<const std::byte> me
   field_ = import_schema(*export_schema(std::move(unchecked)).get(), Root::batch);
 }
 
-void Outline::read_node(Field& field, Buffers& out, int depth) {
+void IpcMetadata::read_node(Field& field, Buffers& out, int depth) {
   if (depth > max_depth) malformed("it is nested too deeply");
   for (std::string* each : {&field.format, &field.name, &field.metadata}) *each = string();
   check_metadata(std::as_bytes(std::span{field.metadata}));
@@ -107,25 +107,25 @@ void Outline::read_node(Field& field, Buffers& out, int depth) {
   field.dictionary = std::move(values);
 }
 
-std::span<const std::byte> Outline::take(int64_t bytes) {
+std::span<const std::byte> IpcMetadata::take(int64_t bytes) {
   if (bytes < 0 || bytes > std::ssize(left_)) malformed("it is cut short");
   return std::exchange(left_, left_.subspan(bytes)).first(bytes);
 }
 
-int64_t Outline::number() { return load<int64_t>(take(8).data(), 0); }
+int64_t IpcMetadata::number() { return load<int64_t>(take(8).data(), 0); }
 
-int64_t Outline::count() {
+int64_t IpcMetadata::count() {
   const int64_t value = number();
   if (value < 0 || value > std::ssize(left_)) malformed("it is cut short");
   return value;
 }
 
-std::string Outline::string() {
+std::string IpcMetadata::string() {
   const auto bytes = take(number());
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-std::span<const std::byte> Outline::buffer() {
+std::span<const std::byte> IpcMetadata::buffer() {
   const int64_t at = number();
   const int64_t size = number();
   if (at == no_buffer) return {};

@@ -8,12 +8,12 @@
 
 namespace nock::detail {
 
-std::vector<std::byte> write_outline(const DeviceArray& batch, const std::byte* base);
+std::vector<std::byte> write_metadata(const DeviceArray& batch, const std::byte* base);
 
 /// Reading checks only what an import could not.
-class Outline {
+class IpcMetadata {
  public:
-  Outline(std::span<const std::byte> bytes, std::span<const std::byte> memory);
+  IpcMetadata(std::span<const std::byte> bytes, std::span<const std::byte> memory);
 
   [[nodiscard]] const FieldPtr& field() const noexcept { return field_; }
   /// Valid while this object lives.

@@ -34,22 +34,23 @@ class Budget::Claim final : public Watcher {
   std::atomic<bool> is_ahead_ = true;
 };
 
-void Budget::Ticket::hand_over() noexcept {
+void Budget::Reservation::hand_over() noexcept {
   for (const auto& claim : claims_) claim->hand_over();
 }
 
 Budget::Budget(std::optional<int64_t> cap, int64_t staging) : cap_(cap), staging_(staging) {}
 
-bool Budget::has_room(const Ticket& ticket, int64_t bytes) const {
-  const int64_t batch = ticket.bytes() + bytes;
+bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
+  const int64_t batch = reservation.bytes() + bytes;
   if (cap_ && batch > *cap_) {
-    throw OutOfMemory{text(
-        "a batch needs ", size_text(batch), ", but max_bytes is ", size_text(*cap_),
-        ticket.bytes() == 0 ? "; ask for fewer rows"
-                            : "; most of that may be a dictionary, which categories would bound",
-        ", since retrying cannot help")};
+    throw OutOfMemory{
+        str_cat("a batch needs ", size_text(batch), ", but max_bytes is ", size_text(*cap_),
+                reservation.bytes() == 0
+                    ? "; ask for fewer rows"
+                    : "; most of that may be a dictionary, which categories would bound",
+                ", since retrying cannot help")};
   }
-  const int64_t others = totals_->ahead - ticket.bytes();
+  const int64_t others = totals_->ahead - reservation.bytes();
   // Under a hold, released memory cannot come back, so waiting for it would never end.
   const int64_t released = collections_are_held() ? 0 : totals_->released.load();
   if (!cap_)
@@ -58,10 +59,11 @@ bool Budget::has_room(const Ticket& ticket, int64_t bytes) const {
   return others + released <= std::max<int64_t>(0, *cap_ - staging_ - batch);
 }
 
-void Budget::claim(Ticket& ticket, Block& block) {
-  ticket.claims_.reserve(ticket.claims_.size() + 1);
-  block.watch(ticket.claims_.emplace_back(std::make_shared<Claim>(totals_, block.pool_bytes())));
-  ticket.bytes_ += block.pool_bytes();
+void Budget::claim(Reservation& reservation, Block& block) {
+  reservation.claims_.reserve(reservation.claims_.size() + 1);
+  block.watch(
+      reservation.claims_.emplace_back(std::make_shared<Claim>(totals_, block.pool_bytes())));
+  reservation.bytes_ += block.pool_bytes();
 }
 
 }  // namespace nock::detail

@@ -15,7 +15,7 @@ class Budget {
   class Claim;
 
   /// The blocks of one batch.
-  class Ticket {
+  class Reservation {
    public:
     [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
     /// The consumer has asked for the next batch.
@@ -31,8 +31,8 @@ class Budget {
   Budget(std::optional<int64_t> cap, int64_t staging);
 
   /// Whether the ticket's batch may have `bytes` more now. Throws `OutOfMemory` if it never may.
-  [[nodiscard]] bool has_room(const Ticket& ticket, int64_t bytes) const;
-  void claim(Ticket& ticket, Block& block);
+  [[nodiscard]] bool has_room(const Reservation& reservation, int64_t bytes) const;
+  void claim(Reservation& reservation, Block& block);
 
  private:
   struct Totals {

@@ -12,7 +12,7 @@ constexpr int64_t default_rows = 65'536;
 
 void require_at_least(int64_t least, const std::optional<int64_t>& value, const char* name) {
   if (value && *value < least)
-    throw InvalidArgument{text(name, " must be at least ", least, ", not ", *value)};
+    throw InvalidArgument{str_cat(name, " must be at least ", least, ", not ", *value)};
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ std::shared_ptr<Vocabulary> LoaderState::vocabulary_for(const Field& column, int
   return found->second;
 }
 
-Columns::Columns(const LoaderState& recipe, FieldPtr source_type) : source(std::move(source_type)) {
-  if (const auto& names = recipe.options.columns) {
+Columns::Columns(const LoaderState& state, FieldPtr source_type) : source(std::move(source_type)) {
+  if (const auto& names = state.options.columns) {
     for (const std::string& name : *names) positions.push_back(column_named(*source, name));
   } else {
     positions.resize(source->children.size());
@@ -59,7 +59,7 @@ Columns::Columns(const LoaderState& recipe, FieldPtr source_type) : source(std::
   for (const std::size_t position : positions) {
     const Field& column = source->children[position];
     const auto& vocabulary =
-        vocabularies.emplace_back(recipe.vocabulary_for(column, repeats[column.name]++));
+        vocabularies.emplace_back(state.vocabulary_for(column, repeats[column.name]++));
     Field& codes = on_the_way.children.emplace_back(column);
     Field& encoded = result.children.emplace_back(column);
     if (!vocabulary) continue;
@@ -72,14 +72,14 @@ Columns::Columns(const LoaderState& recipe, FieldPtr source_type) : source(std::
     }
     encoded = codes;
     encoded.dictionary = vocabulary->type();
-    encoded.codes = vocabulary->is_fixed()    ? Codes::chosen
-                    : recipe.options.is_shard ? Codes::local
-                                              : Codes::any;
+    encoded.codes = vocabulary->is_fixed()   ? Codes::chosen
+                    : state.options.is_shard ? Codes::local
+                                             : Codes::any;
   }
-  for (const std::string& name : recipe.categorised) {
+  for (const std::string& name : state.categorised) {
     if (repeats[name] != 1)
       throw InvalidArgument{
-          text("categories name ", quote(name), ", which is not one of the loaded columns")};
+          str_cat("categories name ", quote(name), ", which is not one of the loaded columns")};
   }
   plain = std::make_shared<const Field>(std::move(on_the_way));
   delivered = std::make_shared<const Field>(std::move(result));

@@ -27,7 +27,7 @@ struct LoaderState {
 
 /// A pass's columns: which of the source's they are, and what becomes of them.
 struct Columns {
-  Columns(const LoaderState& recipe, FieldPtr source_type);
+  Columns(const LoaderState& state, FieldPtr source_type);
 
   FieldPtr source;
   /// On the way, an encoded column is plain int32.

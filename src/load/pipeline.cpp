@@ -16,7 +16,7 @@ using Held = std::unique_lock<std::mutex>;
 
 /// What one stage leaves for the next.
 template <class Item>
-struct Outlet {
+struct StageQueue {
   std::deque<Item> items;
   bool has_ended = false;
   /// It comes after the items.
@@ -32,37 +32,39 @@ struct Outlet {
 /// What the three threads share. Releasing data can run foreign code, so none does under the lock.
 class Stages {
  public:
-  Stages(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
-      : location_(recipe.spec.location),
-        prefetch_(recipe.options.prefetch),
-        feeder_(recipe, columns) {}
+  Stages(const LoaderState& state, const std::shared_ptr<const Columns>& columns)
+      : location_(state.spec.location),
+        prefetch_(state.options.prefetch),
+        uploader_(state, columns) {}
 
-  void read(Cutter& cutter) noexcept {
+  void read(Rebatcher& rebatcher) noexcept {
     std::exception_ptr error;
     try {
-      for (std::vector<Cut> cuts; await_need_of_cuts() && !(cuts = cutter.next(stop_)).empty();
-           cuts.clear()) {
+      for (std::vector<HostBatch> host_batches;
+           await_need_of_batches() && !(host_batches = rebatcher.next(stop_)).empty();
+           host_batches.clear()) {
         change([&] {
-          if (!stop_) std::ranges::move(cuts, std::back_inserter(cuts_.items));
+          if (!stop_) std::ranges::move(host_batches, std::back_inserter(host_batches_.items));
         });
       }
     } catch (...) {
       error = std::current_exception();
     }
-    change([&] { cuts_.has_ended = true, cuts_.error = error; });
+    change([&] { host_batches_.has_ended = true, host_batches_.error = error; });
   }
 
-  void feed() noexcept {
+  void upload() noexcept {
     const Background background{stop_};
     std::exception_ptr error;
     try {
-      while (const std::optional<Cut> cut = await_cut()) feed_or_leave(*cut);
+      while (const std::optional<HostBatch> host_batch = await_host_batch())
+        upload_or_leave(*host_batch);
     } catch (...) {
       error = std::current_exception();
     }
     Held lock{mutex_};
     loaded_.has_ended = true;
-    loaded_.error = error ? error : cuts_.error;
+    loaded_.error = error ? error : host_batches_.error;
     changed_.notify_all();
     changed_.wait(lock, [&] { return stop_.load(); });
     lock.unlock();
@@ -80,7 +82,7 @@ class Stages {
       if (has_answer()) return;
       if (left_) {
         lock.unlock();
-        return feed_what_was_left(wait);
+        return upload_what_was_left(wait);
       }
       changed_.notify_all();
       if (changed_.wait_for(lock, 1ms, has_answer)) return;
@@ -95,7 +97,7 @@ class Stages {
     Loaded next = loaded_.pop();
     lock.unlock();
     changed_.notify_all();
-    latest_ = std::move(next.ticket);
+    latest_ = std::move(next.reservation);
     return std::move(next.batch);
   }
 
@@ -113,25 +115,26 @@ class Stages {
     changed_.notify_all();
   }
 
-  bool await_need_of_cuts() {
+  bool await_need_of_batches() {
     Held lock{mutex_};
-    changed_.wait(lock, [&] { return stop_ || cuts_.items.size() < 2; });
+    changed_.wait(lock, [&] { return stop_ || host_batches_.items.size() < 2; });
     return !stop_;
   }
 
   /// No value at the end.
-  std::optional<Cut> await_cut() {
+  std::optional<HostBatch> await_host_batch() {
     Held lock{mutex_};
     changed_.wait(lock, [&] {
       const bool is_wanted = std::ssize(loaded_.items) < std::max(prefetch_, is_awaited_ ? 1 : 0);
-      return stop_ || (!left_ && (cuts_.items.empty() ? cuts_.has_ended : is_wanted));
+      return stop_ ||
+             (!left_ && (host_batches_.items.empty() ? host_batches_.has_ended : is_wanted));
     });
-    if (stop_ || cuts_.items.empty()) return std::nullopt;
+    if (stop_ || host_batches_.items.empty()) return std::nullopt;
     changed_.notify_all();
-    return cuts_.pop();
+    return host_batches_.pop();
   }
 
-  void feed_or_leave(const Cut& cut) {
+  void upload_or_leave(const HostBatch& host_batch) {
     auto nap = 100us;
     const auto pause = [&] {
       if (!is_exiting) location_.backend->attached<Quarantine>().collect();
@@ -141,22 +144,23 @@ class Stages {
       nap = is_quiet ? std::min<decltype(nap)>(2 * nap, 10ms) : 100us;
     };
     try {
-      Loaded loaded = feeder_.feed(cut, pause);
+      Loaded loaded = uploader_.upload(host_batch, pause);
       change([&] { loaded_.items.push_back(std::move(loaded)); });
     } catch (const Error& error) {
       if (!error.retryable()) throw;
       // Only the consumer's thread may collect, or call the user's hook, to find memory.
-      change([&] { left_ = cut; });
+      change([&] { left_ = host_batch; });
     }
   }
 
   /// The feeding thread keeps still until this has worked.
-  void feed_what_was_left(HostWait& wait) {
-    Loaded loaded = feeder_.feed(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
-      location_.backend->attached<Quarantine>().collect();
-      wait.pause();
-    });
-    std::optional<Cut> done;
+  void upload_what_was_left(HostWait& wait) {
+    Loaded loaded =
+        uploader_.upload(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
+          location_.backend->attached<Quarantine>().collect();
+          wait.pause();
+        });
+    std::optional<HostBatch> done;
     change([&] {
       loaded_.items.push_back(std::move(loaded));
       done.swap(left_);
@@ -171,31 +175,31 @@ class Stages {
     } catch (...) {  // NOLINT(bugprone-empty-catch): the quarantine then keeps them
     }
     loaded_.items.clear();
-    cuts_.items.clear();
+    host_batches_.items.clear();
     left_.reset();
-    feeder_.finish();
+    uploader_.finish();
   }
 
   ResolvedDevice location_;
   int prefetch_;
-  Feeder feeder_;
+  Uploader uploader_;
   /// Of the batch that the consumer has now.
-  Budget::Ticket latest_;
+  Budget::Reservation latest_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<bool> stop_ = false;
   bool is_awaited_ = false;
-  Outlet<Cut> cuts_;
-  std::optional<Cut> left_;
-  Outlet<Loaded> loaded_;
+  StageQueue<HostBatch> host_batches_;
+  std::optional<HostBatch> left_;
+  StageQueue<Loaded> loaded_;
 };
 
 class Pass final : public ChunkSource {
  public:
-  Pass(const LoaderState& recipe, const std::shared_ptr<const Columns>& columns)
-      : ChunkSource(columns->delivered, recipe.spec.location.device.type()),
-        running_(new Running{std::make_shared<Stages>(recipe, columns)}) {}
+  Pass(const LoaderState& state, const std::shared_ptr<const Columns>& columns)
+      : ChunkSource(columns->delivered, state.spec.location.device.type()),
+        running_(new Running{std::make_shared<Stages>(state, columns)}) {}
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
 
@@ -209,13 +213,13 @@ class Pass final : public ChunkSource {
     for (std::thread& thread : running_->threads) thread.join();
   }
 
-  void start(std::shared_ptr<Cutter> cutter, const Loader::Executor& reading) {
+  void start(std::shared_ptr<Rebatcher> rebatcher, const Loader::Executor& reading) {
     const auto& stages = running_->stages;
     running_->threads.reserve(2);
-    running_->threads.emplace_back([stages] { name_this_thread("nock-feed"), stages->feed(); });
-    std::function<void()> read = [stages, cutter = std::move(cutter)]() mutable {
+    running_->threads.emplace_back([stages] { name_this_thread("nock-feed"), stages->upload(); });
+    std::function<void()> read = [stages, rebatcher = std::move(rebatcher)]() mutable {
       // The source is released here, whenever the function itself goes.
-      if (const auto own = std::exchange(cutter, nullptr)) stages->read(*own);
+      if (const auto own = std::exchange(rebatcher, nullptr)) stages->read(*own);
     };
     if (reading) return reading(std::move(read));
     running_->threads.emplace_back(
@@ -245,12 +249,13 @@ class Pass final : public ChunkSource {
 
 }  // namespace
 
-ChunkSourcePtr start_pass(const LoaderState& recipe, ChunkSourcePtr source, std::uint64_t epoch,
+ChunkSourcePtr start_pass(const LoaderState& state, ChunkSourcePtr source, std::uint64_t epoch,
                           const Loader::Executor& reading) {
-  recipe.spec.location.backend->probe();
-  const auto columns = std::make_shared<const Columns>(recipe, source->field());
-  auto pass = std::make_unique<Pass>(recipe, columns);
-  pass->start(std::make_shared<Cutter>(std::move(source), recipe.options, columns, epoch), reading);
+  state.spec.location.backend->probe();
+  const auto columns = std::make_shared<const Columns>(state, source->field());
+  auto pass = std::make_unique<Pass>(state, columns);
+  pass->start(std::make_shared<Rebatcher>(std::move(source), state.options, columns, epoch),
+              reading);
   return pass;
 }
 

@@ -22,15 +22,15 @@ DeviceArrayPtr first_rows(const DeviceArray& chunk, int64_t rows) {
 
 }  // namespace
 
-Cutter::Cutter(ChunkSourcePtr source, const LoadOptions& options,
-               std::shared_ptr<const Columns> columns, std::uint64_t epoch)
+Rebatcher::Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
+                     std::shared_ptr<const Columns> columns, std::uint64_t epoch)
     : source_(std::move(source)),
       options_(options),
       columns_(std::move(columns)),
       memos_(columns_->positions.size()),
       random_(seeded(options.seed, epoch)) {}
 
-bool Cutter::has_rows(const std::atomic<bool>& stop) {
+bool Rebatcher::has_rows(const std::atomic<bool>& stop) {
   while (used_ == chunk_.length) {
     chunk_ = {};
     used_ = 0;
@@ -43,7 +43,7 @@ bool Cutter::has_rows(const std::atomic<bool>& stop) {
   return true;
 }
 
-int64_t Cutter::window_rows() const {
+int64_t Rebatcher::window_rows() const {
   const int64_t rows = options_.rows.value_or(chunk_.length);
   if (!options_.shuffle) return rows;
   if (options_.window) return std::max(rows, *options_.window / rows * rows);
@@ -62,7 +62,7 @@ int64_t Cutter::window_rows() const {
       rows, std::min(default_window_rows, default_window_bytes * sampled / bytes) / rows * rows);
 }
 
-DeviceArrayPtr Cutter::take(int64_t rows) {
+DeviceArrayPtr Rebatcher::take(int64_t rows) {
   Array part{.length = std::min(rows, chunk_.length - used_)};
   part.children.reserve(chunk_.children.size());
   for (std::size_t i = 0; i < chunk_.children.size(); ++i) {
@@ -82,7 +82,7 @@ DeviceArrayPtr Cutter::take(int64_t rows) {
   return taken;
 }
 
-void Cutter::pad(Window& window) const {
+void Rebatcher::pad(Window& window) const {
   const int64_t batch = options_.rows.value_or(1);
   if (options_.remainder != Remainder::pad) return;
   for (std::size_t i = 0; window.rows % batch != 0; ++i) {
@@ -93,7 +93,7 @@ void Cutter::pad(Window& window) const {
   }
 }
 
-void Cutter::shuffle(Window& window) {
+void Rebatcher::shuffle(Window& window) {
   if (window.chunks.size() > 1) {
     std::vector<const DeviceArray*> parts(window.chunks.size());
     std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
@@ -109,7 +109,7 @@ void Cutter::shuffle(Window& window) {
   }
 }
 
-std::vector<Cut> Cutter::next(const std::atomic<bool>& stop) {
+std::vector<HostBatch> Rebatcher::next(const std::atomic<bool>& stop) {
   if (error_) std::rethrow_exception(error_);
   const auto window = std::make_shared<Window>();
   try {
@@ -126,16 +126,16 @@ std::vector<Cut> Cutter::next(const std::atomic<bool>& stop) {
     window->dictionaries.push_back(vocabulary ? vocabulary->values() : nullptr);
   if (options_.shuffle) shuffle(*window);
 
-  std::vector<Cut> cuts;
+  std::vector<HostBatch> host_batches;
   const int64_t batch = options_.rows.value_or(window->rows);
   for (int64_t at = 0; at < window->rows; at += batch) {
     const int64_t rows = std::min(batch, window->rows - at);
     if (rows < batch && options_.remainder == Remainder::drop) break;
-    cuts.push_back({window, options_.shuffle ? std::span{window->order}.subspan(at, rows)
-                                             : std::span<int64_t>{}});
+    host_batches.push_back({window, options_.shuffle ? std::span{window->order}.subspan(at, rows)
+                                                     : std::span<int64_t>{}});
   }
-  if (cuts.empty() && error_) std::rethrow_exception(error_);
-  return cuts;
+  if (host_batches.empty() && error_) std::rethrow_exception(error_);
+  return host_batches;
 }
 
 }  // namespace nock::detail

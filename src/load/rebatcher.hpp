@@ -18,21 +18,21 @@ struct Window {
 };
 
 /// One batch to be.
-struct Cut {
+struct HostBatch {
   std::shared_ptr<const Window> window;
   /// Empty for all of the window as it is.
   std::span<const int64_t> rows;
 };
 
 /// Selects, encodes, re-batches and shuffles a source's rows.
-class Cutter {
+class Rebatcher {
  public:
-  Cutter(ChunkSourcePtr source, const LoadOptions& options, std::shared_ptr<const Columns> columns,
-         std::uint64_t epoch);
+  Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
+            std::shared_ptr<const Columns> columns, std::uint64_t epoch);
 
   /// The batches of the next window; none at the end, or soon after `stop` is set. An error comes
   /// after the rows before it.
-  std::vector<Cut> next(const std::atomic<bool>& stop);
+  std::vector<HostBatch> next(const std::atomic<bool>& stop);
 
  private:
   [[nodiscard]] bool has_rows(const std::atomic<bool>& stop);

@@ -6,19 +6,19 @@
 
 namespace nock::detail {
 
-Feeder::Feeder(const LoaderState& recipe, std::shared_ptr<const Columns> columns)
-    : spec_(recipe.spec),
+Uploader::Uploader(const LoaderState& state, std::shared_ptr<const Columns> columns)
+    : spec_(state.spec),
       columns_(std::move(columns)),
-      budget_(recipe.options.max_bytes, is_host(spec_.location.space) ? 0 : StagingRing::capacity),
+      budget_(state.options.max_bytes, is_host(spec_.location.space) ? 0 : StagingRing::capacity),
       resident_(columns_->positions.size()) {}
 
-Loaded Feeder::feed(const Cut& cut, const std::function<void()>& pause) {
+Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>& pause) {
   const TraceRange range{"nock: load"};
   Loaded out;
   const MemoryLimiter limiter{[&](int64_t bytes) {
-                                while (!budget_.has_room(out.ticket, bytes)) pause();
+                                while (!budget_.has_room(out.reservation, bytes)) pause();
                               },
-                              [&](Block& block) { budget_.claim(out.ticket, block); }};
+                              [&](Block& block) { budget_.claim(out.reservation, block); }};
   const auto request_for = [&](const FieldPtr& type, const TargetSpec& spec,
                                std::span<const int64_t> rows) {
     ExchangeRequest request{spec, type, {}, {rows.empty() ? Copy::when_needed : Copy::always}};
@@ -28,13 +28,14 @@ Loaded Feeder::feed(const Cut& cut, const std::function<void()>& pause) {
     request.limiter = &limiter;
     return request;
   };
-  out.batch = view_or_copy(cut.window->chunks, request_for(columns_->plain, spec_, cut.rows));
+  out.batch =
+      view_or_copy(host_batch.window->chunks, request_for(columns_->plain, spec_, host_batch.rows));
 
   auto batch = std::make_shared<DeviceArray>(*out.batch.data);
   batch->field = columns_->delivered;
   std::vector<Resident> resident = resident_;
   for (std::size_t i = 0; i < resident.size(); ++i) {
-    const DeviceArrayPtr& values = cut.window->dictionaries[i];
+    const DeviceArrayPtr& values = host_batch.window->dictionaries[i];
     if (!values) continue;
     if (resident[i].on_host != values) {
       const ArrayResult sent =

@@ -7,16 +7,16 @@ namespace nock::detail {
 
 struct Loaded {
   ArrayResult batch;
-  Budget::Ticket ticket;
+  Budget::Reservation reservation;
 };
 
 /// Puts cuts on the device, within a budget. For one thread at a time.
-class Feeder {
+class Uploader {
  public:
-  Feeder(const LoaderState& recipe, std::shared_ptr<const Columns> columns);
+  Uploader(const LoaderState& state, std::shared_ptr<const Columns> columns);
 
   /// `pause` is called for as long as the budget has no room.
-  Loaded feed(const Cut& cut, const std::function<void()>& pause);
+  Loaded upload(const HostBatch& host_batch, const std::function<void()>& pause);
   /// Lets go of the dictionaries.
   void finish() noexcept { resident_.clear(); }
 

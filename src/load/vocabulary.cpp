@@ -100,7 +100,7 @@ Vocabulary::Vocabulary(FieldPtr values)
 
 Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : is_fixed_(true) {
   const auto refuse = [&](const auto&... why) {
-    throw InvalidArgument{text("the categories of ", column.describe(), " ", why...)};
+    throw InvalidArgument{str_cat("the categories of ", column.describe(), " ", why...)};
   };
   const Field& given = *categories->field;
   if (categories->array.length == 0 || categories->array.length >= INT32_MAX)
@@ -134,10 +134,10 @@ void Vocabulary::check(const Field& column) const {
                               (values.layout.kind == Kind::null ||
                                (is_bytes(*type_) ? is_bytes(values) : values.layout.is_integer()));
   if (fits) return;
-  throw InvalidArgument{text(Path{.name = column.name}.describe(), " has values of format ",
-                             quote(values.format), ", but ",
-                             is_fixed_ ? "its categories are " : "in an earlier pass they were ",
-                             quote(type_->format))};
+  throw InvalidArgument{str_cat(Path{.name = column.name}.describe(), " has values of format ",
+                                quote(values.format), ", but ",
+                                is_fixed_ ? "its categories are " : "in an earlier pass they were ",
+                                quote(type_->format))};
 }
 
 int64_t Vocabulary::fixed_code(const std::string& key) const noexcept {
@@ -202,8 +202,8 @@ std::vector<int64_t> Vocabulary::grow(const Field& field, const Array& dictionar
   if ((field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 && known > 0 &&
       !fits_order(codes, known)) {
     throw Unsupported{
-        text(path.describe(),
-             ": its chunks have ordered dictionaries that disagree; name it in categories")};
+        str_cat(path.describe(),
+                ": its chunks have ordered dictionaries that disagree; name it in categories")};
   }
   if (new_rows.empty()) return codes;
   if (known + std::ssize(added) > INT32_MAX)

@@ -173,10 +173,10 @@ std::byte* Pool::draw(Allocator* allocator, int64_t size) {
                               (found.space != Space::device || found.owner == &backend_) &&
                               size <= found.end - static_cast<const std::byte*>(memory.get());
   if (!fits || reinterpret_cast<std::uintptr_t>(memory.get()) % buffer_alignment != 0) {
-    throw InvalidArgument{text("the allocator for ", backend_.name(), " must return ",
-                               size_text(size), " of its ", space_name(space_),
-                               " memory, aligned to 64 bytes, but returned ",
-                               address_text(memory.get()))};
+    throw InvalidArgument{str_cat("the allocator for ", backend_.name(), " must return ",
+                                  size_text(size), " of its ", space_name(space_),
+                                  " memory, aligned to 64 bytes, but returned ",
+                                  address_text(memory.get()))};
   }
   return static_cast<std::byte*>(memory.release());
 }
@@ -202,10 +202,10 @@ int64_t Pool::limit() { return std::min<int64_t>(cap_, backend_.capacity(space_)
 std::string Pool::shortage(int64_t bytes) {
   const int64_t capacity = backend_.capacity(space_);
   const Lock lock{mutex_};
-  return text("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
-              backend_.name(), ": nock holds ", size_text(reserved_bytes_), " there, of ",
-              cap_ < capacity ? "a cap of " : "a total of ", size_text(limit()),
-              bytes > limit() ? "; retrying cannot help" : "; retry after releasing memory");
+  return str_cat("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
+                 backend_.name(), ": nock holds ", size_text(reserved_bytes_), " there, of ",
+                 cap_ < capacity ? "a cap of " : "a total of ", size_text(limit()),
+                 bytes > limit() ? "; retrying cannot help" : "; retry after releasing memory");
 }
 
 void Pool::give_back(std::list<Slab>& slab) noexcept {

@@ -61,8 +61,8 @@ void StagingRing::prepare(Backend& backend) {
   if (memory_) return;
   memory_ = backend.allocate(Space::pinned, capacity);
   if (!memory_) {
-    throw OutOfMemory{text("cannot pin ", size_text(capacity), " to stage copies for ",
-                           backend.name(), "; retry after releasing memory")};
+    throw OutOfMemory{str_cat("cannot pin ", size_text(capacity), " to stage copies for ",
+                              backend.name(), "; retry after releasing memory")};
   }
   count(&Stats::staging_bytes, capacity);
 }

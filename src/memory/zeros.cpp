@@ -24,7 +24,7 @@ class Zeros {
     Slot& slot = slots_.at(static_cast<std::size_t>(space));
     const Lock lock{mutex_};
     if (!slot.memory) slot.memory = backend_.allocate(space, buffer_alignment);
-    if (!slot.memory) throw OutOfMemory{text("cannot allocate 64 bytes on ", backend_.name())};
+    if (!slot.memory) throw OutOfMemory{str_cat("cannot allocate 64 bytes on ", backend_.name())};
     if (!slot.cleared) clear(slot.memory);
     slot.cleared = true;
     return slot.memory;
@@ -48,7 +48,7 @@ class Zeros {
   void clear(std::byte* memory) {
     // The table is as immortal as the zeros, so a failure here leaves nothing dangling.
     if (!table_) table_ = backend_.allocate(Space::pinned, table_bytes);
-    if (!table_) throw OutOfMemory{text("cannot pin 64 bytes for ", backend_.name())};
+    if (!table_) throw OutOfMemory{str_cat("cannot pin 64 bytes for ", backend_.name())};
     const BoundStream stream = BoundStream::after(nullptr, backend_, {});
     // By a kernel if there is one, since an audit would take a copy for the data's.
     if (Kernels* kernels = backend_.kernels()) {

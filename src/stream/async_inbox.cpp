@@ -40,7 +40,7 @@ AsyncInbox::AsyncInbox(int64_t credit)
 
 std::shared_ptr<AsyncInbox> AsyncInbox::make(int64_t credit) {
   if (credit < 1)
-    throw InvalidArgument{text("a receiver's credit must be at least 1, not ", credit)};
+    throw InvalidArgument{str_cat("a receiver's credit must be at least 1, not ", credit)};
   auto inbox = std::make_shared<AsyncInbox>(credit);
   inbox->self_ = inbox;
   return {inbox.get(),

@@ -72,7 +72,7 @@ class Server {
   [[nodiscard]] bool wanted() const {
     if (bad_request_ <= 0) {
       throw InvalidArgument{
-          text("a consumer must request at least one batch, not ", bad_request_.load())};
+          str_cat("a consumer must request at least one batch, not ", bad_request_.load())};
     }
     return !cancelled_;
   }

@@ -72,8 +72,8 @@ ArrayResult ChunkSource::checked(ArrayResult chunk) const {
   bool has_buffers = false;
   for_each_buffer(chunk.data->array, [&](const Buffer& /*buffer*/) { has_buffers = true; });
   if (type == ARROW_DEVICE_CPU && !has_buffers) return chunk;
-  throw InvalidArray{
-      text("a stream of device type ", device_type_, " cannot have a chunk of device type ", type)};
+  throw InvalidArray{str_cat("a stream of device type ", device_type_,
+                             " cannot have a chunk of device type ", type)};
 }
 
 ChunkSourcePtr source_of(std::vector<ArrayResult> chunks) {
@@ -100,8 +100,8 @@ ErrnoAndText ErrnoAndText::current() noexcept {
 }
 
 void throw_producer_error(int code, const char* message) {
-  throw ProducerError{text("the producer failed (", std::generic_category().message(code),
-                           "): ", message ? message : "it gave no message"),
+  throw ProducerError{str_cat("the producer failed (", std::generic_category().message(code),
+                              "): ", message ? message : "it gave no message"),
                       code == 0 ? EIO : code};
 }
 

@@ -94,7 +94,7 @@ std::vector<std::pair<std::string, std::int64_t>> Stats::items() const {
   out.reserve(named_counters.size() + reason_count);
   for (const auto& [name, counter] : named_counters) out.emplace_back(name, this->*counter);
   for (std::size_t i = 1; i < reason_count; ++i) {
-    out.emplace_back(detail::text("fallbacks_", name(static_cast<Reason>(i))), fallbacks[i]);
+    out.emplace_back(detail::str_cat("fallbacks_", name(static_cast<Reason>(i))), fallbacks[i]);
   }
   return out;
 }
@@ -102,7 +102,7 @@ std::vector<std::pair<std::string, std::int64_t>> Stats::items() const {
 std::string Stats::json() const {
   std::string out;
   for (const auto& [name, value] : items())
-    out += detail::text(out.empty() ? "{" : ", ", "\"", name, "\": ", value);
+    out += detail::str_cat(out.empty() ? "{" : ", ", "\"", name, "\": ", value);
   return out + "}";
 }
 

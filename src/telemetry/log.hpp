@@ -18,7 +18,7 @@ void log(LogLevel level, const Parts&... parts) noexcept {
   const auto callback = immortal<LogCallback>().get();
   if (!callback || LogCallback::is_running) return;
   LogCallback::is_running = true;
-  reporting_errors([&] { (*callback)(level, text(parts...)); });
+  reporting_errors([&] { (*callback)(level, str_cat(parts...)); });
   LogCallback::is_running = false;
 }
 

@@ -12,7 +12,7 @@ DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> sha
     strides[i] = count;
   Array array{.length = count, .buffers = {Buffer{}, count == 0 ? Buffer{} : std::move(elements)}};
   return {std::make_shared<const DeviceArray>(DeviceArray{
-              plain_field(facts_of(dtype).format), std::move(array), location, std::move(ready)}),
+              plain_field(dtype_info(dtype).format), std::move(array), location, std::move(ready)}),
           dtype, std::move(shape), std::move(strides)};
 }
 

@@ -18,7 +18,7 @@ class ExportedTensor final : public Export {
         shape_(std::move(from.shape)),
         strides_(std::move(from.strides)) {
     const auto [type, id] = device_.dlpack();
-    const TypeFacts& facts = facts_of(from.dtype);
+    const DTypeInfo& info = dtype_info(from.dtype);
     DLTensor& tensor = managed_.dl_tensor;
     // Consumers ignore byte_offset, so any offset is in the pointer.
     tensor.data = (flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0
@@ -26,8 +26,8 @@ class ExportedTensor final : public Export {
                       : first_value_to_write(*from.flat);
     tensor.device = {static_cast<DLDeviceType>(type), id};
     tensor.ndim = static_cast<std::int32_t>(shape_.size());
-    tensor.dtype = {static_cast<std::uint8_t>(facts.code),
-                    static_cast<std::uint8_t>(8 * facts.width), 1};
+    tensor.dtype = {static_cast<std::uint8_t>(info.code), static_cast<std::uint8_t>(8 * info.width),
+                    1};
     tensor.shape = shape_.data();
     tensor.strides = strides_.data();
     managed_.deleter = [](Managed* self) {
@@ -46,7 +46,7 @@ class ExportedTensor final : public Export {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return text("tensor of ", length_, " elements on ", device_.name());
+    return str_cat("tensor of ", length_, " elements on ", device_.name());
   }
 
  private:

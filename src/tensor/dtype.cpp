@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto types = [] {
   using enum Encoding;
-  return std::to_array<TypeFacts>({
+  return std::to_array<DTypeInfo>({
       {DType::boolean, "bool", "C", kDLBool, bit, 1},
       {DType::int8, "int8", "c", kDLInt, signed_integer, 1},
       {DType::int16, "int16", "s", kDLInt, signed_integer, 2},
@@ -31,46 +31,46 @@ constexpr auto types = [] {
 }();
 
 template <class Matches>
-const TypeFacts* first_type(const Matches& matches) noexcept {
+const DTypeInfo* first_type(const Matches& matches) noexcept {
   const auto* found = std::ranges::find_if(types, matches);
   return found == types.end() ? nullptr : found;
 }
 
 }  // namespace
 
-CastTarget TypeFacts::target() const noexcept {
+CastTarget DTypeInfo::target() const noexcept {
   const std::uint64_t ones = UINT64_MAX >> (64 - (8 * width));
   if (encoding == Encoding::signed_integer)
     return {encoding, width, -static_cast<int64_t>(ones / 2) - 1, ones / 2};
   return {encoding, width, 0, encoding == Encoding::bit ? 1 : ones};
 }
 
-const TypeFacts& facts_of(DType dtype) noexcept { return types[static_cast<std::size_t>(dtype)]; }
+const DTypeInfo& dtype_info(DType dtype) noexcept { return types[static_cast<std::size_t>(dtype)]; }
 
-const TypeFacts* find_type(Encoding encoding, int width) noexcept {
-  return first_type([&](const TypeFacts& it) {
+const DTypeInfo* find_type(Encoding encoding, int width) noexcept {
+  return first_type([&](const DTypeInfo& it) {
     return it.encoding == encoding && std::cmp_equal(it.width, width);
   });
 }
 
-const TypeFacts* find_type(DLDataType type) noexcept {
-  return first_type([&](const TypeFacts& it) {
+const DTypeInfo* find_type(DLDataType type) noexcept {
+  return first_type([&](const DTypeInfo& it) {
     return it.code == type.code && 8 * it.width == type.bits && type.lanes == 1;
   });
 }
 
 }  // namespace detail
 
-const char* name(DType dtype) noexcept { return detail::facts_of(dtype).name; }
+const char* name(DType dtype) noexcept { return detail::dtype_info(dtype).name; }
 
 DType dtype_named(std::string_view name) {
   std::string known;
-  for (const detail::TypeFacts& each : detail::types) {
+  for (const detail::DTypeInfo& each : detail::types) {
     if (each.name == name) return each.dtype;
-    known += detail::text(known.empty() ? "" : ", ", each.name);
+    known += detail::str_cat(known.empty() ? "" : ", ", each.name);
   }
-  throw InvalidArgument{detail::text("there is no tensor type called ", detail::quote(name),
-                                     "; the types are ", known)};
+  throw InvalidArgument{detail::str_cat("there is no tensor type called ", detail::quote(name),
+                                        "; the types are ", known)};
 }
 
 }  // namespace nock

@@ -6,7 +6,7 @@
 
 namespace nock::detail {
 
-struct TypeFacts {
+struct DTypeInfo {
   DType dtype;
   const char* name;
   /// Arrow's for the same numbers, or else for as many bytes.
@@ -21,9 +21,9 @@ struct TypeFacts {
   [[nodiscard]] CastTarget target() const noexcept;
 };
 
-const TypeFacts& facts_of(DType dtype) noexcept;
+const DTypeInfo& dtype_info(DType dtype) noexcept;
 /// Null if there is no such type.
-const TypeFacts* find_type(Encoding encoding, int width) noexcept;
-const TypeFacts* find_type(DLDataType type) noexcept;
+const DTypeInfo* find_type(Encoding encoding, int width) noexcept;
+const DTypeInfo* find_type(DLDataType type) noexcept;
 
 }  // namespace nock::detail

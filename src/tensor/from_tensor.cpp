@@ -18,11 +18,11 @@ namespace {
 
 template <class... Parts>
 [[noreturn]] void malformed(const Parts&... why) {
-  throw InvalidArray{text("the tensor ", why...)};
+  throw InvalidArray{str_cat("the tensor ", why...)};
 }
 
 /// Where a tensor's elements lie.
-struct Spread {
+struct StridedView {
   /// Innermost first. Axes of one element are left out, and those that continue another are joined.
   std::vector<Restride::Axis> axes;
   int64_t elements = 1;
@@ -35,7 +35,7 @@ struct Spread {
   }
 };
 
-Spread spread_of(const DLTensor& tensor) {
+StridedView strided_view_of(const DLTensor& tensor) {
   if (tensor.ndim < 1 || tensor.ndim > max_depth || !tensor.shape) {
     malformed("must have from 1 to ", max_depth, " axes, the first of which is its rows, but has ",
               tensor.ndim);
@@ -46,23 +46,23 @@ Spread spread_of(const DLTensor& tensor) {
       malformed("has an axis of ", size, " elements");
   }
   if (std::ranges::find(shape, 0) != shape.end()) return {{}, 0, 0, -1};
-  Spread spread;
+  StridedView strided;
   constexpr int64_t farthest = max_bytes / 8;
   for (std::size_t i = shape.size(); i-- > 0;) {
-    const int64_t stride = tensor.strides ? tensor.strides[i] : spread.elements;
+    const int64_t stride = tensor.strides ? tensor.strides[i] : strided.elements;
     if (shape[i] == 1) continue;
-    spread.elements = saturating_product(spread.elements, shape[i]);
+    strided.elements = saturating_product(strided.elements, shape[i]);
     const int64_t reach = saturating_product(shape[i] - 1, std::abs(std::max(stride, -max_bytes)));
-    (stride < 0 ? spread.least : spread.most) += stride < 0 ? -reach : reach;
-    if (spread.elements > farthest || spread.most - spread.least > farthest)
+    (stride < 0 ? strided.least : strided.most) += stride < 0 ? -reach : reach;
+    if (strided.elements > farthest || strided.most - strided.least > farthest)
       malformed("is too large for any memory");
-    if (!spread.axes.empty() && stride == spread.axes.back().size * spread.axes.back().stride) {
-      spread.axes.back().size *= shape[i];
+    if (!strided.axes.empty() && stride == strided.axes.back().size * strided.axes.back().stride) {
+      strided.axes.back().size *= shape[i];
     } else {
-      spread.axes.push_back({shape[i], stride});
+      strided.axes.push_back({shape[i], stride});
     }
   }
-  return spread;
+  return strided;
 }
 
 Device device_of(const DLTensor& tensor) {
@@ -77,47 +77,47 @@ Device device_of(const DLTensor& tensor) {
 }
 
 /// All the bytes that the tensor spans, checked against their allocation.
-DeviceArrayPtr import_bytes(OwnedTensor owned, const Spread& spread, int64_t width,
+DeviceArrayPtr import_bytes(OwnedTensor owned, const StridedView& strided, int64_t width,
                             const StreamRef& producer) {
   const DLTensor& tensor = owned->dl_tensor;
   const std::uintptr_t lowest =
-      reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset + (spread.least * width);
+      reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset + (strided.least * width);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const void* address = tensor.data ? reinterpret_cast<const void*>(lowest) : nullptr;
-  const Buffers bytes{"C", (spread.most - spread.least + 1) * width, {nullptr, address}};
+  const Buffers bytes{"C", (strided.most - strided.least + 1) * width, {nullptr, address}};
   const Device device = device_of(tensor);
   return import_array(plain_field("C"), as_arrow(bytes, device, [kept = std::move(owned)] {}).array,
                       Root::any, producer);
 }
 
-Receipt why_copy(const Spread& spread, DType dtype) {
+Receipt why_copy(const StridedView& strided, DType dtype) {
   if (dtype == DType::boolean)
     return copy_receipt(Reason::converted, "Arrow packs booleans in bits");
   if (dtype == DType::bfloat16)
     return copy_receipt(Reason::converted, "Arrow has no bfloat16, so it becomes float32");
-  return spread.is_dense()
+  return strided.is_dense()
              ? Receipt{}
              : copy_receipt(Reason::strided, "the tensor is not contiguous in row-major order");
 }
 
-Buffer make_dense(ExecContext& context, const Buffer& bytes, const Spread& spread,
-                  const TypeFacts& type) {
-  if (std::ssize(spread.axes) > Restride::most_axes) {
-    throw Unsupported{text("a tensor with more than ", Restride::most_axes,
-                           " strided axes must be made contiguous first")};
+Buffer make_dense(ExecContext& context, const Buffer& bytes, const StridedView& strided,
+                  const DTypeInfo& type) {
+  if (std::ssize(strided.axes) > Restride::most_axes) {
+    throw Unsupported{str_cat("a tensor with more than ", Restride::most_axes,
+                              " strided axes must be made contiguous first")};
   }
   using enum Restride::Change;
-  Restride work{.source = bytes.data - (spread.least * type.width),
-                .elements = spread.elements,
+  Restride work{.source = bytes.data - (strided.least * type.width),
+                .elements = strided.elements,
                 .width = type.width,
                 .change = type.dtype == DType::boolean    ? pack_bits
                           : type.dtype == DType::bfloat16 ? widen_bfloat
                                                           : none,
-                .axis_count = std::max(1, static_cast<int>(spread.axes.size()))};
-  std::ranges::copy(spread.axes, work.axes);
+                .axis_count = std::max(1, static_cast<int>(strided.axes.size()))};
+  std::ranges::copy(strided.axes, work.axes);
   const int64_t unit = work.change == widen_bfloat ? 4 : type.width;
   const int64_t size =
-      work.change == pack_bits ? ceil_div(spread.elements, 8) : spread.elements * unit;
+      work.change == pack_bits ? ceil_div(strided.elements, 8) : strided.elements * unit;
   const Buffer out = context.allocate(size, "a tensor's copy");
   work.out = writable(out);
   work.units =
@@ -153,20 +153,20 @@ OwnedTensor own_tensor(DLManagedTensorVersioned* tensor) {
 ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
   if (owned->version.major != 1)
     throw Unsupported{
-        text("the tensor is of DLPack ", owned->version.major, ", and nock knows only 1")};
+        str_cat("the tensor is of DLPack ", owned->version.major, ", and nock knows only 1")};
   const DLDataType given = owned->dl_tensor.dtype;
-  const TypeFacts* type = find_type(given);
+  const DTypeInfo* type = find_type(given);
   if (!type) {
-    throw Unsupported{text("Arrow has no type for the tensor's elements (DLPack code ",
-                           int{given.code}, ", ", int{given.bits}, " bits, ", int{given.lanes},
-                           " lanes)")};
+    throw Unsupported{str_cat("Arrow has no type for the tensor's elements (DLPack code ",
+                              int{given.code}, ", ", int{given.bits}, " bits, ", int{given.lanes},
+                              " lanes)")};
   }
   const Meter meter;
-  const Spread spread = spread_of(owned->dl_tensor);
+  const StridedView strided = strided_view_of(owned->dl_tensor);
   const std::vector shape(owned->dl_tensor.shape, owned->dl_tensor.shape + owned->dl_tensor.ndim);
-  Receipt receipt = spread.elements == 0 ? Receipt{} : why_copy(spread, type->dtype);
+  Receipt receipt = strided.elements == 0 ? Receipt{} : why_copy(strided, type->dtype);
   refuse_if_forbidden(receipt, copy);
-  DeviceArray column = *import_bytes(std::move(owned), spread, type->width, producer);
+  DeviceArray column = *import_bytes(std::move(owned), strided, type->width, producer);
   if (!receipt.zero_copy) {
     const ResolvedDevice location = column.location;
     if (needs_host(location)) {
@@ -175,7 +175,7 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
       note_no_kernel(receipt, location, "converted");
     }
     ExecContext context{column, producer};
-    column.array.buffers[1] = make_dense(context, column.array.buffers[1], spread, *type);
+    column.array.buffers[1] = make_dense(context, column.array.buffers[1], strided, *type);
     column.ready = context.finish();
     if (needs_host(location)) {
       column.array.length = column.array.buffers[1].size;
@@ -184,7 +184,7 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
           *transfer(column.field, std::array{&std::as_const(column)}, {location, producer}).data;
     }
   }
-  column.array.length = spread.elements;
+  column.array.length = strided.elements;
   column.array.packed = false;
 
   auto field = plain_field(type->dtype == DType::boolean    ? "b"
@@ -193,7 +193,7 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
   field->flags = ARROW_FLAG_NULLABLE;
   for (std::size_t axis = shape.size() - 1; axis > 0; --axis) {
     field->name = "item";
-    auto list = plain_field(text("+w:", shape[axis]));
+    auto list = plain_field(str_cat("+w:", shape[axis]));
     list->flags = ARROW_FLAG_NULLABLE;
     list->children.push_back(std::move(*field));
     field = std::move(list);

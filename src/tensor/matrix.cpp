@@ -20,7 +20,7 @@ double decimal_scale(const Field& field) {
 /// Lays the columns out in bands, and runs them.
 class Matrix {
  public:
-  Matrix(ExecContext& context, std::span<const MatrixColumn> columns, const TypeFacts& to)
+  Matrix(ExecContext& context, std::span<const MatrixColumn> columns, const DTypeInfo& to)
       : context_(context), columns_(columns), to_(to) {}
 
   Buffer make(int64_t rows, const Selection& selection) {
@@ -65,12 +65,12 @@ class Matrix {
 
   /// In place, since with a thousand columns copying each shows in the call's time.
   void describe(const MatrixColumn& column, bool is_selected, ColumnSlice& slice) {
-    const Numbers& numbers = column.numbers;
-    const Numbers::Level& leaf = numbers.leaf();
+    const NumericView& numbers = column.numbers;
+    const NumericView::Level& leaf = numbers.leaf();
     const bool is_decimal = numbers.encoding() == Encoding::decimal;
     if (is_decimal && !to_.is_float())
-      numbers.refuse(text("a decimal casts only to floats, not ", to_.name));
-    const auto note_nulls = [&](const Numbers::Level& level) {
+      numbers.refuse(str_cat("a decimal casts only to floats, not ", to_.name));
+    const auto note_nulls = [&](const NumericView::Level& level) {
       if (!level.may_have_nulls()) return false;
       context_.use(level.array->buffers[0]);
       if (column.fill) return true;
@@ -86,7 +86,7 @@ class Matrix {
     slice.width = static_cast<std::uint8_t>(numbers.width());
     slice.has_fill = column.fill != nullptr;
     if (!numbers.lists().empty()) slice.first_parent = parents_.size() & 0xffffffU;
-    for (const Numbers::Level& list : numbers.lists()) {
+    for (const NumericView::Level& list : numbers.lists()) {
       if (!note_nulls(list)) continue;
       parents_.push_back(
           {list.array->buffers[0].data, (list.first * list.span) - leaf.first, list.span});
@@ -158,14 +158,15 @@ class Matrix {
     for (int64_t slot = position % width_; slot >= column->numbers.per_row(); ++column)
       slot -= column->numbers.per_row();
     const int64_t row = position / width_;
-    if (is_null) column->numbers.refuse(text("it has nulls, the first in row ", row, null_advice));
-    throw InvalidArgument{text(column->numbers.describe(), " has a value in row ", row, " that ",
-                               to_.name, " cannot hold")};
+    if (is_null)
+      column->numbers.refuse(str_cat("it has nulls, the first in row ", row, null_advice));
+    throw InvalidArgument{str_cat(column->numbers.describe(), " has a value in row ", row, " that ",
+                                  to_.name, " cannot hold")};
   }
 
   ExecContext& context_;
   std::span<const MatrixColumn> columns_;
-  const TypeFacts& to_;
+  const DTypeInfo& to_;
   TileArgs args_;
   int64_t width_ = 0;
   int64_t slot_ = 0;
@@ -180,7 +181,7 @@ class Matrix {
 
 }  // namespace
 
-std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to) {
+std::uint64_t fill_bits(const MatrixColumn& column, const DTypeInfo& to) {
   constexpr std::array encodings{Encoding::signed_integer, Encoding::unsigned_integer,
                                  Encoding::floating};
   const Fill& fill = *column.fill;
@@ -196,23 +197,23 @@ std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to) {
       : to.dtype == DType::float32  ? same_bits<float>(static_cast<std::uint32_t>(bits))
                                     : 0;
   if (fits && !(real && std::isfinite(*real) && std::isinf(rounded))) return bits;
-  throw InvalidArgument{text(to.name, " cannot hold ",
-                             std::visit([](auto value) { return std::to_string(value); }, fill),
-                             ", the fill of ", column.numbers.describe())};
+  throw InvalidArgument{str_cat(to.name, " cannot hold ",
+                                std::visit([](auto value) { return std::to_string(value); }, fill),
+                                ", the fill of ", column.numbers.describe())};
 }
 
 Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
-                   const TypeFacts& to) {
+                   const DTypeInfo& to) {
   return Matrix{context, columns, to}.make(rows, {});
 }
 
 Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
-                      int64_t rows, const TypeFacts& to) {
+                      int64_t rows, const DTypeInfo& to) {
   return Matrix{context, {&column, 1}, to}.make(rows, selection);
 }
 
-void refuse_nulls(const Numbers& numbers, int64_t count) {
-  numbers.refuse(text("it has ", count, count == 1 ? " null" : " nulls", null_advice));
+void refuse_nulls(const NumericView& numbers, int64_t count) {
+  numbers.refuse(str_cat("it has ", count, count == 1 ? " null" : " nulls", null_advice));
 }
 
 }  // namespace nock::detail

@@ -14,23 +14,23 @@ struct MatrixColumn {
   MatrixColumn(const Field& field, const Array& array, bool as_codes, const Fill* fill)
       : numbers(field, array, field.name, as_codes), fill(fill) {}
 
-  Numbers numbers;
+  NumericView numbers;
   /// Null for none.
   const Fill* fill;
 };
 
 /// The bits of `to` for the column's fill. Throws `InvalidArgument` if it does not fit.
-std::uint64_t fill_bits(const MatrixColumn& column, const TypeFacts& to);
+std::uint64_t fill_bits(const MatrixColumn& column, const DTypeInfo& to);
 
 /// Row-major. The columns are aligned, and each has `rows` rows. The host waits only if a value may
 /// not fit, or a column without a fill may have nulls; either is then an error that names the row.
 Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
-                   const TypeFacts& to);
+                   const DTypeInfo& to);
 
 /// The same for `rows` rows that are picked from one column.
 Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
-                      int64_t rows, const TypeFacts& to);
+                      int64_t rows, const DTypeInfo& to);
 
-[[noreturn]] void refuse_nulls(const Numbers& numbers, int64_t count);
+[[noreturn]] void refuse_nulls(const NumericView& numbers, int64_t count);
 
 }  // namespace nock::detail

@@ -24,13 +24,14 @@ std::string advice_for(const Field& field) {
   const Kind kind = field.layout.kind;
   const bool is_ragged = kind == Kind::binary || kind == Kind::binary_view || kind == Kind::list ||
                          kind == Kind::list_view;
-  return text("its format ", quote(field.format), " is not numeric",
-              is_ragged ? "; use ragged()" : "");
+  return str_cat("its format ", quote(field.format), " is not numeric",
+                 is_ragged ? "; use ragged()" : "");
 }
 
 }  // namespace
 
-Numbers::Numbers(const Field& field, const Array& array, std::string_view name, bool as_codes)
+NumericView::NumericView(const Field& field, const Array& array, std::string_view name,
+                         bool as_codes)
     : name_(name), leaf_field_(&field), leaf_{&array, array.offset, array.length} {
   while (leaf_field_->layout.kind == Kind::fixed_list) {
     const int64_t size = leaf_field_->layout.width;
@@ -47,21 +48,21 @@ Numbers::Numbers(const Field& field, const Array& array, std::string_view name, 
   width_ = std::max(1, leaf_field_->layout.width);
 }
 
-void Numbers::refuse(const std::string& why) const {
-  throw Unsupported{text(describe(), " cannot be a tensor: ", why)};
+void NumericView::refuse(const std::string& why) const {
+  throw Unsupported{str_cat(describe(), " cannot be a tensor: ", why)};
 }
 
-const TypeFacts& Numbers::own_type() const noexcept {
-  const TypeFacts* found = find_type(encoding_, width_);
-  return found ? *found : facts_of(DType::float64);
+const DTypeInfo& NumericView::own_type() const noexcept {
+  const DTypeInfo* found = find_type(encoding_, width_);
+  return found ? *found : dtype_info(DType::float64);
 }
 
-bool Numbers::is_aligned() const noexcept {
+bool NumericView::is_aligned() const noexcept {
   return encoding_ == Encoding::decimal || leaf_.length == 0 ||
          (reinterpret_cast<std::uintptr_t>(leaf_.array->buffers[1].data) & (width_ - 1)) == 0;
 }
 
-bool Numbers::may_not_fit(const TypeFacts& to) const noexcept {
+bool NumericView::may_not_fit(const DTypeInfo& to) const noexcept {
   if (encoding_ == Encoding::none) return false;
   if (own_type().is_float()) return !to.is_float();
   const CastTarget from = own_type().target();

@@ -6,7 +6,7 @@
 namespace nock::detail {
 
 /// The numbers of a column's rows, below any fixed-size lists. It refers to the column.
-class Numbers {
+class NumericView {
  public:
   /// The part of one array that is in view. `first` includes its offset.
   struct Level {
@@ -23,7 +23,7 @@ class Numbers {
   };
 
   /// Throws `Unsupported`, with advice, for any other type. `name` is the column's.
-  Numbers(const Field& field, const Array& array, std::string_view name, bool as_codes = false);
+  NumericView(const Field& field, const Array& array, std::string_view name, bool as_codes = false);
 
   [[nodiscard]] std::string describe() const { return Path{.name = name_}.describe(); }
   /// Throws `Unsupported`.
@@ -39,11 +39,11 @@ class Numbers {
   [[nodiscard]] Encoding encoding() const noexcept { return encoding_; }
   [[nodiscard]] int width() const noexcept { return width_; }
   /// The type that shows them without loss, or for decimals and nulls float64.
-  [[nodiscard]] const TypeFacts& own_type() const noexcept;
+  [[nodiscard]] const DTypeInfo& own_type() const noexcept;
   /// Whether a kernel may load them whole.
   [[nodiscard]] bool is_aligned() const noexcept;
   /// Whether some value of their type is too large for `to`, or has a fraction that it lacks.
-  [[nodiscard]] bool may_not_fit(const TypeFacts& to) const noexcept;
+  [[nodiscard]] bool may_not_fit(const DTypeInfo& to) const noexcept;
 
  private:
   [[nodiscard]] const Level& top() const noexcept {

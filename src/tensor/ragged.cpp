@@ -25,7 +25,7 @@ Form form_of(const Field& field, const Path& path) {
     default:
       if (field.format.starts_with("w:")) return Form::fixed;
       throw Unsupported{
-          text(path.describe(), " cannot be ragged: it has neither lists nor strings")};
+          str_cat(path.describe(), " cannot be ragged: it has neither lists nor strings")};
   }
 }
 
@@ -110,13 +110,13 @@ class RaggedRows {
         is_list_ ? std::make_shared<Field>(column_.field->children.front()) : plain_field("C");
     field->name = column_.field->name;
     if (is_list_) {
-      const Numbers checked_first{*field, array_.children.front(), field->name};
+      const NumericView checked_first{*field, array_.children.front(), field->name};
       return aligned_for_kernels({field, array_.children.front(), column_.location, column_.ready},
                                  stream_);
     }
     if (options_.dtype.value_or(DType::uint8) != DType::uint8) {
       throw InvalidArgument{
-          text("the ragged values of ", path_.describe(), " are bytes, so their type is uint8")};
+          str_cat("the ragged values of ", path_.describe(), " are bytes, so their type is uint8")};
     }
     const Buffer& bytes = array_.buffers[form_ == Form::offsets ? 2 : 1];
     return {field,
@@ -181,7 +181,7 @@ class RaggedRows {
       return dense_tensor(bytes, DType::uint8, {total}, column_.location, context.finish());
     }
     const MatrixColumn source{*elements_.field, elements_.array, false, fill_of(options_.fill)};
-    const TypeFacts& to = options_.dtype ? facts_of(*options_.dtype) : source.numbers.own_type();
+    const DTypeInfo& to = options_.dtype ? dtype_info(*options_.dtype) : source.numbers.own_type();
     rows.span = source.numbers.per_row();
     const Buffer values = make_selection(context, source, rows, total, to);
     return shaped_like(*elements_.field, total, values, to.dtype, column_.location,

@@ -15,7 +15,7 @@ std::optional<std::vector<int64_t>> json_integers(std::string_view json, std::st
   std::erase_if(compact, [](char each) {
     return each == ' ' || each == '\n' || each == '\t' || each == '\r';
   });
-  const std::string start = text("\"", key, "\":[");
+  const std::string start = str_cat("\"", key, "\":[");
   const std::size_t found = compact.find(start);
   if (found == std::string::npos) return std::nullopt;
   std::vector<int64_t> numbers;

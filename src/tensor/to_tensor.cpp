@@ -15,10 +15,11 @@ namespace nock::detail {
 namespace {
 
 /// Of the outermost level that has any. No value if that is not known, and is not to be learned.
-std::optional<int64_t> nulls_in(const Numbers& numbers, const DeviceArray& column, bool may_wait) {
-  std::vector<Numbers::Level> levels{numbers.lists().begin(), numbers.lists().end()};
+std::optional<int64_t> nulls_in(const NumericView& numbers, const DeviceArray& column,
+                                bool may_wait) {
+  std::vector<NumericView::Level> levels{numbers.lists().begin(), numbers.lists().end()};
   levels.push_back(numbers.leaf());
-  for (const Numbers::Level& level : levels) {
+  for (const NumericView::Level& level : levels) {
     if (!level.may_have_nulls()) continue;
     if (!level.array->buffers[0].data) return level.length;
     const Array part{
@@ -31,19 +32,20 @@ std::optional<int64_t> nulls_in(const Numbers& numbers, const DeviceArray& colum
 }
 
 /// What stands in the way of showing the numbers as they are, nulls apart.
-Receipt why_cast(const Numbers& numbers, const TypeFacts& to) {
+Receipt why_cast(const NumericView& numbers, const DTypeInfo& to) {
   if (numbers.encoding() == Encoding::bit)
     return copy_receipt(Reason::converted, "its booleans are packed in bits");
   if (numbers.encoding() != to.encoding || numbers.width() != to.width) {
-    return copy_receipt(Reason::converted, text("its format ", quote(numbers.leaf_field().format),
-                                                " is cast to ", to.name));
+    return copy_receipt(
+        Reason::converted,
+        str_cat("its format ", quote(numbers.leaf_field().format), " is cast to ", to.name));
   }
   return numbers.is_aligned()
              ? Receipt{}
              : copy_receipt(Reason::misaligned, "its values are not aligned to their width");
 }
 
-DeviceTensor in_place(const Numbers& numbers, const DeviceArray& column) {
+DeviceTensor in_place(const NumericView& numbers, const DeviceArray& column) {
   Buffer values = numbers.leaf().array->buffers[1];
   const int64_t skipped = numbers.leaf().length == 0 ? 0 : numbers.leaf().first * numbers.width();
   values.data += skipped;
@@ -115,7 +117,7 @@ DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream
 }
 
 DeviceTensor view_as_tensor(const DeviceArray& column) {
-  const Numbers numbers{*column.field, column.array, column.field->name};
+  const NumericView numbers{*column.field, column.array, column.field->name};
   static_cast<void>(column.location.require_backend());
   if (const int64_t nulls = nulls_in(numbers, column, true).value_or(0); nulls > 0)
     refuse_nulls(numbers, nulls);
@@ -130,7 +132,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   MatrixColumn source{*column.field, column.array, false, fill_of(options.fill)};
   static_cast<void>(column.location.require_backend());
   column.probe();
-  const TypeFacts& to = options.dtype ? facts_of(*options.dtype) : source.numbers.own_type();
+  const DTypeInfo& to = options.dtype ? dtype_info(*options.dtype) : source.numbers.own_type();
   if (options.fill) fill_bits(source, to);
   Receipt receipt = why_cast(source.numbers, to);
   if (receipt.zero_copy && options.copy == Copy::always)
@@ -146,7 +148,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
     if (!options.fill) refuse_nulls(source.numbers, nulls.value_or(0));
     receipt = copy_receipt(Reason::converted, "its nulls are filled");
   }
-  receipt.detail = text(source.numbers.describe(), ": ", receipt.detail);
+  receipt.detail = str_cat(source.numbers.describe(), ": ", receipt.detail);
   refuse_if_forbidden(receipt, options.copy);
 
   if (needs_host(column.location)) {
@@ -168,7 +170,7 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
                        const StreamRef& stream) {
   const Meter meter;
   batch.require_data();
-  const TypeFacts& to = facts_of(options.dtype);
+  const DTypeInfo& to = dtype_info(options.dtype);
   std::vector<MatrixColumn> columns;
   const std::vector<std::size_t> chosen = choose_columns(*batch.field, options);
   if (needs_host(batch.location)) {
@@ -182,7 +184,7 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
   for (const std::size_t index : chosen) {
     const Field& field = batch.field->children[index];
     const auto own_fill = options.fills.find(field.name);
-    const Numbers& numbers =
+    const NumericView& numbers =
         columns
             .emplace_back(
                 field, batch.array.children[index], field.codes == Codes::chosen && !to.is_float(),
@@ -193,8 +195,8 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
     if (numbers.leaf_field().layout.number == Number::none &&
         is_temporal_integer(numbers.leaf_field().format) && to.is_float() &&
         !options.temporal_floats) {
-      numbers.refuse(text("it is temporal, and ", to.name,
-                          " may round it; set temporal_floats, or use int64"));
+      numbers.refuse(str_cat("it is temporal, and ", to.name,
+                             " may round it; set temporal_floats, or use int64"));
     }
     width = std::min(width + numbers.per_row(), max_bytes);
   }
@@ -203,15 +205,16 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
   return with_recorded_receipt(
       {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.location,
                     context.finish()),
-       copy_receipt(Reason::converted, text(columns.size(), " columns to a matrix of ", to.name))},
+       copy_receipt(Reason::converted,
+                    str_cat(columns.size(), " columns to a matrix of ", to.name))},
       meter);
 }
 
 TensorResult mask_of(const DeviceArray& column, const StreamRef& stream) {
   const Layout& layout = column.field->layout;
   if (!layout.has_validity() && layout.kind != Kind::null) {
-    throw Unsupported{text(Path{.name = column.field->name}.describe(),
-                           " has no mask of its own: its nulls are its children's")};
+    throw Unsupported{str_cat(Path{.name = column.field->name}.describe(),
+                              " has no mask of its own: its nulls are its children's")};
   }
   // Without a bitmap all rows are alike, so the fill of a column of nulls can stand for them.
   const Buffer& bitmap = column.array.buffers[0];
@@ -231,12 +234,12 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
   const Field& field = *column.field;
   const std::string who = Path{.name = field.name}.describe();
   if (!field.dictionary) {
-    throw Unsupported{text(
+    throw Unsupported{str_cat(
         who, " has no codes: it is not dictionary-encoded; to load it so, name it in categories")};
   }
   if (field.codes == Codes::local) {
     throw InvalidArgument{
-        text("the codes of ", who, " would differ between shards; name it in categories")};
+        str_cat("the codes of ", who, " would differ between shards; name it in categories")};
   }
   const auto codes = plain_field(field.format);
   codes->name = field.name;

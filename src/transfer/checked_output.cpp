@@ -22,10 +22,10 @@ const char* role_name(Role role) noexcept {
 
 void name_buffers(const Field& field, const Array& array, const Path& path, Names& names) {
   const auto add = [&](const Buffer& buffer, Role role) {
-    if (buffer.size > 0) names[&buffer] = text(path.describe(), " (", role_name(role), ")");
+    if (buffer.size > 0) names[&buffer] = str_cat(path.describe(), " (", role_name(role), ")");
   };
   for (std::size_t i = 0; i < array.buffers.size(); ++i) {
-    add(array.buffers[i], anatomy(field.layout.kind).roles[i]);
+    add(array.buffers[i], layout_spec(field.layout.kind).roles[i]);
   }
   for (const Buffer& buffer : array.data_buffers) add(buffer, Role::bytes);
   for (std::size_t i = 0; i < array.children.size(); ++i) {

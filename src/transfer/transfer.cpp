@@ -222,7 +222,7 @@ class DirectTransfer {
 std::string why_not_peers(const ResolvedDevice& from, const ResolvedDevice& to) {
   if (from.space != Space::device || to.space != Space::device ||
       !from.backend->has_peer(*to.backend)) {
-    return text(from.backend->name(), " cannot write to the memory of ", to.device.name());
+    return str_cat(from.backend->name(), " cannot write to the memory of ", to.device.name());
   }
   // Access to a peer does not cover memory that was mapped by hand, or by another pool.
   if (mode_on(*to.backend) == memcheck::Mode::guard) return "guard mode hides memory from peers";

@@ -83,9 +83,9 @@ Array mirror_on_host(const Field& field, const Array& array, PlanSource& source,
   const Layout& layout = field.layout;
   const int64_t rows = array.offset + array.length;
   Array out{array.length, array.offset, array.null_count};
-  for (int i = 0; array.length > 0 && i < anatomy(layout.kind).buffers; ++i) {
+  for (int i = 0; array.length > 0 && i < layout_spec(layout.kind).buffers; ++i) {
     const Buffer& buffer = array.buffers[i];
-    const Role role = anatomy(layout.kind).roles[i];
+    const Role role = layout_spec(layout.kind).roles[i];
     const int64_t bytes =
         role == Role::bytes
             ? std::min(load_integer(out.buffers[1].data, rows, layout.width), buffer.size)

@@ -21,7 +21,7 @@ bool agree(const Field& left, const Field& right, bool names_too) noexcept {
 std::string dotted(const Path& path) {
   if (!path.parent) return std::string{path.name};
   const std::string above = dotted(*path.parent);
-  const std::string own = path.name.empty() ? text("#", path.index) : std::string{path.name};
+  const std::string own = path.name.empty() ? str_cat("#", path.index) : std::string{path.name};
   return above.empty() ? own : above + "." + own;
 }
 
@@ -47,7 +47,7 @@ std::string_view Field::metadata_value(std::string_view key) const noexcept {
 
 void Field::set_format(std::string_view new_format) {
   if (!parse_format(new_format, layout)) {
-    throw InvalidArgument{text(quote(new_format), " is not an Arrow format string")};
+    throw InvalidArgument{str_cat(quote(new_format), " is not an Arrow format string")};
   }
   format = new_format;
 }
@@ -55,9 +55,9 @@ void Field::set_format(std::string_view new_format) {
 void Field::require_flexible_storage(const char* change) const {
   const std::string_view extension = metadata_value("ARROW:extension:name");
   if (extension.empty() || extension == "arrow.json" || extension == "arrow.opaque") return;
-  throw Unsupported{text("the storage of ", quote(name), " would have to be ", change,
-                         ", which its extension type ", quote(extension),
-                         " may misread; pass a schema that has the type you want")};
+  throw Unsupported{str_cat("the storage of ", quote(name), " would have to be ", change,
+                            ", which its extension type ", quote(extension),
+                            " may misread; pass a schema that has the type you want")};
 }
 
 std::shared_ptr<Field> plain_field(std::string_view format) {
@@ -69,16 +69,17 @@ std::shared_ptr<Field> plain_field(std::string_view format) {
 std::size_t column_index(const Field& batch, int64_t index) {
   if (index >= 0 && index < std::ssize(batch.children)) return static_cast<std::size_t>(index);
   throw InvalidArgument{
-      text("there is no column ", index, " in a batch of ", batch.children.size())};
+      str_cat("there is no column ", index, " in a batch of ", batch.children.size())};
 }
 
 std::size_t column_named(const Field& batch, std::string_view name) {
   const auto& columns = batch.children;
   const auto found = std::ranges::find(columns, name, &Field::name);
   if (found == columns.end())
-    throw InvalidArgument{text("there is no column called ", quote(name))};
+    throw InvalidArgument{str_cat("there is no column called ", quote(name))};
   if (std::ranges::find(found + 1, columns.end(), name, &Field::name) != columns.end()) {
-    throw InvalidArgument{text("several columns are called ", quote(name), "; choose by position")};
+    throw InvalidArgument{
+        str_cat("several columns are called ", quote(name), "; choose by position")};
   }
   return found - columns.begin();
 }

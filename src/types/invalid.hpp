@@ -7,9 +7,9 @@
 namespace nock::detail {
 
 /// A `Path` that remembers the line on which it was passed.
-struct Blame {
+struct ErrorSite {
   // NOLINTNEXTLINE(*-explicit-constructor)
-  Blame(const Path& path, SourceLine where = SourceLine::here()) : path(path), where(where) {}
+  ErrorSite(const Path& path, SourceLine where = SourceLine::here()) : path(path), where(where) {}
 
   const Path& path;
   SourceLine where;
@@ -17,8 +17,8 @@ struct Blame {
 
 /// Throws `InvalidArray`, naming the column and the rule that it breaks.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void invalid(const Blame& blame, const Parts&... rule) {
-  throw InvalidArray{text(blame.path.describe(), ": ", rule...), 0, blame.where};
+[[noreturn, gnu::cold, gnu::noinline]] void invalid(const ErrorSite& site, const Parts&... rule) {
+  throw InvalidArray{str_cat(site.path.describe(), ": ", rule...), 0, site.where};
 }
 
 }  // namespace nock::detail

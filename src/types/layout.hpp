@@ -40,16 +40,16 @@ enum class Role : std::uint8_t {
 inline constexpr int any_number = -1;
 inline constexpr std::size_t max_fixed_buffers = 3;
 
-struct Anatomy {
+struct LayoutSpec {
   /// A view's data buffers and their sizes come after these.
   std::array<Role, max_fixed_buffers> roles;
   int buffers;
   int children;
 };
 
-inline constexpr auto anatomies = [] {
+inline constexpr auto layout_specs = [] {
   using enum Role;
-  return std::to_array<Anatomy>({
+  return std::to_array<LayoutSpec>({
       /* null         */ {{}, 0, 0},
       /* boolean      */ {{validity, bits}, 2, 0},
       /* fixed        */ {{validity, values}, 2, 0},
@@ -65,8 +65,8 @@ inline constexpr auto anatomies = [] {
   });
 }();
 
-constexpr const Anatomy& anatomy(Kind kind) noexcept {
-  return anatomies[static_cast<std::size_t>(kind)];
+constexpr const LayoutSpec& layout_spec(Kind kind) noexcept {
+  return layout_specs[static_cast<std::size_t>(kind)];
 }
 
 enum class Number : std::uint8_t { none, signed_integer, unsigned_integer, floating };
@@ -82,7 +82,7 @@ struct Layout {
   std::vector<std::int8_t> type_ids = {};
 
   [[nodiscard]] bool has_validity() const noexcept {
-    return anatomy(kind).roles[0] == Role::validity;
+    return layout_spec(kind).roles[0] == Role::validity;
   }
   [[nodiscard]] bool is_integer() const noexcept {
     return number == Number::signed_integer || number == Number::unsigned_integer;

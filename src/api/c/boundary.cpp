@@ -43,7 +43,8 @@ nock_status status_of_current_exception() noexcept {
 
 void check_sized(const void* given, std::size_t size, std::size_t known) {
   if (size < sizeof size || size > 4096) {
-    throw InvalidArgument{detail::text("a struct's size must be set to its sizeof, but is ", size)};
+    throw InvalidArgument{
+        detail::str_cat("a struct's size must be set to its sizeof, but is ", size)};
   }
   const auto* bytes = static_cast<const char*>(given);
   if (size > known &&
@@ -61,7 +62,7 @@ Request::Request(const nock_options* given) {
   const nock_options all = read_sized(given);
   check_flags(all.flags, NOCK_NO_UNSIGNED_CODES);
   if (all.copy < 0 || all.copy > NOCK_COPY_ALWAYS) {
-    throw InvalidArgument{detail::text(all.copy, " is not one of the NOCK_COPY_ values")};
+    throw InvalidArgument{detail::str_cat(all.copy, " is not one of the NOCK_COPY_ values")};
   }
   const auto has = [&](std::uint32_t flag) { return (all.flags & flag) != 0; };
   if (all.device) destination = Destination::first_of(split_names(all.device));

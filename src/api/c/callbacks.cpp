@@ -11,8 +11,8 @@ namespace {
 
 void check(int code, const char* callback, Device device) {
   if (code == 0) return;
-  throw DeviceError{detail::text("the ", callback, " callback for ", device.name(),
-                                 " failed: ", std::generic_category().message(code)),
+  throw DeviceError{detail::str_cat("the ", callback, " callback for ", device.name(),
+                                    " failed: ", std::generic_category().message(code)),
                     code};
 }
 

@@ -60,8 +60,9 @@ ByteRange CheckedBuffer::range(Part part) const {
 std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result) const {
   if (part == Part::contents) {
     if (result.count == seal->result(seal_index).count) return {};
-    return text("write to a shared batch", freed_at.is_known() ? ", or use after free" : "",
-                ": the checksum changed in ", describe(), "; write through a lease or to a copy");
+    return str_cat("write to a shared batch", freed_at.is_known() ? ", or use after free" : "",
+                   ": the checksum changed in ", describe(),
+                   "; write through a lease or to a copy");
   }
   if (result.count == 0) return {};
   const int64_t first = result.first_fault + (part == Part::before  ? -before
@@ -70,14 +71,14 @@ std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result)
   const char* fault = part == Part::before  ? "underrun"
                       : part == Part::after ? "overrun"
                                             : "use after free";
-  return text(fault, ": ", result.count, result.count == 1 ? " byte was" : " bytes were",
-              " written, from offset ", first, ", in ", describe());
+  return str_cat(fault, ": ", result.count, result.count == 1 ? " byte was" : " bytes were",
+                 " written, from offset ", first, ", in ", describe());
 }
 
 std::string CheckedBuffer::describe(std::uint64_t at_launch) const {
-  return text(request.name, " of ", size_text(request.bytes), " on ", backend->name(),
-              ", allocated at ", allocated_at.describe(),
-              freed_at.precedes_launch(at_launch) ? ", freed at " + freed_at.describe() : "");
+  return str_cat(request.name, " of ", size_text(request.bytes), " on ", backend->name(),
+                 ", allocated at ", allocated_at.describe(),
+                 freed_at.precedes_launch(at_launch) ? ", freed at " + freed_at.describe() : "");
 }
 
 bool CheckedBuffer::contains(const void* address) const noexcept {

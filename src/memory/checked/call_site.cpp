@@ -37,7 +37,7 @@ std::string CallSite::describe() const {
     if (dladdr(frame, &module) == 0 || module.dli_fbase == own.dli_fbase) continue;
     // One byte back from a return address is within the call, as addr2line needs it.
     const auto offset = static_cast<char*>(frame) - static_cast<char*>(module.dli_fbase) - 1;
-    out += text(shown == 0 ? "" : " < ", file_name(module.dli_fname), "+", hex_text(offset));
+    out += str_cat(shown == 0 ? "" : " < ", file_name(module.dli_fname), "+", hex_text(offset));
     if (++shown == most_frames) break;
   }
   return out.empty() ? "a place within nock" : out;

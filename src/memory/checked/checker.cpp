@@ -28,12 +28,12 @@ class Unclaimed {
   void add(const Faults& faults) {
     const Lock lock{mutex_};
     for (const std::string& fault : faults) {
-      if (count_++ < most_listed) lines_ += text(lines_.empty() ? "" : "\n", fault);
+      if (count_++ < most_listed) lines_ += str_cat(lines_.empty() ? "" : "\n", fault);
     }
   }
   std::string take() {
     const Lock lock{mutex_};
-    if (count_ > most_listed) lines_ += text("\nand ", count_ - most_listed, " more");
+    if (count_ > most_listed) lines_ += str_cat("\nand ", count_ - most_listed, " more");
     count_ = 0;
     return std::exchange(lines_, {});
   }
@@ -167,7 +167,8 @@ void print_all(const Faults& lines) {
     std::map<std::string, int64_t> counts;
     for (const std::string& line : describe_all(is_held, SIZE_MAX, false)) ++counts[line];
     for (const auto& [line, times] : counts) {
-      print_error(text("leak: ", line, times > 1 ? text(" (", times, " times)") : "").c_str());
+      print_error(
+          str_cat("leak: ", line, times > 1 ? str_cat(" (", times, " times)") : "").c_str());
     }
   });
 }

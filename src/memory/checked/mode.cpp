@@ -36,8 +36,9 @@ const char* name(Mode mode) noexcept { return names[static_cast<std::size_t>(mod
 Mode mode_named(std::string_view name) {
   const auto* found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Mode>(found - names.begin());
-  throw InvalidArgument{detail::text("there is no NOCK_MEMCHECK mode called ", detail::quote(name),
-                                     "; the modes are 'off', 'canary', 'guard' and 'sanitizer'")};
+  throw InvalidArgument{
+      detail::str_cat("there is no NOCK_MEMCHECK mode called ", detail::quote(name),
+                      "; the modes are 'off', 'canary', 'guard' and 'sanitizer'")};
 }
 
 }  // namespace nock::memcheck

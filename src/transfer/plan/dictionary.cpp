@@ -33,9 +33,10 @@ class Unifier {
       if (is_new || is_first) append(dictionary, row);
     }
     if (is_ordered(node_.from) && !is_first && !fits_order(codes, size_before)) {
-      throw Unsupported{text(node_.path.describe(),
-                             ": its chunks have ordered dictionaries, and one does not follow the "
-                             "order of the longest; give them the same dictionary first")};
+      throw Unsupported{
+          str_cat(node_.path.describe(),
+                  ": its chunks have ordered dictionaries, and one does not follow the "
+                  "order of the longest; give them the same dictionary first")};
     }
     return codes;
   }

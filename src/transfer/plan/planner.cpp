@@ -57,7 +57,7 @@ void prefetch_if_scattered(PlanSource& source, const Node& node) {
   const Layout& layout = node.from.layout;
   for (const auto& [array, cover] : covers) {
     for (std::size_t i = 0; i < max_fixed_buffers && cover.segments >= many; ++i) {
-      const Role role = anatomy(layout.kind).roles[i];
+      const Role role = layout_spec(layout.kind).roles[i];
       const int64_t end = layout.buffer_bytes(role, cover.rows.end);
       if (!array->buffers[i].data || end == 0 ||
           (role == Role::values && layout.kind == Kind::fixed))
@@ -190,7 +190,8 @@ void Planner::emit_packed(const Buffer& from, Buffer& out) {
 void Planner::emit(CopyOp op) {
   if (op.size == 0) return;
   if (op.size > max_bytes - end_) {
-    throw OutOfMemory{text("cannot allocate more than ", size_text(max_bytes), " for one batch")};
+    throw OutOfMemory{
+        str_cat("cannot allocate more than ", size_text(max_bytes), " for one batch")};
   }
   op.at = end_;
   plan_.ops.push_back(op);
@@ -238,9 +239,9 @@ int Planner::integer_width(const Field& to, const Path& path, int64_t largest, c
     const std::string_view next = wider_format(wide.format);
     if (next.empty() || !options_.may_widen ||
         !options_.may_widen(next, to.dictionary != nullptr)) {
-      throw Unsupported{text(path.describe(), ": its ", what, " would reach ", largest,
-                             ", and the format ", quote(to.format), " holds at most ",
-                             to.layout.max_integer(), "; use a wider type or fewer rows")};
+      throw Unsupported{str_cat(path.describe(), ": its ", what, " would reach ", largest,
+                                ", and the format ", quote(to.format), " holds at most ",
+                                to.layout.max_integer(), "; use a wider type or fewer rows")};
     }
     wide.set_format(next);
   }
@@ -249,8 +250,8 @@ int Planner::integer_width(const Field& to, const Path& path, int64_t largest, c
     widening.steps.insert(widening.steps.begin(), step->index);
   }
   widenings_.push_back(std::move(widening));
-  plan_.widened += text(plan_.widened.empty() ? "" : "; ", "the ", what, " of ", path.describe(),
-                        " were widened to ", 8 * wide.layout.width, " bits");
+  plan_.widened += str_cat(plan_.widened.empty() ? "" : "; ", "the ", what, " of ", path.describe(),
+                           " were widened to ", 8 * wide.layout.width, " bits");
   return wide.layout.width;
 }
 

@@ -159,8 +159,8 @@ void views_from_offsets(Planner& planner, const Node& node, const Segment& segme
   const Range range = offset_ranges(planner, alone).front();
   if (range.size() > max_view_offset) {
     if (segment.length == 1) {
-      throw Unsupported{text(node.path.describe(), ": a value of ", size_text(range.size()),
-                             " is too long for a view")};
+      throw Unsupported{str_cat(node.path.describe(), ": a value of ", size_text(range.size()),
+                                " is too long for a view")};
     }
     const int64_t half = segment.length / 2;
     views_from_offsets(planner, node, {segment.array, segment.first, half}, data);

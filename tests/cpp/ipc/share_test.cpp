@@ -101,7 +101,7 @@ TEST_F(ShareOutline, DamageIsRefusedOrHarmless) {
       const PointerAttributes found = stored.location.backend->locate(buffer.data);
       memory = {found.begin, found.end};
     });
-    const Bytes whole = write_outline(stored, memory.data());
+    const Bytes whole = write_metadata(stored, memory.data());
     for (int round = 0; round < 30; ++round) {
       Bytes bytes = whole;
       if (round > 0)
@@ -109,10 +109,10 @@ TEST_F(ShareOutline, DamageIsRefusedOrHarmless) {
             static_cast<std::byte>(random.between(0, 255));
       if (round == 1) bytes.resize(random.between(0, std::ssize(bytes) - 1));
       try {
-        const Outline outline{bytes, memory};
-        validate_contents(
-            *import_array(outline.field(), as_arrow(outline.buffers(), sim, {}).array, Root::batch),
-            {});
+        const IpcMetadata metadata{bytes, memory};
+        validate_contents(*import_array(metadata.field(),
+                                        as_arrow(metadata.buffers(), sim, {}).array, Root::batch),
+                          {});
       } catch (const InvalidArray& error) {
         ASSERT_GT(round, 0) << error.what();
         ++refusals;
