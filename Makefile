@@ -37,7 +37,7 @@ test-gpu: test
 
 # PyTorch and Ray are large, so only this target installs them.
 test-examples: build $(if $(environment),$(VENV)/examples.stamp)
-	$(python) -m pytest tests/python/test_examples.py tests/python/test_docs.py::test_python
+	$(python) -m pytest tests/python/docs/test_examples.py tests/python/docs/test_docs.py::test_python
 
 test-install: system $(environment)
 	@scripts/system-packages install

@@ -1,4 +1,4 @@
-/// Within one process. tests/python/test_share.py has real ones.
+/// Within one process. tests/python/ipc/test_share.py has real ones.
 #include "cdata/import.hpp"
 #include "cdata/wrap.hpp"
 #include "compute/validate.hpp"

@@ -1,0 +1,82 @@
+"""The manual's examples run, after a file from preludes/ that gives them their variables."""
+
+import argparse
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import nock
+from nock.__main__ import COMMANDS
+
+from support.paths import ROOT
+
+PRELUDES = Path(__file__).with_name("preludes")
+NEEDS_GPU = re.compile(r"nock\.audit|plug_into|nock/cuda\.hpp")
+
+
+def examples(*languages):
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        blocks = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S)
+        for index, (language, code) in enumerate(blocks):
+            if language in languages:
+                marks = [pytest.mark.gpu] if language == "python" and NEEDS_GPU.search(code) else []
+                yield pytest.param(language, code, id=f"{page.stem}-{index}", marks=marks)
+
+
+def has_gpu():
+    return nock.Device("auto") != "cpu"
+
+
+def run(command, folder, **options):
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, timeout=200, **options
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+@pytest.mark.parametrize(("language", "code"), list(examples("python")))
+def test_python(tmp_path, language, code):
+    code = code if has_gpu() else code.replace('"cuda"', '"cpu"')
+    run([sys.executable, "-"], tmp_path, input=(PRELUDES / "prelude.py").read_text() + code)
+
+
+@pytest.mark.parametrize(("language", "code"), list(examples("cpp", "c")))
+def test_native(tmp_path, language, code):
+    is_cuda = bool(NEEDS_GPU.search(code))
+    compiler = {"c": ["cc", "-xc"], "cpp": ["c++", "-std=c++20", "-xc++"]}[language]
+    if is_cuda:
+        compiler = [shutil.which("nvcc") or pytest.skip("there is no nvcc"), "-std=c++20", "--x=cu"]
+    prelude = (PRELUDES / f"prelude.{'cuda' if is_cuda else language}.in").read_text()
+    includes = "".join(re.findall(r"^#include.*\n", code, re.M))
+    (tmp_path / "main").write_text(
+        includes + prelude.replace("@EXAMPLE@", re.sub("#include.*", "", code))
+    )
+    maps = Path("/proc/self/maps").read_text()
+    library = Path(re.search(r"/\S*/libnock\.so", maps)[0]).parent
+    flags = [f"-I{nock.get_include()}", f"-I{PRELUDES}", f"-L{library}", "-lnock"]
+    run([*compiler, "main", *flags], tmp_path)
+    if has_gpu() or not is_cuda:
+        run(["./a.out"], tmp_path, env=os.environ | {"LD_LIBRARY_PATH": str(library)})
+
+
+def test_commands(tmp_path):
+    """Those that need nothing of the reader's but a file. The rest must at least be understood."""
+    pq.write_table(pa.table({"n": [1]}), tmp_path / "trips.parquet")
+    lines = [line for each in examples("sh") for line in each.values[1].splitlines()]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("nock ")]
+    assert len(commands) > 5
+    for name, *arguments in commands:
+        COMMANDS[name][0](parser := argparse.ArgumentParser())
+        parser.parse_args(arguments)
+        if name in ("devices", "load") or "pyarrow:record_batch" in arguments:
+            run([sys.executable, "-m", "nock", name, *arguments], tmp_path)

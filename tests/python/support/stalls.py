@@ -1,0 +1,56 @@
+"""Streams that are held up, so that a race shows on every run."""
+
+import ctypes as c
+
+import pyarrow as pa
+
+import nock.sim
+
+from support.consumer import cuda
+
+
+class SimStall:
+    def __init__(self):
+        self.stream = nock.sim.Stream()
+        self.stream.stall()
+
+    def resume(self):
+        self.stream.resume()
+
+
+class CudaStall:
+    """A kernel that spins for about 300 ms."""
+
+    def __init__(self):
+        import torch
+
+        self.stream = torch.cuda.Stream()
+        with torch.cuda.stream(self.stream):
+            torch.cuda._sleep(600_000_000)
+
+    def resume(self):
+        pass
+
+
+class CudaGate:
+    """A wait for a flag, which leaves the GPU to other processes meanwhile."""
+
+    def __init__(self):
+        stream, flag = c.c_void_p(), c.c_void_p()
+        assert cuda().cuStreamCreate(c.byref(stream), 1) == 0
+        assert cuda().cuMemHostAlloc(c.byref(flag), c.c_size_t(4), 3) == 0
+        self.stream, self.flag = stream.value, c.c_uint32.from_address(flag.value)
+        self.flag.value = 0
+        assert cuda().cuStreamWaitValue32_v2(stream, flag, 1, 0) == 0
+
+    def resume(self):
+        self.flag.value = 1
+
+
+def stalled_upload(array, device):
+    """A column whose copy has not yet run, over a block that holds other bytes, and its stall."""
+    source = nock.column(array, device + "_host")
+    nock.trim()
+    nock.column(pa.array([0] * len(array), array.type), device).synchronize()
+    stall = SimStall() if device == "sim" else CudaStall()
+    return source.to(device, stream=stall.stream), stall

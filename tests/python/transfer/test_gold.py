@@ -1,0 +1,51 @@
+"""Apache Arrow's integration files, which cover every layout."""
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import nock
+
+from support.consumer import assert_device_holds
+from support.paths import ROOT
+
+FOLDER = Path(os.environ.get("NOCK_ARROW_GOLD", ROOT.parent / "shared/arrow-gold"))
+MISSING = pytest.mark.skip(reason=f"no Arrow integration files in {FOLDER}; set NOCK_ARROW_GOLD")
+FILES = [pytest.param(path, id=path.stem) for path in sorted(FOLDER.glob("*.stream"))]
+
+
+@pytest.fixture(params=FILES or [pytest.param(None, marks=MISSING)])
+def path(request):
+    return request.param
+
+
+def assert_returns(batch, expected):
+    assert_device_holds(batch, expected)
+    back = pa.table(batch.to("cpu"))
+    back.validate(full=True)
+    assert back.equals(expected, check_metadata=True)
+
+
+def test_a_file_returns_whole(device, path):
+    batch = nock.batch(pa.ipc.open_stream(path), device)
+    expected = pa.ipc.open_stream(path).read_all()
+    assert_returns(batch, expected)
+    assert_returns(batch.to(device, copy=True), expected)
+
+
+def test_a_file_returns_sliced(device, path):
+    table = pa.ipc.open_stream(path).read_all()
+    whole = nock.batch(table, device)
+    rows = len(table)
+    for offset, length in {(0, rows // 2), (min(rows, 1), 3), (rows // 3, rows), (rows, 0)}:
+        expected = table.slice(offset, length)
+        assert_returns(nock.batch(expected, device), expected)
+        assert_returns(whole.slice(offset, length), expected)
+        assert_returns(whole.slice(offset, length).to(device, copy=True), expected)
+
+
+def test_a_file_returns_from_vulkan(vulkan, path):
+    test_a_file_returns_whole(vulkan, path)
+    test_a_file_returns_sliced(vulkan, path)
