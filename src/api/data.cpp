@@ -57,7 +57,7 @@ Self Data<Self>::wrap(const Buffers& buffers, Device device, const StreamRef& st
 template <class Self>
 Self Data<Self>::join(std::span<const Self> chunks, const Destination& destination,
                       const StreamRef& stream, const Options& options) {
-  std::vector<detail::DeviceArrayPtr> impl(chunks.size());
+  std::vector<detail::DeviceArrayPtr> data(chunks.size());
   std::ranges::transform(chunks, data.begin(), Access::impl<Self>);
   return detail::make<Self>(detail::view_or_copy(data, destination, stream, options));
 }

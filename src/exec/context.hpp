@@ -45,7 +45,7 @@ class ExecContext {
   TraceRange range_{"nock: tensor"};
 
   ResolvedDevice location_;
-  BoundStream bound_;
+  BoundStream stream_;
   Scratch scratch_;
   KeepAlive& work_;
   const Allocation* last_used_ = nullptr;

@@ -20,7 +20,7 @@ class StagingRing {
   [[nodiscard]] std::byte* at(int64_t position) const noexcept {
     return memory_ + (position % capacity);
   }
-  [[nodiscard]] const BoundStream& stream() const noexcept { return bound_; }
+  [[nodiscard]] const BoundStream& stream() const noexcept { return stream_; }
 
   /// Bytes from `head` to `writable_end` are free.
   [[nodiscard]] int64_t head() const noexcept { return head_; }
@@ -42,7 +42,7 @@ class StagingRing {
   void prepare(Backend& backend);
   void settle();
 
-  BoundStream bound_{};
+  BoundStream stream_{};
   std::byte* memory_ = nullptr;
   int64_t head_ = 0;
   int64_t tail_ = 0;

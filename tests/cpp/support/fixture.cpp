@@ -162,6 +162,6 @@ Rows OnDevice::consume(const Exported& exported) {
 /// Checked mode inspects memory without holding its users up, and drops the verdict on a buffer
 /// that changed state meanwhile.
 extern "C" const char* __tsan_default_suppressions() {
-  return "race:checks::pattern\nrace:checks::checksum\nrace:Registry::retire\n";
+  return "race:checks::pattern\nrace:checks::checksum\nrace:CheckedRegistry::retire\n";
 }
 #endif
