@@ -21,6 +21,7 @@ def test_data_stays_put_without_a_device():
     assert address_of(batch["n"]) == TABLE["n"].chunk(0).buffers()[1].address
 
 
+@pytest.mark.needs("device_memory")
 def test_a_batch_describes_itself(device):
     batch = nock.batch(TABLE, device)
     assert batch.device == f"{device}:0" == nock.Device(device)
@@ -45,6 +46,7 @@ def test_a_missing_column_is_a_key_or_index_error():
         batch[-3]
 
 
+@pytest.mark.needs("device_memory")
 def test_a_dict_of_arrays_is_a_batch(device):
     plain = {name: TABLE[name].chunk(0) for name in TABLE.column_names}
     mixed = {"n": pa.chunked_array([[1], [2, 3]]), "s": nock.column(TABLE["s"], device)}
@@ -55,6 +57,7 @@ def test_a_dict_of_arrays_is_a_batch(device):
         nock.batch({"a": pa.array([1, 2]), "b": pa.array([1])})
 
 
+@pytest.mark.needs("device_memory")
 def test_counters_follow_the_work(device):
     before = nock.stats()
     batch = nock.batch(TABLE, device)
@@ -113,6 +116,7 @@ def test_a_mistake_gets_an_error_that_names_it(call, error, words):
 
 
 @pytest.mark.unchecked
+@pytest.mark.needs("device_memory")
 def test_out_of_memory_names_the_size_and_is_recoverable(device):
     asked = []
     nock.set_pool_limits(device, cap=2**20)

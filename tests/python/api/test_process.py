@@ -26,6 +26,7 @@ def test_loading_starts_no_thread_and_no_driver():
     assert run(script, prelude="").split() == ["1", "False"]
 
 
+@pytest.mark.needs("device_memory")
 def test_exit_is_clean_with_everything_alive(device):
     """rapidsai/rmm#2366"""
     script = """
@@ -77,6 +78,7 @@ FORK = """
 """
 
 
+@pytest.mark.needs("device_memory")
 def test_a_forked_child_may_use_a_device_only_if_its_parent_has_not(device):
     """rapidsai/cudf#5515"""
     before, after, releases, parent = run(FORK, device).splitlines()

@@ -144,10 +144,12 @@ def test_what_only_peers_need_fails_only_when_strict(check, producer, rule, word
         ("late_with_early_event", "event", "after its event fired"),
     ],
 )
+@pytest.mark.needs("streams")
 def test_a_producer_that_misleads_about_a_device_fails(check, device, producer, rule, words):
     check(f"broken_producers:{producer}", only=[rule], device=device).assert_finds(words)
 
 
+@pytest.mark.needs("streams")
 def test_late_data_behind_its_own_event_passes(check, device):
     check("broken_producers:late_with_event", only=["event"], device=device).assert_clean()
 
@@ -182,6 +184,7 @@ def test_nock_conforms_on_the_cpu(check):
     assert len(report.cases) == 34
 
 
+@pytest.mark.needs("streams")
 def test_nock_conforms_on_a_device(check, device):
     only = ["device_array", "end", "repeat/device_stream"]
     report = check("broken_producers:nock_batch", only=only, device=device)
@@ -238,12 +241,14 @@ def test_returning_released_memory_fails(check):
     assert "came back" in message or "returned" in message
 
 
+@pytest.mark.needs("streams")
 def test_a_consumer_that_ignores_the_event_fails_only_on_late_data(check, device):
     flags = ["--consumer", f"--device={device}"]
     report = check("broken_consumers:ignores_event", *flags, only=["int64/whole", "int64/late"])
     assert [name for name, _, _ in report.findings] == ["int64/late"], report.text
 
 
+@pytest.mark.needs("streams")
 def test_refusing_data_only_until_it_has_arrived_is_a_finding(check, device):
     flags = ["--consumer", f"--device={device}"]
     report = check("broken_consumers:validates_before_event", *flags, only=["int64/late"])
@@ -280,6 +285,7 @@ def test_sound_consumers_pass(check, consumer, flags, only):
 
 
 @pytest.mark.parametrize("flags", [[], ["--stream"]])
+@pytest.mark.needs("streams")
 def test_nock_consumes_late_data_on_a_device(check, device, flags):
     only = ["string_view/late", "list/sliced"]
     report = check("nock:batch", "--consumer", f"--device={device}", *flags, only=only)

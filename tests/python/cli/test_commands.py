@@ -18,13 +18,13 @@ HOSTILE = "[red]a[/red]\x1b]0;title\x07"
 
 
 @pytest.fixture
-def command(capsys):
+def command(capfd):
     def run(*arguments):
         try:
             status = main([str(each) for each in arguments])
         except SystemExit as stop:
             status = stop.code
-        return status, *capsys.readouterr()
+        return status, *capfd.readouterr()
 
     return run
 
@@ -52,6 +52,7 @@ def test_devices_are_listed_or_explained(command):
     assert "cuda" in command("devices")[1]
 
 
+@pytest.mark.needs("device_memory")
 def test_load_reports_and_verifies(command, file, device):
     status, out, _ = command(
         "load", file, file, "--device", device, "--rows", 4, "--verify", "--json"

@@ -9,10 +9,10 @@ import nock
 from support.random_tables import tables
 
 
-def test_mismatches_are_listed_by_column_and_row(any_device):
+def test_mismatches_are_listed_by_column_and_row(device):
     actual = pa.table({"n": [1, 2, None], "s": ["a", "b", "c"], "l": [[1.5], [2.0, 3.0], []]})
     expected = pa.table({"n": [1, 3, 4], "s": ["a", "b", "x\n"], "l": [[1.5], [2.0, None], []]})
-    result = nock.compare(nock.batch(actual, any_device), expected, listed=4)
+    result = nock.compare(nock.batch(actual, device), expected, listed=4)
     assert not result
     assert result.mismatches == [
         ("n", 1, "2", "3"),
@@ -60,13 +60,13 @@ def test_a_different_shape_is_an_error(actual, cause):
 
 @settings(max_examples=60)
 @given(table=tables(), shift=st.integers(0, 2))
-def test_rows_differ_exactly_where_pyarrow_says(table, shift):
+def test_rows_differ_exactly_where_pyarrow_says(device, table, shift):
     rows = max(table.num_rows - shift, 0)
     # PyArrow tells equal values apart by their codes.
     for column in [each for each in table.columns if "dictionary" not in str(each.type)]:
         left, right = column.slice(0, rows), column.slice(table.num_rows - rows, rows)
         expected = [i for i in range(rows) if not left[i].equals(right[i])]
-        found = nock.compare(nock.column(left, "sim"), right, listed=rows).mismatches
+        found = nock.compare(nock.column(left, device), right, listed=rows).mismatches
         assert [row for _, row, _, _ in found] == expected
 
 

@@ -59,6 +59,7 @@ def test_an_unknown_mode_is_an_error_that_lists_the_modes(tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["canary", "guard", "sanitizer"])
+@pytest.mark.needs("device_memory", "checked")
 def test_what_python_holds_at_exit_is_no_leak(tmp_path, device, mode):
     code = f"""
         import ctypes, nock, pyarrow as pa

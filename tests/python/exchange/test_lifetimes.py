@@ -30,6 +30,7 @@ def test_a_release_on_a_foreign_thread_reaches_the_producer_on_a_python_one():
     assert spy.threads == [threading.get_ident()]
 
 
+@pytest.mark.needs("device_memory")
 def test_a_generator_is_read_and_dropped_a_thousand_times(device):
     """duckdb/duckdb#10854, with a second thread that reads ahead and competes for the GIL."""
     spies, closed = [], []
@@ -60,6 +61,7 @@ def test_a_generator_is_read_and_dropped_a_thousand_times(device):
 
 
 @pytest.mark.unchecked
+@pytest.mark.needs("device_memory", "large")
 def test_trim_returns_all_but_the_kept_batch(device):
     """rapidsai/rmm#724"""
     nock.trim()

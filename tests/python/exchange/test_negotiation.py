@@ -25,6 +25,7 @@ TABLE = pa.table({"n": [1, 2, 3], "s": pa.array(["a", "b", "c"], pa.string_view(
         ({"device_arrays": False}, "cpu_array", "different_device"),
     ],
 )
+@pytest.mark.needs("device_memory", "kernels")
 def test_a_dry_run_tells_what_an_offer_does(device, accepts, route, reason):
     nock.sim.isolate("sim:1")
     batch = nock.batch(TABLE, device).slice(1)
@@ -70,6 +71,7 @@ def test_a_schema_in_another_order_never_swaps_columns():
     assert pa.RecordBatchReader.from_stream(nock.batch(table), swapped).read_all() == table
 
 
+@pytest.mark.needs("device_memory")
 def test_a_schema_applies_to_a_dict_and_to_a_column(device):
     schema = pa.schema({"id": pa.int64(), "text": pa.large_string()})
     batch = nock.batch(

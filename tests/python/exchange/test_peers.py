@@ -52,6 +52,7 @@ def test_pyarrow_reads_in_place_by_either_method():
 
 
 @pytest.mark.parametrize("suffix", ["", "_host"])
+@pytest.mark.needs("streams")
 def test_stock_pyarrow_refuses_other_memory_and_leaks_nothing(device, suffix):
     batch = nock.batch(TABLE, device + suffix)
     with pytest.raises(pa.ArrowException, match=r"(?i)device"):
@@ -59,6 +60,7 @@ def test_stock_pyarrow_refuses_other_memory_and_leaks_nothing(device, suffix):
     assert_same(pa.table(batch.to("cpu")), TABLE)
 
 
+@pytest.mark.needs("streams")
 def test_a_capsule_holds_finished_data_unless_told_otherwise(device):
     column, stall = stalled_upload(pa.array([7] * 64), device)
     waits = nock.stats()["host_waits"]
@@ -88,6 +90,7 @@ def test_nanoarrow_both_ways(device):
     assert address_of(from_device_method) == TABLE["n"].chunk(0).buffers()[1].address
 
 
+@pytest.mark.needs("device_memory")
 def test_polars_both_ways(device, polars):
     frame = polars.DataFrame(TABLE)
     batch = nock.batch(frame, device)
@@ -121,6 +124,7 @@ def test_duckdb_both_ways_and_repeatedly(device, duckdb):
 
 @pytest.mark.parametrize("where", ["while uploading", "on the device"])
 @pytest.mark.parametrize("peer", ["polars", "duckdb", "pyarrow"])
+@pytest.mark.needs("device_memory", "kernels")
 def test_the_cudf_preset_leaves_no_layout_that_cudf_rejects(device, where, peer, request):
     if peer == "polars":
         source = request.getfixturevalue("polars").DataFrame(TABLE)
@@ -156,12 +160,12 @@ def test_columns_without_names_are_reached_by_position_or_named_for_free(device)
     assert address_of(named["b"]) == address_of(batch[1])
 
 
-def test_a_slice_that_is_folded_into_the_pointer_is_read_as_given():
+def test_a_slice_that_is_folded_into_the_pointer_is_read_as_given(device):
     values = np.arange(8)
     producer = Producer(pa.array(values))
     producer.array.buffers[1] += 8 * 5
     producer.array.length = 3
-    assert pa.array(nock.column(producer, "sim").to("cpu")).to_pylist() == [5, 6, 7]
+    assert pa.array(nock.column(producer, device).to("cpu")).to_pylist() == [5, 6, 7]
 
 
 def test_a_requested_schema_is_a_wish():

@@ -17,6 +17,7 @@ from support.stalls import stalled_upload
 SEVENS = pa.array([7] * 4096, pa.int8())
 
 
+@pytest.mark.needs("streams")
 def test_a_consumer_that_waits_on_the_event_sees_only_sevens(device):
     """rapidsai/cudf#16058"""
     column, stall = stalled_upload(SEVENS, device)

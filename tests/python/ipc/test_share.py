@@ -50,6 +50,7 @@ def altered(descriptor, at):
     return descriptor[:at] + bytes([descriptor[at] ^ 1]) + descriptor[at + 1 :]
 
 
+@pytest.mark.needs("ipc")
 def test_every_layout_crosses_without_a_copy(device, peer):
     whole = pa.table(samples(), metadata={"key": "value"})
     for table in (whole, whole.slice(3, 9), whole.slice(0, 0)):
@@ -72,6 +73,7 @@ def test_a_batch_without_columns_keeps_its_length(device, peer):
     assert peer("len(b)", b=empty) == len(pickle.loads(pickle.dumps(empty))) == 3
 
 
+@pytest.mark.needs("ipc")
 def test_multiprocessing_shares_a_batch_that_the_sender_has_dropped(device, peer):
     before = held()
     peer("None", b=nock.batch(TABLE, device))
@@ -83,6 +85,7 @@ def test_multiprocessing_shares_a_batch_that_the_sender_has_dropped(device, peer
     assert held() == before
 
 
+@pytest.mark.needs("ipc")
 def test_the_owner_keeps_the_memory_until_each_importer_has_released_it_or_died(device, peer):
     before = held()
     with Peer() as doomed, nock.Share(nock.batch(TABLE, device)) as share:
@@ -101,6 +104,7 @@ def test_the_owner_keeps_the_memory_until_each_importer_has_released_it_or_died(
     assert held() == before
 
 
+@pytest.mark.needs("ipc")
 def test_an_importer_whose_owner_was_killed_gets_an_error(device):
     with Peer() as owner:
         descriptor = owner("s = nock.Share(nock.batch(t), d); s.descriptor", t=TABLE, d=device)
@@ -128,6 +132,7 @@ def stalled_share(owner, device):
     )
 
 
+@pytest.mark.needs("ipc")
 def test_the_importer_waits_for_the_owners_event(device, peer):
     descriptor = stalled_share(peer, device)
     try:
@@ -138,6 +143,7 @@ def test_the_importer_waits_for_the_owners_event(device, peer):
     assert_device_holds(nock.open_shared(descriptor), TABLE)
 
 
+@pytest.mark.needs("ipc")
 def test_an_owner_that_dies_before_its_event_causes_no_hang(device):
     with Peer() as owner:
         descriptor = stalled_share(owner, device)
@@ -166,6 +172,7 @@ def test_a_forked_child_neither_ends_a_share_nor_stands_in_for_its_owner():
             os.kill(child, 9)
 
 
+@pytest.mark.needs("ipc")
 def test_no_changed_byte_of_a_descriptor_gets_through(device, peer):
     descriptor = peer("share = nock.Share(nock.batch(t), d); share.descriptor", t=TABLE, d=device)
     # Not the process id, which would then name somebody else's process.
@@ -186,8 +193,9 @@ def test_no_changed_byte_of_a_descriptor_gets_through(device, peer):
     assert_device_holds(nock.open_shared(bytearray(descriptor)), TABLE)
 
 
-def test_a_descriptor_cannot_make_nock_open_another_file(peer, tmp_path):
-    descriptor = peer("share = nock.Share(nock.batch(t), 'sim'); share.descriptor", t=TABLE)
+@pytest.mark.needs("ipc")
+def test_a_descriptor_cannot_make_nock_open_another_file(device, peer, tmp_path):
+    descriptor = peer("share = nock.Share(nock.batch(t), d); share.descriptor", t=TABLE, d=device)
     (tmp_path / "own").write_bytes(b"\0" + descriptor)
     address = peer("other = open(path, 'rb'); os.getpid(), other.fileno()", path=tmp_path / "own")
     with pytest.raises(nock.ProducerError, match="stale"):
@@ -219,9 +227,9 @@ def test_cuda_visible_devices_decides_what_an_importer_can_open():
         assert blind("import pickle; str(pickle.loads(d).device)", d=pickled) == "cpu"
 
 
-@pytest.mark.parametrize("place", ["cpu", "sim_host"])
-def test_memory_that_cannot_be_shared_crosses_as_a_copy_that_says_why(place, peer):
-    batch = nock.batch(TABLE, place)
+@pytest.mark.lacks("ipc")
+def test_memory_that_cannot_be_shared_crosses_as_a_copy_that_says_why(device, peer):
+    batch = nock.batch(TABLE, device)
     why = f"memory on {batch.device} cannot be shared with another process"
     assert peer("b.receipt.reason, b.receipt.detail", b=batch) == ("serialized", why)
     assert peer("str(b.device)") == batch.device
@@ -232,9 +240,9 @@ def test_memory_that_cannot_be_shared_crosses_as_a_copy_that_says_why(place, pee
         nock.Share(batch, copy=False)
 
 
-def test_a_pickle_is_a_copy_that_says_so(any_device):
+def test_a_pickle_is_a_copy_that_says_so(device):
     table = pa.table(samples(), metadata={"key": "value"}).slice(2)
-    batch = nock.batch(table, any_device)
+    batch = nock.batch(table, device)
     back = pickle.loads(pickle.dumps(batch))
     assert back.device == batch.device
     assert (back.receipt.zero_copy, back.receipt.reason) == (False, "serialized")

@@ -18,9 +18,9 @@ from support.tensors import read
 
 @settings(max_examples=40)
 @given(table=tables(), rows=st.integers(1, 12), shuffle=st.booleans())
-def test_any_table_returns_in_batches(any_device, table, rows, shuffle):
+def test_any_table_returns_in_batches(device, table, rows, shuffle):
     table = table.append_column("n", pa.array(range(len(table)), pa.int64()))
-    batches = tables_of(nock.load(table, any_device, rows=rows, shuffle=shuffle))
+    batches = tables_of(nock.load(table, device, rows=rows, shuffle=shuffle))
     assert [len(each) for each in batches] == [
         min(rows, len(table) - at) for at in range(0, len(table), rows)
     ]
@@ -53,8 +53,8 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("kind", SOURCES)
-def test_a_second_pass_is_whole_or_an_error(kind):
-    loader = nock.load(SOURCES[kind](counting(10)), "sim", rows=4, columns=["n"])
+def test_a_second_pass_is_whole_or_an_error(device, kind):
+    loader = nock.load(SOURCES[kind](counting(10)), device, rows=4, columns=["n"])
     assert loader.schema.names == ["n"]
     assert numbers_of(loader) == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]
     if kind in ("reader", "generator", "dicts"):
@@ -136,14 +136,15 @@ def test_categories_fix_the_codes(device, kind):
     assert pa.array(batches[0]["w"].to("cpu")).to_pylist() == ["b", None, None]
 
 
-def test_a_dictionary_that_does_not_change_travels_once():
+@pytest.mark.needs("device_memory")
+def test_a_dictionary_that_does_not_change_travels_once(device):
     table = pa.table({"w": ["a"] * 64})
-    loader = nock.load(table, "sim", rows=16, categories={"w": [f"{i:0100}" for i in range(99)]})
+    loader = nock.load(table, device, rows=16, categories={"w": [f"{i:0100}" for i in range(99)]})
     assert [batch.receipt.bytes_to_device > 9900 for batch in loader] == [True, False, False, False]
 
 
-def test_a_shards_own_codes_are_refused():
-    (batch,) = nock.load(encoded("a", "b"), "sim", shard=(1, 2))
+def test_a_shards_own_codes_are_refused(device):
+    (batch,) = nock.load(encoded("a", "b"), device, shard=(1, 2))
     with pytest.raises(nock.InvalidArgument, match="would differ between shards"):
         batch.slice(0).to("cpu")["w"].codes()
 
@@ -189,6 +190,7 @@ def test_a_mistake_is_named(options, error, words):
         list(nock.load(**{"source": counting(9), "device": "sim", **options}))
 
 
+@pytest.mark.needs("device_memory")
 def test_a_loader_is_an_arrow_stream(device):
     table = counting(10)
     assert pa.table(nock.batch(nock.load(table, device, rows=3)).to("cpu")).equals(table)

@@ -187,12 +187,12 @@ def test_a_corrupt_page_is_found_after_the_row_groups_before_it(tmp_path):
     assert batches == [100, 100]
 
 
-def test_corrupt_offsets_never_reach_a_device(tmp_path):
+def test_corrupt_offsets_never_reach_a_device(device, tmp_path):
     WRITERS["file"](pa.table({"s": ["abc", "defgh"]}), tmp_path / "data")
     good, bad = (np.array([0, middle, 8], np.int32).tobytes() for middle in (3, 2**30))
     (tmp_path / "data").write_bytes((tmp_path / "data").read_bytes().replace(good, bad))
     with pytest.raises(nock.FileError, match=r"data.*[Oo]ffset"):
-        whole(tmp_path / "data", "sim")
+        whole(tmp_path / "data", device)
 
 
 def test_an_unknown_column_and_an_empty_folder_are_named(tmp_path, write):

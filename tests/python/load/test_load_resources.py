@@ -50,6 +50,7 @@ def test_nothing_starts_before_it_is_used_and_only_so_much_is_read():
 
 
 @pytest.mark.unchecked
+@pytest.mark.needs("device_memory")
 def test_the_cap_holds_for_a_slow_reader_and_all_memory_returns(device):
     """NVIDIA-Merlin/NVTabular#1371"""
     nock.trim()
@@ -108,6 +109,7 @@ def test_a_shortage_is_handled_on_the_consumers_thread():
     assert (count, set(threads)) == (9, {threading.current_thread()})
 
 
+@pytest.mark.needs("device_memory")
 def test_a_generator_is_read_and_dropped_a_thousand_times(device):
     """duckdb/duckdb#10854"""
     spies, closed = [], []
@@ -126,8 +128,9 @@ def test_a_generator_is_read_and_dropped_a_thousand_times(device):
     assert eventually(lambda: {len(spy.threads) for spy in spies} == {1})
 
 
-def test_closing_ends_a_pass_with_an_error():
-    with nock.load(numbered(99, 64), "sim") as loader:
+@pytest.mark.needs("device_memory")
+def test_closing_ends_a_pass_with_an_error(device):
+    with nock.load(numbered(99, 64), device) as loader:
         batches = iter(loader)
         next(batches)
     assert nock.stats()["live_imports"] == 0

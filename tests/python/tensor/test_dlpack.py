@@ -23,6 +23,7 @@ def test_numpy_reads_a_slice_in_place_and_read_only(dtype):
     assert not seen.flags.writeable
 
 
+@pytest.mark.needs("device_memory")
 def test_a_tensor_on_the_cpu_is_a_copy_on_request(device):
     column = nock.column(pa.array([1.5, 2.5]), device)
     assert np.from_dlpack(column, device="cpu").tolist() == [1.5, 2.5]
@@ -85,10 +86,9 @@ def test_a_runtime_reads_a_late_column_at_nocks_own_address(read):
     assert read(column) == (address_of(column), 500_500)
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("memory", ["cuda_host", "cuda_managed"])
-def test_numpy_reads_host_visible_memory_in_place(memory):
-    column = nock.column(pa.array([1, 2, 3]), "cuda").to(memory)
+@pytest.mark.needs("numpy")
+def test_numpy_reads_host_visible_memory_in_place(device):
+    column = nock.column(pa.array([1, 2, 3]), device.partition("_")[0]).to(device)
     seen = np.from_dlpack(column)
     assert (seen.ctypes.data, seen.tolist()) == (address_of(column), [1, 2, 3])
 

@@ -50,11 +50,11 @@ def placed(data, device, rng):
     dtype=st.sampled_from([*FLOATS, "bfloat16", "int32", "int64", "uint8"]),
     rng=randoms,
 )
-def test_a_matrix_has_every_columns_numbers(any_device, kinds, rows, dtype, rng):
+def test_a_matrix_has_every_columns_numbers(device, kinds, rows, dtype, rng):
     table = pa.record_batch(
         {f"c{i}": random_array(kind, rows, rng) for i, kind in enumerate(kinds)}
     )
-    batch, table = placed(table, any_device, rng)
+    batch, table = placed(table, device, rng)
     fills = {name: 100 + i for i, name in enumerate(table.column_names)}
     parts = [
         [np.ravel(dense(row, table[name].type, fill)) for row in table[name].to_pylist()]
@@ -66,8 +66,8 @@ def test_a_matrix_has_every_columns_numbers(any_device, kinds, rows, dtype, rng)
 
 @quick
 @given(kind=numbers, rows=st.integers(0, 70), rng=randoms)
-def test_a_column_is_a_tensor_unless_it_has_an_unfilled_null(any_device, kind, rows, rng):
-    column, array = placed(random_array(kind, rows, rng), any_device, rng)
+def test_a_column_is_a_tensor_unless_it_has_an_unfilled_null(device, kind, rows, rng):
+    column, array = placed(random_array(kind, rows, rng), device, rng)
     expected = [dense(row, kind, 1) for row in array.to_pylist()]
     assert read(column.to_tensor(fill=1)).tolist() == expected
     assert read(column.mask()).tolist() == array.is_valid().to_pylist()
@@ -85,8 +85,8 @@ def test_a_column_is_a_tensor_unless_it_has_an_unfilled_null(any_device, kind, r
     rows=st.sampled_from([0, 1, 20, 200]),
     rng=randoms,
 )
-def test_ragged_rows_are_the_columns(any_device, kind, rows, rng):
-    column, array = placed(random_array(kind, rows, rng), any_device, rng)
+def test_ragged_rows_are_the_columns(device, kind, rows, rng):
+    column, array = placed(random_array(kind, rows, rng), device, rng)
     values, offsets = (read(each).tolist() for each in column.ragged(fill=1))
     if hasattr(kind, "value_type"):
         rows = [[dense(v, kind.value_type, 1) for v in row or []] for row in array.to_pylist()]
@@ -145,11 +145,11 @@ def test_a_matrix_of_many_tiles(device, widths, dtype):
 
 @quick
 @given(dtype=st.sampled_from(["bool", *INTEGERS, *FLOATS]), axes=st.integers(1, 4), rng=randoms)
-def test_any_strided_array_becomes_a_column_and_returns(any_device, dtype, axes, rng):
+def test_any_strided_array_becomes_a_column_and_returns(device, dtype, axes, rng):
     shape = [rng.randint(1, 5) for _ in range(axes)]
     whole = (np.arange(np.prod(shape)) % 7).astype(dtype).reshape(shape)
     view = whole[tuple(slice(None, None, rng.choice([1, 1, 2, -1])) for _ in shape)]
     view = view.transpose(rng.sample(range(axes), axes))
-    column = nock.column(view, any_device)
+    column = nock.column(view, device)
     assert pa.array(column.to("cpu")).to_pylist() == view.tolist()
     np.testing.assert_array_equal(read(column), view, strict=True)

@@ -43,6 +43,7 @@ def test_a_byte_offset_is_followed_and_not_passed_on(device):
     )
 
 
+@pytest.mark.needs("kernels")
 def test_a_contiguous_tensor_is_shared_and_its_transpose_copied(device):
     """rapidsai/cudf#18214"""
 
@@ -61,9 +62,9 @@ def test_a_contiguous_tensor_is_shared_and_its_transpose_copied(device):
         nock.batch({"x": Edited(tensor, transpose)}, copy=False)
 
 
-def test_masks_become_validity(any_device):
+def test_masks_become_validity(device):
     def there(values):
-        return nock.column(np.array(values), any_device).to_tensor()
+        return nock.column(np.array(values), device).to_tensor()
 
     pairs, rows, cells = [[1, 2], [3, 4]], [False, True], [[True, False], [True, True]]
     batch = nock.batch(
@@ -77,12 +78,14 @@ def test_numpys_masked_array_keeps_its_mask():
     assert rows_of(nock.column(np.ma.array([1, 2], mask=[True, False]))) == [None, 2]
 
 
+@pytest.mark.needs("kernels")
 def test_bfloat16_is_widened_exactly(device):
     column = nock.column(nock.column(np.array([1.5, -3e38]), device).to_tensor("bfloat16"))
     assert (column.type, column.receipt.reason) == (pa.float32(), "converted")
     np.testing.assert_allclose(read(column), [1.5, -3e38], rtol=2**-8)
 
 
+@pytest.mark.needs("streams")
 def test_a_tensor_is_read_after_its_producers_work(device):
     source, stall = stalled_upload(pa.array([7] * 4096), device)
     copy = nock.batch({"x": source.to_tensor()}).to(copy=True)

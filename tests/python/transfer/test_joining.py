@@ -16,6 +16,7 @@ def joined(chunks, device):
     return pa.array(nock.column(pa.chunked_array(chunks), device).to("cpu"))
 
 
+@pytest.mark.needs("device_memory")
 def test_chunks_are_joined_with_no_copy_on_the_host(device):
     table = pa.concat_tables([pa.table({"n": range(8), "s": list("abcdefgh")})] * 4)
     batch = nock.batch(table, device)
@@ -79,18 +80,20 @@ def test_nulls_of_an_empty_dictionary_get_a_code_in_range(device):
 
 
 @pytest.mark.unchecked
-def test_a_reader_that_was_used_up_is_not_said_to_be_retryable():
+@pytest.mark.needs("device_memory")
+def test_a_reader_that_was_used_up_is_not_said_to_be_retryable(device):
     reader = pa.table({"n": np.zeros(2**18)}).to_reader()
-    nock.set_pool_limits("sim", cap=2**20)
+    nock.set_pool_limits(device, cap=2**20)
     try:
         with pytest.raises(nock.OutOfMemory, match="the stream has been read") as raised:
-            nock.batch(reader, "sim")
+            nock.batch(reader, device)
     finally:
-        nock.set_pool_limits("sim")
+        nock.set_pool_limits(device)
     assert not raised.value.retryable
     del raised
 
 
+@pytest.mark.needs("device_memory", "large")
 def test_strings_past_two_gib_widen(device):
     size = 2**26
     text = pa.py_buffer(np.full(size, ord("x"), np.uint8))

@@ -17,6 +17,7 @@ from support.random_tables import tables
 
 @settings(max_examples=150)
 @given(table=tables(), offset=st.integers(0, 12), length=st.integers(0, 30))
+@pytest.mark.needs("device_memory")
 def test_any_table_and_slice_agree_with_pyarrow(device, table, offset, length):
     batch = nock.batch(table, device)
     assert_device_holds(batch, table)
@@ -33,8 +34,8 @@ def test_any_table_and_slice_agree_with_pyarrow(device, table, offset, length):
 
 @settings(max_examples=40)
 @given(table=tables())
-def test_every_kind_of_memory_holds_any_table(any_device, table):
-    batch = nock.batch(table, any_device)
+def test_every_kind_of_memory_holds_any_table(device, table):
+    batch = nock.batch(table, device)
     assert_device_holds(batch, table)
     assert_same(pa.table(batch.slice(1).to("cpu")), table.slice(min(1, len(table))))
 
@@ -63,6 +64,7 @@ def test_a_batch_without_columns_keeps_its_length(device):
     ("array", "misalignment"),
     [(pa.array([Decimal("1.5"), Decimal("-2.25")]), 8), (pa.array([1, 2**60, -3]), 1)],
 )
+@pytest.mark.needs("device_memory")
 def test_misaligned_values_arrive_aligned(device, array, misalignment):
     """apache/arrow-rs#10028"""
     values = array.buffers()[1]

@@ -23,6 +23,7 @@ def ten_million_rows():
     return pa.table({"n": numbers, "s": text, "v": text.cast(pa.string_view()), "l": lists})
 
 
+@pytest.mark.needs("device_memory", "kernels")
 def test_a_slice_moves_and_holds_only_its_own_bytes(device, ten_million_rows):
     """apache/arrow#43055"""
     expected = ten_million_rows.slice(5_000_000, 1000)
@@ -39,6 +40,7 @@ def test_a_slice_moves_and_holds_only_its_own_bytes(device, ten_million_rows):
     assert_same(pa.table(down), expected)
 
 
+@pytest.mark.needs("device_memory")
 def test_scattered_views_move_only_their_own_bytes(device, ten_million_rows):
     column = ten_million_rows["v"].chunk(0)
     views = np.frombuffer(column.buffers()[1], "V16")[::10_000].copy()
@@ -49,6 +51,7 @@ def test_scattered_views_move_only_their_own_bytes(device, ten_million_rows):
     assert_device_holds(batch, scattered)
 
 
+@pytest.mark.needs("device_memory")
 def test_views_keep_only_what_a_slice_or_a_filter_uses(device):
     column = pa.array([f"{row:020}" for row in range(9_001)], pa.string_view())
     views = np.frombuffer(column.buffers()[1], "V16")[:9_001:2].copy()
@@ -60,6 +63,7 @@ def test_views_keep_only_what_a_slice_or_a_filter_uses(device):
         assert_device_holds(batch, pa.table({"v": array}))
 
 
+@pytest.mark.needs("device_memory")
 def test_views_under_nulls_do_not_point_past_what_travelled(device):
     text = pa.array([f"{row:020}" for row in range(64)], pa.string_view())
     first_half_valid = pa.py_buffer(bytes([255] * 4 + [0] * 4))
@@ -70,6 +74,7 @@ def test_views_under_nulls_do_not_point_past_what_travelled(device):
     assert not any(back.buffers()[1].to_pybytes()[32 * 16 :])
 
 
+@pytest.mark.needs("device_memory", "kernels")
 def test_scattered_rows_on_a_device_cost_a_few_waits(device):
     starts = np.random.default_rng(0).permutation(2000).astype(np.int32)
     words = pa.array([None if i % 5 == 0 else str(i) for i in range(2000)])
@@ -79,6 +84,7 @@ def test_scattered_rows_on_a_device_cost_a_few_waits(device):
     assert_same(pa.table(half), table.slice(0, 1000))
 
 
+@pytest.mark.needs("device_memory", "large")
 def test_rows_past_two_to_the_31(device):
     """rapidsai/cudf#19176"""
     rows, start = 2**31 + 64, 2**31 + 5
