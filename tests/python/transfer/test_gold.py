@@ -11,13 +11,18 @@ import nock
 from support.consumer import assert_device_holds
 from support.paths import ROOT
 
-FOLDER = Path(os.environ.get("NOCK_ARROW_GOLD", ROOT.parent / "shared/arrow-gold"))
-MISSING = pytest.mark.skip(reason=f"no Arrow integration files in {FOLDER}; set NOCK_ARROW_GOLD")
-FILES = [pytest.param(path, id=path.stem) for path in sorted(FOLDER.glob("*.stream"))]
+SHARED = ROOT.parent / "shared"
+FOLDER = Path(os.environ.get("NOCK_ARROW_GOLD") or SHARED / "arrow-gold")
+FILES = sorted(FOLDER.glob("*.stream"))
 
 
-@pytest.fixture(params=FILES or [pytest.param(None, marks=MISSING)])
+@pytest.fixture(params=FILES or [None], ids=lambda path: path.stem if path else "missing")
 def path(request):
+    """One of the files. They are required if ../shared exists or NOCK_ARROW_GOLD is set."""
+    if request.param is None:
+        is_required = SHARED.is_dir() or os.environ.get("NOCK_ARROW_GOLD")
+        reason = f"no Arrow integration files in {FOLDER}; set NOCK_ARROW_GOLD to their folder"
+        (pytest.fail if is_required else pytest.skip)(reason)
     return request.param
 
 
