@@ -36,8 +36,8 @@ settings.register_profile(
     "nock", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("nock")
-# JAX would otherwise take most of the GPU for itself.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# JAX would otherwise take most of the GPU in each worker. PyTorch and CuPy allocate on demand.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
 
 

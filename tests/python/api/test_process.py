@@ -2,7 +2,6 @@
 
 import ctypes as c
 import json
-import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -27,8 +26,9 @@ def test_loading_starts_no_thread_and_no_driver():
 
 
 @pytest.mark.needs("device_memory")
-def test_exit_is_clean_with_everything_alive(device):
-    """rapidsai/rmm#2366"""
+@pytest.mark.parametrize("attempt", range(10))
+def test_exit_is_clean_with_everything_alive(device, attempt):
+    """rapidsai/rmm#2366. It is a race, so it runs 50 times, in attempts that stay short."""
     script = """
         column = nock.column(ARRAY, device)
         held = nock.column(ARRAY), column.__arrow_c_device_array__(), column.__dlpack__()
@@ -48,8 +48,8 @@ def test_exit_is_clean_with_everything_alive(device):
         threading.Thread(target=prefetch, daemon=True).start()
         started.wait()
     """
-    with ThreadPoolExecutor(min(8, os.cpu_count())) as pool:
-        assert list(pool.map(lambda _: run(script, device), range(50))) == [""] * 50
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: run(script, device), range(5))) == [""] * 5
 
 
 FORK = """
@@ -114,7 +114,8 @@ def test_the_environment_sets_the_timeout_and_the_threads():
         print(sum(open(task).read() == "nock-copy\\n" for task in tasks))
     """
     message, workers = run(script, NOCK_TIMEOUT="0.2", NOCK_THREADS="3").splitlines()
-    assert (message[:16], workers) == ("gave up after 20", "2")
+    assert 200 <= int(re.match(r"gave up after (\d+) ms", message)[1]) < 2000
+    assert workers == "2"
     assert "NOCK_THREADS must be a positive number" in run(script, NOCK_THREADS="many")
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from nock.__main__ import main
+from nock._check import devices
 
 import broken_consumers  # noqa: F401  Imported once, before the cases are forked.
 import broken_producers
@@ -26,6 +27,8 @@ HERE = Path(__file__).parent
 
 def run_main(arguments, device):
     os.environ["CHECKED_DEVICE"] = device
+    # On a busy machine, a late input must still be late when the case reads it.
+    devices.STALL_SECONDS = 1.0
     broken_producers.samples()
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
@@ -155,8 +158,8 @@ def test_late_data_behind_its_own_event_passes(check, device):
 
 
 def test_a_hang_is_a_finding_and_later_cases_still_run(check):
-    report = check("broken_producers:hangs_in_release", "--timeout=1", only=["release", "reserved"])
-    report.assert_finds("hung for 1 s while releasing the array")
+    report = check("broken_producers:hangs_in_release", "--timeout=3", only=["release", "reserved"])
+    report.assert_finds("hung for 3 s while releasing the array")
     assert report.cases["reserved/device_array"]["status"] == "passed"
 
 
@@ -185,13 +188,14 @@ def test_nock_conforms_on_the_cpu(check):
 
 
 @pytest.mark.needs("streams")
-def test_nock_conforms_on_a_device(check, device):
-    only = ["device_array", "end", "repeat/device_stream"]
-    report = check("broken_producers:nock_batch", only=only, device=device)
+@pytest.mark.parametrize(
+    ("only", "not_passed"),
+    [("device_array", []), ("end", ["end/stream"]), ("repeat/device_stream", [])],
+)
+def test_nock_conforms_on_a_device(check, device, only, not_passed):
+    report = check("broken_producers:nock_batch", only=[only], device=device)
     report.assert_clean()
-    assert [name for name, case in report.cases.items() if case["status"] != "passed"] == [
-        "end/stream"
-    ]
+    assert [name for name, case in report.cases.items() if case["status"] != "passed"] == not_passed
 
 
 @pytest.mark.parametrize(

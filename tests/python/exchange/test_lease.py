@@ -7,6 +7,7 @@ import nock.sim
 
 from support.c_structs import address_of
 from support.consumer import assert_device_holds
+from support.stalls import spin_gpu
 
 TABLE = pa.table({"x": [1.0, 2.0, 3.0], "s": ["a", "b", "c"]})
 
@@ -91,7 +92,7 @@ def test_pytorch_writes_in_place_on_its_own_stream():
     batch = nock.batch(TABLE, "cuda")
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream), batch.lease(stream, copy=False) as lease:
-        torch.cuda._sleep(200_000_000)
+        spin_gpu()
         torch.from_dlpack(lease["x"]).mul_(10)
     assert_device_holds(batch, with_x([10, 20, 30]))
 

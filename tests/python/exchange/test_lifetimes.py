@@ -12,6 +12,7 @@ from support import c_structs
 from support.c_structs import Producer
 from support.consumer import assert_device_holds
 from support.spy import Spy
+from support.stalls import spin_gpu
 
 MIB = 2**20
 LIBC = c.CDLL(None)
@@ -127,7 +128,7 @@ def test_a_tensor_dropped_under_a_queued_kernel_keeps_its_values():
         torch.ones(4096, dtype=torch.int64, device="cuda").sum()  # Loading it would wait.
         nock.trim()
         tensor = torch.from_dlpack(nock.column(pa.array([7] * 4096), "cuda"))
-        torch.cuda._sleep(400_000_000)
+        spin_gpu()
         total = tensor.sum()
         del tensor
         nock.column(pa.array([0] * 4096), "cuda").synchronize()

@@ -211,7 +211,7 @@ def test_an_unknown_column_and_an_empty_folder_are_named(tmp_path, write):
         b"\xef\xbb\xbfn\tx\n1\t2\n",
         "n;x\n1;2\n".encode("utf-16"),
         b'{"n": 1}\n',
-        gzip.compress(b"n,x\n1,2\n"),
+        gzip.compress(b"n,x\n1,2\n", mtime=0),  # The bytes are in the test's id.
     ],
 )
 def test_text_is_refused_with_a_line_that_loads_it(tmp_path, content):

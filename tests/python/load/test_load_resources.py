@@ -197,6 +197,7 @@ def test_ten_times_the_files_need_no_more_memory(tmp_path):
 
 @pytest.mark.gpu
 @pytest.mark.unchecked
+@pytest.mark.exclusive
 def test_copies_overlap_the_consumers_compute():
     """ray-project/ray#50128"""
     import torch

@@ -9,6 +9,16 @@ import nock.sim
 from support.consumer import cuda
 
 
+def spin_gpu():
+    """Keeps PyTorch's current stream busy for about 1.5 s.
+
+    That must outlast the test's next calls, even while other processes take turns on the GPU.
+    """
+    import torch
+
+    torch.cuda._sleep(3_000_000_000)
+
+
 class SimStall:
     def __init__(self):
         self.stream = nock.sim.Stream()
@@ -19,14 +29,14 @@ class SimStall:
 
 
 class CudaStall:
-    """A kernel that spins for about 300 ms."""
+    """A stream with a spinning kernel, which ends by itself."""
 
     def __init__(self):
         import torch
 
         self.stream = torch.cuda.Stream()
         with torch.cuda.stream(self.stream):
-            torch.cuda._sleep(600_000_000)
+            spin_gpu()
 
     def resume(self):
         pass
@@ -50,6 +60,7 @@ class CudaGate:
 def stalled_upload(array, device):
     """A column whose copy has not yet run, over a block that holds other bytes, and its stall."""
     source = nock.column(array, device + "_host")
+    source.to(device).synchronize()  # A first copy may load kernels, which waits for the device.
     nock.trim()
     nock.column(pa.array([0] * len(array), array.type), device).synchronize()
     stall = SimStall() if device == "sim" else CudaStall()

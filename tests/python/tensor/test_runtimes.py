@@ -7,6 +7,7 @@ import pytest
 import nock
 
 from support.c_structs import address_of
+from support.stalls import spin_gpu
 from support.tensors import described
 
 pytestmark = pytest.mark.gpu
@@ -101,9 +102,11 @@ def test_a_late_tensor_is_read_after_its_stream_without_a_host_wait():
     torch = Torch().module
     stream = torch.cuda.Stream()
     late = torch.zeros(4096, device="cuda").fill_(0)
+    # This may be the worker's first use of the GPU, and starting up could outlast the spin.
+    nock.batch({"a": late, "b": InterfaceOnly(late)}).to("cpu")
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
-        torch.cuda._sleep(600_000_000)
+        spin_gpu()
         late.fill_(7)
         batch = nock.batch({"a": late, "b": InterfaceOnly(late, stream=stream.cuda_stream)})
         by_interface = nock.column(InterfaceOnly(late, stream=stream.cuda_stream))

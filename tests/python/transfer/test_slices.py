@@ -24,6 +24,7 @@ def ten_million_rows():
 
 
 @pytest.mark.needs("device_memory", "kernels")
+@pytest.mark.xdist_group("ten_million_rows")
 def test_a_slice_moves_and_holds_only_its_own_bytes(device, ten_million_rows):
     """apache/arrow#43055"""
     expected = ten_million_rows.slice(5_000_000, 1000)
@@ -41,6 +42,7 @@ def test_a_slice_moves_and_holds_only_its_own_bytes(device, ten_million_rows):
 
 
 @pytest.mark.needs("device_memory")
+@pytest.mark.xdist_group("ten_million_rows")
 def test_scattered_views_move_only_their_own_bytes(device, ten_million_rows):
     column = ten_million_rows["v"].chunk(0)
     views = np.frombuffer(column.buffers()[1], "V16")[::10_000].copy()
