@@ -8,7 +8,7 @@ namespace {
 /// Also takes what prints as a name, such as a `torch.device`.
 std::string device_name(nb::handle device) {
   if (!nb::isinstance<nb::str>(device) && !nb::hasattr(device, "type")) {
-    wrong_type("a device must be a name such as 'cuda:0'", device);
+    throw_type_error("a device must be a name such as 'cuda:0'", device);
   }
   return utf8_of(device);
 }
@@ -26,7 +26,8 @@ nb::object handle_of(nb::handle stream) {
 }
 
 /// Whether `value` is the second of two words.
-bool choose(const char* keyword, const std::string& value, const char* first, const char* second) {
+bool is_second_choice(const char* keyword, const std::string& value, const char* first,
+                      const char* second) {
   if (value == first || value == second) return value == second;
   throw InvalidArgument{std::string{keyword} + " must be '" + first + "' or '" + second +
                         "', not '" + value + "'"};
@@ -50,7 +51,7 @@ Destination as_destination(nb::handle device) {
   return without_gil([&] { return Destination::first_of(names); });
 }
 
-nb::str as_text(std::string_view bytes) {
+nb::str to_python_str(std::string_view bytes) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it gets the size too
   PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
   if (!text) throw nb::python_error{};
@@ -64,14 +65,15 @@ std::string utf8_of(nb::handle value) {
   return {bytes.c_str(), bytes.size()};
 }
 
-void wrong_type(const std::string& wanted, nb::handle given) {
+void throw_type_error(const std::string& wanted, nb::handle given) {
   throw nb::type_error((wanted + ", not " + nb::inst_name(given).c_str()).c_str());
 }
 
-Request::Request(NOCK_REQUEST_PARAMETERS) : stream(as_stream(stream)) {
+CopyArguments::CopyArguments(NOCK_COPY_PARAMETERS) : stream(as_stream(stream)) {
   options.copy = as_copy(copy);
-  if (choose("validate", validate, "structure", "full")) options.validate = Validate::full;
-  if (choose("release", release, "context", "stream")) options.release = Release::stream;
+  if (is_second_choice("validate", validate, "structure", "full"))
+    options.validate = Validate::full;
+  if (is_second_choice("release", release, "context", "stream")) options.release = Release::stream;
   if (options.release == Release::stream && nb::isinstance<nb::int_>(stream) &&
       stream > nb::int_(2)) {
     throw InvalidArgument{
@@ -87,9 +89,9 @@ Request::Request(NOCK_REQUEST_PARAMETERS) : stream(as_stream(stream)) {
     return;
   }
   if (!nb::hasattr(schema, "__arrow_c_schema__"))
-    wrong_type("a schema must have __arrow_c_schema__", schema);
+    throw_type_error("a schema must have __arrow_c_schema__", schema);
   schema_capsule = call(schema.attr("__arrow_c_schema__"));
-  options.schema = peek<ArrowSchema>(schema_capsule);
+  options.schema = borrow_struct<ArrowSchema>(schema_capsule);
 }
 
 Copy as_copy(std::optional<bool> copy) noexcept {
@@ -106,14 +108,15 @@ StreamRef as_stream(nb::handle stream) {
   if (nb::isinstance<Stream>(stream)) return nb::cast<const Stream&>(stream);
   const nb::object handle = handle_of(stream);
   if (!nb::isinstance<nb::int_>(handle) || nb::isinstance<nb::bool_>(handle)) {
-    wrong_type("a stream must be a handle or have __cuda_stream__", stream);
+    throw_type_error("a stream must be a handle or have __cuda_stream__", stream);
   }
   std::uintptr_t number = 0;
   if (!nb::try_cast(handle, number)) {
     throw InvalidArgument{std::string{nb::str(handle).c_str()} + " is not a stream handle"};
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return StreamRef{reinterpret_cast<void*>(number), handle.is(stream) ? nullptr : keep(stream)};
+  return StreamRef{reinterpret_cast<void*>(number),
+                   handle.is(stream) ? nullptr : keep_alive(stream)};
 }
 
 Patience as_patience(std::optional<double> seconds) {

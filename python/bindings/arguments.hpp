@@ -7,9 +7,9 @@
 namespace nock::python {
 
 /// The keywords that `batch`, `column`, `to` and `offer` share.
-struct Request {
-  Request(nb::handle stream, std::optional<bool> copy, nb::handle schema,
-          const std::string& validate, const std::string& release);
+struct CopyArguments {
+  CopyArguments(nb::handle stream, std::optional<bool> copy, nb::handle schema,
+                const std::string& validate, const std::string& release);
 
   StreamRef stream;
   Options options;
@@ -17,10 +17,10 @@ struct Request {
   nb::object schema_capsule;
 };
 
-#define NOCK_REQUEST_PARAMETERS                                                                \
+#define NOCK_COPY_PARAMETERS                                                                   \
   nb::handle stream, std::optional<bool> copy, nb::handle schema, const std::string &validate, \
       const std::string &release
-#define NOCK_REQUEST_KEYWORDS                                                       \
+#define NOCK_COPY_KEYWORDS                                                          \
   nb::kw_only(), nb::arg("stream") = nb::none(), nb::arg("copy") = nb::none(),      \
                  nb::arg("schema") = nb::none(), nb::arg("validate") = "structure", \
                  nb::arg("release") = "context"
@@ -34,11 +34,11 @@ StreamRef as_stream(nb::handle stream);
 Patience as_patience(std::optional<double> seconds);
 
 /// Foreign names and messages need not be UTF-8.
-nb::str as_text(std::string_view bytes);
+nb::str to_python_str(std::string_view bytes);
 /// Its `str`, even if that holds what UTF-8 cannot.
 std::string utf8_of(nb::handle value);
 
 /// Raises `TypeError`: "`wanted`, not TYPE".
-[[noreturn]] void wrong_type(const std::string& wanted, nb::handle given);
+[[noreturn]] void throw_type_error(const std::string& wanted, nb::handle given);
 
 }  // namespace nock::python

@@ -5,7 +5,7 @@
 namespace nock::python {
 
 /// `nock.Accepts`: both halves of what a consumer can take.
-struct Consumer {
+struct ConsumerSpec {
   Accepts accepts;
   Layouts layouts;
 };
@@ -17,15 +17,15 @@ void set_error(const Error& error, const char* class_name);
 /// Sets the usual exception, with another message.
 void set_reworded_error(const Error& error, const std::string& message);
 /// Sets the usual exception, with `why` added, for an error that cannot be retried after all.
-void set_final_error(const Error& error, const char* why);
+void set_unretryable_error(const Error& error, const char* why);
 
 /// A copy to work on, after closing the batch's lease if the program has dropped it.
-Batch settled(const Batch& batch);
-inline Column settled(const Column& column) { return column; }
+Batch close_dropped_lease(const Batch& batch);
+inline Column close_dropped_lease(const Column& column) { return column; }
 
 /// Makes a wrong column name a `KeyError` too.
 template <class Lookup>
-auto naming_columns(const Lookup& lookup) {
+auto with_key_errors(const Lookup& lookup) {
   try {
     return lookup();
   } catch (const InvalidArgument& error) {

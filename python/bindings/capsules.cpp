@@ -9,14 +9,14 @@ namespace nock::python {
 namespace {
 
 template <class Struct>
-struct Original final : PythonOwned {
-  Original() = default;
-  Original(const Original&) = delete;
-  Original& operator=(const Original&) = delete;
-  ~Original() override { release_if_live(value); }
+struct ProducerStruct final : PythonOwned {
+  ProducerStruct() = default;
+  ProducerStruct(const ProducerStruct&) = delete;
+  ProducerStruct& operator=(const ProducerStruct&) = delete;
+  ~ProducerStruct() override { release_if_live(value); }
 
   static Struct* of(const Struct* wrapper) noexcept {
-    return &static_cast<Original*>(wrapper->private_data)->value;
+    return &static_cast<ProducerStruct*>(wrapper->private_data)->value;
   }
 
   Struct value{};
@@ -28,9 +28,9 @@ void wrap(Struct& wrapper);
 /// Calls one of the original stream's getters, and wraps what it yields.
 template <auto Getter, class Stream, class Out>
 int get_wrapped(Stream* stream, Out* out) noexcept {
-  Stream* original = Original<Stream>::of(stream);
+  Stream* original = ProducerStruct<Stream>::of(stream);
   int status = 0;
-  parking_at_exit([&] { status = (original->*Getter)(original, out); });
+  park_if_exiting([&] { status = (original->*Getter)(original, out); });
   try {
     if (status == 0) wrap(releasable(*out));
     return status;
@@ -43,19 +43,19 @@ int get_wrapped(Stream* stream, Out* out) noexcept {
 template <class Struct>
 void wrap(Struct& wrapper) {
   if (!wrapper.release) return;
-  auto* original = new Original<Struct>;
+  auto* original = new ProducerStruct<Struct>;
   original->value = wrapper;
   wrapper.private_data = original;
   wrapper.release = [](Struct* self) {
     self->release = nullptr;
-    PythonOwned::dispose(static_cast<Original<Struct>*>(self->private_data));
+    PythonOwned::dispose(static_cast<ProducerStruct<Struct>*>(self->private_data));
   };
   if constexpr (requires { wrapper.get_next; }) {
     if (wrapper.get_schema) wrapper.get_schema = get_wrapped<&Struct::get_schema>;
     if (wrapper.get_next) wrapper.get_next = get_wrapped<&Struct::get_next>;
     if (!wrapper.get_last_error) return;
     wrapper.get_last_error = [](Struct* self) {
-      return Original<Struct>::of(self)->get_last_error(Original<Struct>::of(self));
+      return ProducerStruct<Struct>::of(self)->get_last_error(ProducerStruct<Struct>::of(self));
     };
   }
 }
@@ -69,16 +69,16 @@ void* open_capsule(nb::handle capsule, const char* name) {
 }
 
 template <class Struct>
-Struct* take(nb::handle capsule) {
-  auto* value = peek<Struct>(capsule);
+Struct* adopt_struct(nb::handle capsule) {
+  auto* value = borrow_struct<Struct>(capsule);
   wrap(releasable(*value));
   return value;
 }
 
-template ArrowSchema* take(nb::handle);
-template ArrowArray* take(nb::handle);
-template ArrowDeviceArray* take(nb::handle);
-template ArrowArrayStream* take(nb::handle);
-template ArrowDeviceArrayStream* take(nb::handle);
+template ArrowSchema* adopt_struct(nb::handle);
+template ArrowArray* adopt_struct(nb::handle);
+template ArrowDeviceArray* adopt_struct(nb::handle);
+template ArrowArrayStream* adopt_struct(nb::handle);
+template ArrowDeviceArrayStream* adopt_struct(nb::handle);
 
 }  // namespace nock::python

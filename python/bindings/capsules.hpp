@@ -27,7 +27,7 @@ inline ArrowArray& releasable(ArrowDeviceArray& value) noexcept { return value.a
 
 template <class Struct>
 void release_if_live(Struct& value) noexcept {
-  if (auto& live = releasable(value); live.release) parking_at_exit([&] { live.release(&live); });
+  if (auto& live = releasable(value); live.release) park_if_exiting([&] { live.release(&live); });
 }
 
 /// A capsule around a released struct, for an export to fill.
@@ -50,13 +50,13 @@ void* open_capsule(nb::handle capsule, const char* name);
 
 /// The struct in a producer's capsule, which keeps owning it.
 template <class Struct>
-Struct* peek(nb::handle capsule) {
+Struct* borrow_struct(nb::handle capsule) {
   return static_cast<Struct*>(open_capsule(capsule, capsule_name<Struct>));
 }
 
 /// The same, changed so that its release, and that of all it yields, runs on a Python thread with
 /// the GIL: some producers' callbacks touch Python objects without taking it.
 template <class Struct>
-Struct* take(nb::handle capsule);
+Struct* adopt_struct(nb::handle capsule);
 
 }  // namespace nock::python

@@ -9,7 +9,8 @@ using namespace nb::literals;
 nb::list mismatches_of(const Comparison& comparison) {
   nb::list all;
   for (const auto& [column, row, actual, expected] : comparison.mismatches) {
-    all.append(nb::make_tuple(as_text(column), row, as_text(actual), as_text(expected)));
+    all.append(
+        nb::make_tuple(to_python_str(column), row, to_python_str(actual), to_python_str(expected)));
   }
   return all;
 }
@@ -36,7 +37,7 @@ void bind_compare(nb::module_& module) {
       .def_prop_ro("mismatches", mismatches_of,
                    "The first of them, as (column, row, actual, expected), with values as text.")
       .def("__bool__", &Comparison::equal)
-      .def("__repr__", [](const Comparison& self) { return as_text(self.report()); });
+      .def("__repr__", [](const Comparison& self) { return to_python_str(self.report()); });
   module.def(
       "compare",
       [](nb::handle actual, nb::handle expected, double rtol, double atol, std::int64_t listed) {

@@ -10,13 +10,13 @@ using namespace nb::literals;
 
 /// `action` gets a copy, since another thread may lease the batch while the GIL is away.
 template <class Chunk, class Action>
-auto with_copy(const Chunk& self, const Action& action) {
-  const Chunk own = settled(self);
+auto with_snapshot(const Chunk& self, const Action& action) {
+  const Chunk own = close_dropped_lease(self);
   return without_gil([&] { return action(own); });
 }
 
-Options options_for(const Consumer& consumer, const Request& request) {
-  Options options = request.options;
+Options options_for(const ConsumerSpec& consumer, const CopyArguments& arguments) {
+  Options options = arguments.options;
   if (consumer.layouts == Layouts{}) return options;
   if (options.layouts != Layouts{})
     throw InvalidArgument{"give either a preset or the layouts of Accepts"};
@@ -25,7 +25,7 @@ Options options_for(const Consumer& consumer, const Request& request) {
 }
 
 template <class Chunk>
-nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char* doc) {
+nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char* doc) {
   nb::class_<Chunk> type{module, name, doc, nb::is_weak_referenceable(), nb::dynamic_attr()};
   type.def_prop_ro("device", [](const Chunk& self) { return self.device(); })
       .def_prop_ro(
@@ -34,57 +34,59 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
       .def_prop_ro(
           "nbytes",
           [](const Chunk& self) {
-            return with_copy(self, [](const Chunk& own) { return own.nbytes(); });
+            return with_snapshot(self, [](const Chunk& own) { return own.nbytes(); });
           },
           "The bytes that the rows in view use.")
       .def(
           "slice",
           [](const Chunk& self, std::int64_t offset, std::optional<std::int64_t> length) {
-            return settled(self).slice(offset, length.value_or(INT64_MAX));
+            return close_dropped_lease(self).slice(offset, length.value_or(INT64_MAX));
           },
           "offset"_a = 0, "length"_a = nb::none(), "Some rows of the same memory.")
       .def(
           "to",
-          [](const Chunk& self, nb::handle device, NOCK_REQUEST_PARAMETERS) {
+          [](const Chunk& self, nb::handle device, NOCK_COPY_PARAMETERS) {
             const Destination destination = as_destination(device);
-            const Request request{stream, copy, schema, validate, release};
-            return with_copy(self, [&](const Chunk& own) {
-              return own.to(destination, request.stream, request.options);
+            const CopyArguments arguments{stream, copy, schema, validate, release};
+            return with_snapshot(self, [&](const Chunk& own) {
+              return own.to(destination, arguments.stream, arguments.options);
             });
           },
-          "device"_a = nb::none(), NOCK_REQUEST_KEYWORDS,
+          "device"_a = nb::none(), NOCK_COPY_KEYWORDS,
           "The same data on a device, copied only if it must be.")
       .def(
           "offer",
-          [](const Chunk& self, const Consumer& consumer, NOCK_REQUEST_PARAMETERS) {
-            const Request request{stream, copy, schema, validate, release};
-            const Options options = options_for(consumer, request);
-            return with_copy(self, [&](const Chunk& own) {
-              return own.offer(consumer.accepts, request.stream, options);
+          [](const Chunk& self, const ConsumerSpec& consumer, NOCK_COPY_PARAMETERS) {
+            const CopyArguments arguments{stream, copy, schema, validate, release};
+            const Options options = options_for(consumer, arguments);
+            return with_snapshot(self, [&](const Chunk& own) {
+              return own.offer(consumer.accepts, arguments.stream, options);
             });
           },
-          "accepts"_a, NOCK_REQUEST_KEYWORDS,
+          "accepts"_a, NOCK_COPY_KEYWORDS,
           "The same data in a form that a consumer accepts, by the cheapest route.")
       .def(
           "dry_run",
-          [](const Chunk& self, const Consumer& consumer, std::optional<bool> copy,
+          [](const Chunk& self, const ConsumerSpec& consumer, std::optional<bool> copy,
              nb::handle schema) {
-            const Request request{nb::none(), copy, schema, "structure", "context"};
-            const Options options = options_for(consumer, request);
-            return with_copy(
+            const CopyArguments arguments{nb::none(), copy, schema, "structure", "context"};
+            const Options options = options_for(consumer, arguments);
+            return with_snapshot(
                 self, [&](const Chunk& own) { return own.dry_run(consumer.accepts, options); });
           },
           "accepts"_a, nb::kw_only(), "copy"_a = nb::none(), "schema"_a = nb::none(),
           "The route and reason that `offer` would give now. Nothing moves.")
       .def(
           "wait",
-          [](const Chunk& self, nb::handle stream) { settled(self).wait(as_stream(stream)); },
+          [](const Chunk& self, nb::handle stream) {
+            close_dropped_lease(self).wait(as_stream(stream));
+          },
           "stream"_a, "Hold a stream back until the data is ready. The host does not block.")
       .def(
           "synchronize",
           [](const Chunk& self, std::optional<double> timeout) {
             const Patience patience = as_patience(timeout);
-            with_copy(self, [&](const Chunk& own) { own.synchronize(patience); });
+            with_snapshot(self, [&](const Chunk& own) { own.synchronize(patience); });
           },
           "timeout"_a = nb::none(),
           "Block until the data is ready, for at most `timeout` seconds.");
@@ -95,7 +97,7 @@ nb::class_<Chunk> bind_shared(nb::module_& module, const char* name, const char*
 Column column_at(const Batch& batch, std::int64_t index) {
   const std::int64_t columns = batch.num_columns();
   if (index >= -columns && index < columns)
-    return settled(batch).column(index < 0 ? index + columns : index);
+    return close_dropped_lease(batch).column(index < 0 ? index + columns : index);
   throw nb::index_error(
       ("there is no column " + std::to_string(index) + " in a batch of " + std::to_string(columns))
           .c_str());
@@ -103,34 +105,34 @@ Column column_at(const Batch& batch, std::int64_t index) {
 
 nb::list column_names(const Batch& batch) {
   nb::list names;
-  for (const std::string& name : batch.column_names()) names.append(as_text(name));
+  for (const std::string& name : batch.column_names()) names.append(to_python_str(name));
   return names;
 }
 
-nb::object by_pyarrow(const char* function, nb::handle self) {
+nb::object call_pyarrow(const char* function, nb::handle self) {
   return call(nb::module_::import_("pyarrow").attr(function), nb::make_tuple(self));
 }
 
 }  // namespace
 
 void bind_data(nb::module_& module) {
-  auto column = bind_shared<Column>(module, "Column", "One immutable Arrow array on a device.");
+  auto column = bind_common<Column>(module, "Column", "One immutable Arrow array on a device.");
   column.def("__len__", &Column::length)
-      .def_prop_ro("name", [](const Column& self) { return as_text(self.name()); })
+      .def_prop_ro("name", [](const Column& self) { return to_python_str(self.name()); })
       .def_prop_ro(
           "type",
-          [](nb::handle self) -> nb::object { return by_pyarrow("field", self).attr("type"); },
+          [](nb::handle self) -> nb::object { return call_pyarrow("field", self).attr("type"); },
           "The type, as PyArrow's.")
       .def_prop_ro(
           "null_count",
           [](const Column& self) { return without_gil([&] { return self.null_count(); }); })
       .def("__repr__", [](const Column& self) {
         return nb::str("<nock.Column {!r}: {} rows of format {!r} on {}>")
-            .format(as_text(self.name()), self.length(), as_text(self.format()),
+            .format(to_python_str(self.name()), self.length(), to_python_str(self.format()),
                     self.device().name());
       });
 
-  auto batch = bind_shared<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
+  auto batch = bind_common<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
   bind_lease(module, batch);
   bind_tensors(module, column, batch);
   // Its length counts rows and its items are columns, so the default would be wrong.
@@ -140,12 +142,12 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("num_columns", &Batch::num_columns)
       .def_prop_ro("column_names", column_names)
       .def_prop_ro(
-          "schema", [](nb::handle self) { return by_pyarrow("schema", self); },
+          "schema", [](nb::handle self) { return call_pyarrow("schema", self); },
           "The schema, as PyArrow's.")
       .def(
           "__getitem__",
           [](const Batch& self, const std::string& name) {
-            return naming_columns([&] { return settled(self).column(name); });
+            return with_key_errors([&] { return close_dropped_lease(self).column(name); });
           },
           "key"_a)
       .def("__getitem__", column_at, "key"_a)
@@ -156,7 +158,7 @@ void bind_data(nb::module_& module) {
       .def(
           "select",
           [](const Batch& self, const std::vector<std::string>& names) {
-            return naming_columns([&] { return settled(self).select(names); });
+            return with_key_errors([&] { return close_dropped_lease(self).select(names); });
           },
           "names"_a, "Some columns of the same memory.")
       .def("__repr__", [](const Batch& self) {

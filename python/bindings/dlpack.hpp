@@ -6,7 +6,7 @@
 
 namespace nock::python {
 
-using Pair = std::pair<std::int32_t, std::int32_t>;
+using IntPair = std::pair<std::int32_t, std::int32_t>;
 
 #define NOCK_DLPACK_KEYWORDS                                                          \
   nb::kw_only(), nb::arg("stream") = nb::none(), nb::arg("max_version") = nb::none(), \
@@ -15,7 +15,7 @@ using Pair = std::pair<std::int32_t, std::int32_t>;
 /// DLPack's number for the stream on which a consumer that names none works, if there is one.
 std::optional<std::uintptr_t> default_stream(Device device) noexcept;
 /// The meaning of a consumer's `stream` for a tensor on that device.
-std::optional<StreamRef> consumer_for(Device device, nb::handle stream);
+std::optional<StreamRef> consumer_stream(Device device, nb::handle stream);
 
 /// A consumer renames the capsule when it takes the tensor.
 template <class Managed>
@@ -34,7 +34,7 @@ nb::object as_capsule(Managed* tensor) {
 
 /// The capsule of the newest tensor that the consumer knows. `source` is a column or a lease.
 template <class Source, class... Arguments>
-nb::object export_tensor(const std::optional<Pair>& max_version, Source& source,
+nb::object export_tensor(const std::optional<IntPair>& max_version, Source& source,
                          const Arguments&... arguments) {
   try {
     if (max_version && max_version->first >= 1) {

@@ -22,7 +22,7 @@ const char* class_for(ErrorCode code) noexcept {
 }
 
 nb::object exception_for(const Error& error, const char* class_name, const std::string& message) {
-  nb::object raised = nb::module_::import_("nock._errors").attr(class_name)(as_text(message));
+  nb::object raised = nb::module_::import_("nock._errors").attr(class_name)(to_python_str(message));
   raised.attr("vendor_code") = error.vendor_code();
   if (const auto* refusal = dynamic_cast<const CopyRequired*>(&error))
     raised.attr("reason") = name(refusal->reason());
@@ -41,7 +41,7 @@ void set_reworded_error(const Error& error, const std::string& message) {
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
-void set_final_error(const Error& error, const char* why) {
+void set_unretryable_error(const Error& error, const char* why) {
   const nb::object raised =
       exception_for(error, class_for(error.code()), std::string{error.what()} + why);
   raised.attr("retryable") = false;

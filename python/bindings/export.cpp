@@ -28,7 +28,7 @@ ExportOptions export_options(const Event& ready, std::optional<bool> sync,
 template <class Chunk>
 Chunk as_requested(Chunk chunk, nb::handle requested) {
   if (requested.is_none()) return chunk;
-  const Options options{.schema = peek<ArrowSchema>(requested)};
+  const Options options{.schema = borrow_struct<ArrowSchema>(requested)};
   try {
     return without_gil([&] { return chunk.to({}, {}, options); });
   } catch (const Unsupported&) {
@@ -45,7 +45,7 @@ nb::object export_schema(const Chunk& self) {
 
 template <class Array, class Chunk, class... Options>
 nb::tuple export_array(const Chunk& self, nb::handle requested, const Options&... options) {
-  const Chunk chunk = as_requested(settled(self), requested);
+  const Chunk chunk = as_requested(close_dropped_lease(self), requested);
   const NewCapsule<ArrowSchema> schema;
   const NewCapsule<Array> array;
   without_gil([&] { chunk.export_to(schema.value, array.value, options...); });
@@ -55,7 +55,8 @@ nb::tuple export_array(const Chunk& self, nb::handle requested, const Options&..
 template <class Stream, class Chunk, class... Options>
 nb::object export_stream(const Chunk& self, nb::handle requested, const Options&... options) {
   const NewCapsule<Stream> stream;
-  Reader<Chunk>::of({as_requested(settled(self), requested)}).export_to(stream.value, options...);
+  Reader<Chunk>::of({as_requested(close_dropped_lease(self), requested)})
+      .export_to(stream.value, options...);
   return stream.object;
 }
 

@@ -12,25 +12,25 @@ namespace {
 using namespace nb::literals;
 
 /// How each chunk of a stream is to be taken as it is read. By default it is only imported.
-struct EachChunk {
+struct ChunkTarget {
   Destination destination = {};
   StreamRef stream = {};
   Options options = {};
 };
 
 template <class Chunk, class Array>
-std::vector<Chunk> import_array(const nb::object& capsules, const EachChunk& /*each*/) {
+std::vector<Chunk> import_array(const nb::object& capsules, const ChunkTarget& /*each*/) {
   if (!nb::isinstance<nb::tuple>(capsules) || nb::len(capsules) != 2) {
     throw InvalidArray{"the producer must return a tuple of a schema and an array capsule"};
   }
-  auto* schema = take<ArrowSchema>(capsules[0]);
-  auto* array = take<Array>(capsules[1]);
+  auto* schema = adopt_struct<ArrowSchema>(capsules[0]);
+  auto* array = adopt_struct<Array>(capsules[1]);
   return {without_gil([&] { return Chunk::import(schema, array); })};
 }
 
 template <class Chunk, class Stream>
-std::vector<Chunk> import_stream(const nb::object& capsule, const EachChunk& each) {
-  auto* stream = take<Stream>(capsule);
+std::vector<Chunk> import_stream(const nb::object& capsule, const ChunkTarget& each) {
+  auto* stream = adopt_struct<Stream>(capsule);
   return without_gil([&] {
     return Reader<Chunk>::import(stream, each.destination, each.stream, each.options).read_all();
   });
@@ -53,13 +53,13 @@ bool is_reader(nb::handle source) {
 
 /// Whatever `source` holds.
 template <class Chunk>
-std::vector<Chunk> chunks_of(nb::handle source, const EachChunk& each = {}) {
+std::vector<Chunk> chunks_of(nb::handle source, const ChunkTarget& each = {}) {
   if (nb::isinstance<Chunk>(source))
-    return {settled(nb::cast<const Chunk&>(source)).slice(0, INT64_MAX)};
+    return {close_dropped_lease(nb::cast<const Chunk&>(source)).slice(0, INT64_MAX)};
   // The device methods come first, since the others may copy to the host or refuse. Of those, the
   // array method refuses when there are several chunks.
   constexpr std::array<
-      std::pair<const char*, std::vector<Chunk> (*)(const nb::object&, const EachChunk&)>, 4>
+      std::pair<const char*, std::vector<Chunk> (*)(const nb::object&, const ChunkTarget&)>, 4>
       methods{{
           {"__arrow_c_device_array__", import_array<Chunk, ArrowDeviceArray>},
           {"__arrow_c_device_stream__", import_stream<Chunk, ArrowDeviceArrayStream>},
@@ -69,7 +69,7 @@ std::vector<Chunk> chunks_of(nb::handle source, const EachChunk& each = {}) {
   for (const auto& [method, import] : methods) {
     if (nb::hasattr(source, method)) return import(call(source.attr(method)), each);
   }
-  wrong_type(
+  throw_type_error(
       "the data must have an Arrow capsule method such as __arrow_c_array__ or "
       "__arrow_c_stream__ (for a PyArrow dataset or scanner, pass its .to_reader())",
       source);
@@ -83,7 +83,7 @@ Chunk join(const std::vector<Chunk>& chunks, const Destination& destination,
 
 Column tensor_column(TensorImport& tensors, nb::handle name, nb::handle value, Copy copy) {
   try {
-    return tensors.bring(value, {}, {copy == Copy::never ? Copy::never : Copy::when_needed});
+    return tensors.to_column(value, {}, {copy == Copy::never ? Copy::never : Copy::when_needed});
   } catch (const Error& error) {
     set_reworded_error(error,
                        std::string{"column "} + nb::repr(name).c_str() + ": " + error.what());
@@ -96,21 +96,22 @@ Column tensor_column(TensorImport& tensors, nb::handle name, nb::handle value, C
 }
 
 Batch batch_of_dict(const nb::dict& source, const Destination& destination,
-                    const Request& request) {
+                    const CopyArguments& arguments) {
   std::vector<std::pair<std::string, std::vector<Column>>> parts;
-  TensorImport tensors{request.stream};
+  TensorImport tensors{arguments.stream};
   for (const auto [name, value] : source) {
-    if (!nb::isinstance<nb::str>(name)) wrong_type("a column's name must be a str", name);
+    if (!nb::isinstance<nb::str>(name)) throw_type_error("a column's name must be a str", name);
     if (!is_arrow(value)) {
       if (!is_tensor(value))
-        wrong_type(std::string{"column "} + nb::repr(name).c_str() +
-                       " must be a tensor, or an Arrow array such as pyarrow.array(...) makes",
-                   value);
+        throw_type_error(
+            std::string{"column "} + nb::repr(name).c_str() +
+                " must be a tensor, or an Arrow array such as pyarrow.array(...) makes",
+            value);
       parts.emplace_back(nb::cast<std::string>(name),
-                         std::vector{tensor_column(tensors, name, value, request.options.copy)});
+                         std::vector{tensor_column(tensors, name, value, arguments.options.copy)});
       continue;
     }
-    const EachChunk each{.options = {.borrowed = request.options.borrowed && is_reader(value)}};
+    const ChunkTarget each{.options = {.borrowed = arguments.options.borrowed && is_reader(value)}};
     parts.emplace_back(nb::cast<std::string>(name), chunks_of<Column>(value, each));
   }
   // Columns that can travel together make one transfer rather than one each.
@@ -118,68 +119,72 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
     return part.second.size() == 1 && part.second[0].device() == parts[0].second[0].device();
   });
   // A schema describes the whole batch, so only the last step can apply it.
-  Options each = request.options;
+  Options each = arguments.options;
   each.schema = nullptr;
   std::vector<std::pair<std::string, Column>> columns;
   columns.reserve(parts.size());
   for (const auto& [name, chunks] : parts) {
-    const Column joined = together ? chunks[0] : join(chunks, destination, request.stream, each);
+    const Column joined = together ? chunks[0] : join(chunks, destination, arguments.stream, each);
     // A tensor's own copy stays in the receipt.
     columns.emplace_back(
         name, joined.receipt().zero_copy && !chunks[0].receipt().zero_copy ? chunks[0] : joined);
   }
-  Options rest{request.options.copy == Copy::never ? Copy::never : Copy::when_needed,
-               request.options.release, request.options.schema};
-  if (together) rest = request.options;
+  Options rest{arguments.options.copy == Copy::never ? Copy::never : Copy::when_needed,
+               arguments.options.release, arguments.options.schema};
+  if (together) rest = arguments.options;
   return without_gil(
-      [&] { return Batch::from_columns(columns, destination, request.stream, rest); });
+      [&] { return Batch::from_columns(columns, destination, arguments.stream, rest); });
 }
 
 template <class Chunk>
-Chunk bring(nb::handle source, nb::handle device, NOCK_REQUEST_PARAMETERS, bool borrowed) {
+Chunk import_data(nb::handle source, nb::handle device, NOCK_COPY_PARAMETERS, bool borrowed) {
   const Destination destination = as_destination(device);
-  Request request{stream, copy, schema, validate, release};
-  request.options.borrowed = borrowed;
+  CopyArguments arguments{stream, copy, schema, validate, release};
+  arguments.options.borrowed = borrowed;
   if constexpr (std::is_same_v<Chunk, Batch>) {
     if (nb::isinstance<nb::dict>(source))
-      return batch_of_dict(nb::borrow<nb::dict>(source), destination, request);
+      return batch_of_dict(nb::borrow<nb::dict>(source), destination, arguments);
     if (!is_arrow(source) && is_tensor(source))
-      wrong_type("a batch needs names, so pass a dict of tensors", source);
+      throw_type_error("a batch needs names, so pass a dict of tensors", source);
   } else if (!is_arrow(source) && is_tensor(source)) {
-    return TensorImport{request.stream}.bring(source, destination, request.options);
+    return TensorImport{arguments.stream}.to_column(source, destination, arguments.options);
   }
   try {
     if (!borrowed || !is_reader(source))
-      return join(chunks_of<Chunk>(source), destination, request.stream, request.options);
+      return join(chunks_of<Chunk>(source), destination, arguments.stream, arguments.options);
     // The next chunk may overwrite this one, so each is copied as it comes.
-    const auto copies = chunks_of<Chunk>(source, {destination, request.stream, request.options});
-    return copies.size() == 1
-               ? copies[0]
-               : join(copies, destination, request.stream, {.release = request.options.release});
+    const auto copies =
+        chunks_of<Chunk>(source, {destination, arguments.stream, arguments.options});
+    return copies.size() == 1 ? copies[0]
+                              : join(copies, destination, arguments.stream,
+                                     {.release = arguments.options.release});
   } catch (const Error& error) {
     // A table can be read again. A second try on a reader would succeed, with no rows.
     if (!error.retryable() || !is_reader(source)) throw;
-    set_final_error(error,
-                    "; but the stream has been read, so to retry, keep nock.batch(stream) and call "
-                    "its .to(device)");
+    set_unretryable_error(
+        error,
+        "; but the stream has been read, so to retry, keep nock.batch(stream) and call "
+        "its .to(device)");
     throw nb::python_error{};
   }
 }
 
 template <class Chunk>
-void define(nb::module_& module, const char* name, const char* doc) {
-  module.def(name, bring<Chunk>, "obj"_a.none(), "device"_a = nb::none(), NOCK_REQUEST_KEYWORDS,
+void bind_importer(nb::module_& module, const char* name, const char* doc) {
+  module.def(name, import_data<Chunk>, "obj"_a.none(), "device"_a = nb::none(), NOCK_COPY_KEYWORDS,
              "borrowed"_a = false, doc);
 }
 
 }  // namespace
 
 void bind_import(nb::module_& module) {
-  define<Batch>(module, "batch",
-                "Put an Arrow table, batch or stream, or a dict of arrays and tensors, on a device "
-                "as one batch.");
-  define<Column>(module, "column",
-                 "Put an Arrow array, chunked or not, or a tensor on a device as one column.");
+  bind_importer<Batch>(
+      module, "batch",
+      "Put an Arrow table, batch or stream, or a dict of arrays and tensors, on a device "
+      "as one batch.");
+  bind_importer<Column>(
+      module, "column",
+      "Put an Arrow array, chunked or not, or a tensor on a device as one column.");
 }
 
 }  // namespace nock::python

@@ -19,12 +19,12 @@ struct Reference final : PythonOwned {
 }  // namespace
 
 WithoutGil::~WithoutGil() {
-  parking_at_exit([&] { PyEval_RestoreThread(state_); });
+  park_if_exiting([&] { PyEval_RestoreThread(state_); });
 }
 
 GilIfPossible::GilIfPossible() noexcept {
   if (!Py_IsInitialized() || !PyGILState_GetThisThreadState()) return;
-  parking_at_exit([&] { state_ = PyGILState_Ensure(); });
+  park_if_exiting([&] { state_ = PyGILState_Ensure(); });
   held_ = true;
 }
 
@@ -54,12 +54,12 @@ void PythonOwned::dispose_pending() noexcept {
 
 nb::object call(nb::handle function, const nb::tuple& arguments) {
   PyObject* result = nullptr;
-  parking_at_exit([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  park_if_exiting([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
   if (!result) throw nb::python_error{};
   return nb::steal(result);
 }
 
-std::shared_ptr<const nb::object> keep(nb::handle object) {
+std::shared_ptr<const nb::object> keep_alive(nb::handle object) {
   const std::shared_ptr<Reference> reference{new Reference{object}, PythonOwned::dispose};
   return {reference, &reference->object};
 }

@@ -19,7 +19,7 @@ namespace nb = nanobind;
 /// For C calls that may ask for the GIL. Before 3.14, Python ends a daemon thread that does so
 /// during exit by unwinding it, which C++ frames do not survive. This parks it, as 3.14 does.
 template <class Call>
-void parking_at_exit(const Call& call) noexcept {
+void park_if_exiting(const Call& call) noexcept {
   try {
     call();
   } catch (...) {
@@ -78,7 +78,7 @@ class PythonOwned {
 };
 
 /// A reference that any thread may drop.
-std::shared_ptr<const nb::object> keep(nb::handle object);
+std::shared_ptr<const nb::object> keep_alive(nb::handle object);
 
 /// Lets Ctrl-C end host waits, and notes the interpreter's exit.
 void attach_to_interpreter();

@@ -22,7 +22,7 @@ struct DroppedLease {
 
 /// Keeps the GIL while the batch changes, so that no other thread sees that.
 Lease open_lease(Batch& batch, const StreamRef& stream, Copy copy) {
-  settled(batch);
+  close_dropped_lease(batch);
   // The one lease that waits is that of a copy of pinned memory, which the host makes.
   if (batch.device().name().find("_host") != std::string::npos && copy != Copy::never) {
     const Event ready = batch.ready();
@@ -64,8 +64,9 @@ class BatchLease {
       const auto index = nb::cast<std::int64_t>(key);
       return index < 0 ? index + batch_.num_columns() : index;
     }
-    if (!nb::isinstance<nb::str>(key)) wrong_type("a column is chosen by name or position", key);
-    return naming_columns([&] { return batch_.index_of(nb::cast<std::string>(key)); });
+    if (!nb::isinstance<nb::str>(key))
+      throw_type_error("a column is chosen by name or position", key);
+    return with_key_errors([&] { return batch_.index_of(nb::cast<std::string>(key)); });
   }
   [[nodiscard]] Device device() const noexcept { return batch_.device(); }
   [[nodiscard]] const Receipt& receipt() const noexcept { return lease_.receipt(); }
@@ -92,13 +93,14 @@ Writable part_of(nb::handle lease, nb::handle key) {
   return {nb::borrow(lease), nb::cast<BatchLease&>(lease).index_of(key), Part};
 }
 
-nb::object dlpack(const Writable& self, nb::handle stream, const std::optional<Pair>& max_version,
-                  const std::optional<Pair>& dl_device, std::optional<bool> copy) {
+nb::object dlpack(const Writable& self, nb::handle stream,
+                  const std::optional<IntPair>& max_version,
+                  const std::optional<IntPair>& dl_device, std::optional<bool> copy) {
   const Device device = self.open().device();
   if (copy == true || (dl_device && *dl_device != device.dlpack())) {
     throw nb::buffer_error("writes to a copy would be lost, so a lease's tensor stays where it is");
   }
-  const auto consumer = consumer_for(device, stream);
+  const auto consumer = consumer_stream(device, stream);
   return self.open().use([&](Lease& lease) {
     return export_tensor(max_version, lease, self.column, self.part, consumer);
   });
@@ -106,7 +108,7 @@ nb::object dlpack(const Writable& self, nb::handle stream, const std::optional<P
 
 }  // namespace
 
-Batch settled(const Batch& batch) {
+Batch close_dropped_lease(const Batch& batch) {
   if (DroppedLease::count == 0) return batch;
   const nb::object owner = nb::find(batch);
   if (owner && nb::hasattr(owner, dropped_attribute)) {

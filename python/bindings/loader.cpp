@@ -11,21 +11,21 @@ namespace {
 using namespace nb::literals;
 
 /// The stream's private data. Only Python's threads call it.
-struct Feed final : PythonOwned {
+struct PythonStream final : PythonOwned {
   static ArrowArrayStream open(nb::handle schema, nb::handle pull) {
-    auto* feed = new Feed;
-    feed->schema = nb::borrow(schema);
-    feed->pull = nb::borrow(pull);
+    auto* state = new PythonStream;
+    state->schema = nb::borrow(schema);
+    state->pull = nb::borrow(pull);
     return {get_schema, get_next, [](ArrowArrayStream* self) { return of(self).error.c_str(); },
             [](ArrowArrayStream* self) {
               self->release = nullptr;
               dispose(&of(self));
             },
-            feed};
+            state};
   }
 
-  static Feed& of(ArrowArrayStream* stream) noexcept {
-    return *static_cast<Feed*>(stream->private_data);
+  static PythonStream& of(ArrowArrayStream* stream) noexcept {
+    return *static_cast<PythonStream*>(stream->private_data);
   }
 
   template <class Action>
@@ -45,21 +45,21 @@ struct Feed final : PythonOwned {
   }
 
   static int get_schema(ArrowArrayStream* stream, ArrowSchema* out) noexcept {
-    return guarded(stream, [&](Feed& self) {
+    return guarded(stream, [&](PythonStream& self) {
       const nb::object capsule = call(self.schema.attr("__arrow_c_schema__"));
-      *out = std::exchange(*take<ArrowSchema>(capsule), {});
+      *out = std::exchange(*adopt_struct<ArrowSchema>(capsule), {});
     });
   }
 
   static int get_next(ArrowArrayStream* stream, ArrowArray* out) noexcept {
-    return guarded(stream, [&](Feed& self) {
+    return guarded(stream, [&](PythonStream& self) {
       // The main thread would see to these, but it may be blocked for long.
       dispose_pending();
       out->release = nullptr;
       const nb::object batch = call(self.pull);
       if (batch.is_none()) return;
       const nb::object capsules = call(batch.attr("__arrow_c_array__"));
-      *out = std::exchange(*take<ArrowArray>(capsules[1]), {});
+      *out = std::exchange(*adopt_struct<ArrowArray>(capsules[1]), {});
     });
   }
 
@@ -101,7 +101,7 @@ struct Pass {
 /// `start(work)` is to run `work()` on a Python thread, since that calls `pull()` for each batch.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
           nb::handle start) {
-  ArrowArrayStream source = Feed::open(schema, pull);
+  ArrowArrayStream source = PythonStream::open(schema, pull);
   return {std::make_shared<Reader<Batch>>(
       loader.read(&source, epoch, [&](const std::function<void()>& work) {
         call(start, nb::make_tuple(nb::cpp_function([work] { without_gil(work); })));

@@ -53,7 +53,7 @@ void bind_memcheck(nb::module_& module) {
       "memcheck_live",
       [] {
         nb::list lines;
-        for (const std::string& line : memcheck::live()) lines.append(as_text(line));
+        for (const std::string& line : memcheck::live()) lines.append(to_python_str(line));
         return lines;
       },
       "A line for each checked buffer that is not freed.");

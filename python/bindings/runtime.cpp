@@ -24,7 +24,7 @@ void bind_device(nb::module_& module) {
           [](Device self) {
             nb::dict all;
             for (const auto& [name, value] : without_gil([&] { return self.properties(); }))
-              all[as_text(name)] = as_text(value);
+              all[to_python_str(name)] = to_python_str(value);
             return all;
           },
           "Its model, memory, versions and so on, as text for people.")
@@ -54,7 +54,7 @@ void bind_receipt(nb::module_& module) {
       .def_prop_ro("reason", reason_of,
                    "A fixed word for programs; None if nothing was copied or fell back.")
       .def_prop_ro(
-          "detail", [](const Receipt& self) { return as_text(self.detail); },
+          "detail", [](const Receipt& self) { return to_python_str(self.detail); },
           "The reason, for people.")
       .def("__repr__", [](nb::handle self) {
         nb::list parts;
@@ -68,7 +68,7 @@ void bind_receipt(nb::module_& module) {
 }
 
 /// `HoldCollections` as a context manager.
-struct Hold {
+struct HoldCollectionsBlock {
   std::optional<HoldCollections> held;
 };
 
@@ -93,18 +93,20 @@ void bind_memory(nb::module_& module) {
       "set_out_of_memory_hook",
       [](const std::optional<nb::callable>& hook) {
         if (!hook) return set_out_of_memory_hook({});
-        set_out_of_memory_hook([kept = keep(*hook)](Device device, std::int64_t bytes) {
+        set_out_of_memory_hook([kept = keep_alive(*hook)](Device device, std::int64_t bytes) {
           if (const GilIfPossible gil; gil) call(*kept, nb::make_tuple(device, bytes));
         });
       },
       "hook"_a.none(), "Have hook(device, nbytes) called once before an allocation fails.");
   module.def("set_copy_threads", set_copy_threads, "threads"_a,
              "Set how many threads one copy may use. 0 restores the default.");
-  nb::class_<Hold>(module, "hold_collections",
-                   "A `with` block in which nock cannot break a CUDA graph capture.")
+  nb::class_<HoldCollectionsBlock>(
+      module, "hold_collections", "A `with` block in which nock cannot break a CUDA graph capture.")
       .def(nb::init<>())
-      .def("__enter__", [](Hold& self) { without_gil([&] { self.held.emplace(); }); })
-      .def("__exit__", [](Hold& self, const nb::args& /*exception*/) { self.held.reset(); });
+      .def("__enter__",
+           [](HoldCollectionsBlock& self) { without_gil([&] { self.held.emplace(); }); })
+      .def("__exit__",
+           [](HoldCollectionsBlock& self, const nb::args& /*exception*/) { self.held.reset(); });
 }
 
 /// Calls the log callback when it is destroyed, which happens on a Python thread.
@@ -116,7 +118,7 @@ struct LogLine final : PythonOwned {
   ~LogLine() override {  // NOLINT(bugprone-exception-escape): only if Python is out of memory
     try {
       // The numbers of the logging module: INFO, WARNING and ERROR.
-      call(*callback, nb::make_tuple(10 + (10 * static_cast<int>(level)), as_text(message)));
+      call(*callback, nb::make_tuple(10 + (10 * static_cast<int>(level)), to_python_str(message)));
     } catch (nb::python_error& error) {
       error.discard_as_unraisable(*callback);
     }
@@ -132,7 +134,7 @@ void bind_telemetry(nb::module_& module) {
       "stats",
       [] {
         nb::dict counters;
-        for (const auto& [name, value] : stats().items()) counters[as_text(name)] = value;
+        for (const auto& [name, value] : stats().items()) counters[to_python_str(name)] = value;
         return counters;
       },
       "Process-wide counters, by name.");
@@ -150,7 +152,7 @@ void bind_telemetry(nb::module_& module) {
       "set_log_callback",
       [](const std::optional<nb::callable>& callback) {
         if (!callback) return set_log_callback({});
-        set_log_callback([kept = keep(*callback)](LogLevel level, std::string_view message) {
+        set_log_callback([kept = keep_alive(*callback)](LogLevel level, std::string_view message) {
           PythonOwned::dispose(new LogLine{kept, level, message});
         });
       },

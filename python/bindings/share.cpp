@@ -12,10 +12,10 @@ void bind_share(nb::module_& module) {
           "__init__",
           [](Share* self, const Batch& batch, nb::handle device, nb::handle stream,
              std::optional<bool> copy) {
-            const Batch own = settled(batch);
+            const Batch own = close_dropped_lease(batch);
             const Destination destination = as_destination(device);
-            const StreamRef queue = as_stream(stream);
-            without_gil([&] { new (self) Share{own, destination, queue, as_copy(copy)}; });
+            const StreamRef stream_ref = as_stream(stream);
+            without_gil([&] { new (self) Share{own, destination, stream_ref, as_copy(copy)}; });
           },
           "batch"_a, "device"_a.none(), "stream"_a.none(), "copy"_a.none())
       .def_prop_ro("descriptor",

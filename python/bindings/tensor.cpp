@@ -26,7 +26,7 @@ std::optional<Fill> as_fill(nb::handle fill) {
     if (std::int64_t value = 0; nb::try_cast(whole, value)) return value;
     if (std::uint64_t value = 0; nb::try_cast(whole, value)) return value;
   }
-  if (!nb::hasattr(fill, "__float__")) wrong_type("a fill must be a number", fill);
+  if (!nb::hasattr(fill, "__float__")) throw_type_error("a fill must be a number", fill);
   return nb::cast<double>(nb::float_{fill});
 }
 
@@ -37,35 +37,35 @@ CastOptions as_cast(nb::handle dtype, nb::handle fill, std::optional<bool> copy)
 
 /// A method of `Column` that takes `CastOptions` and a stream.
 template <auto Method>
-auto casting(const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
-             std::optional<bool> copy) {
+auto call_with_cast(const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
+                    std::optional<bool> copy) {
   const CastOptions options = as_cast(dtype, fill, copy);
-  const StreamRef queue = as_stream(stream);
-  return without_gil([&] { return (self.*Method)(options, queue); });
+  const StreamRef stream_ref = as_stream(stream);
+  return without_gil([&] { return (self.*Method)(options, stream_ref); });
 }
 
 Tensor to_matrix(const Batch& self, std::optional<std::vector<std::string>> columns,
                  nb::handle dtype, nb::handle fill, nb::handle stream, bool temporal_floats) {
-  const Batch batch = settled(self);
+  const Batch batch = close_dropped_lease(self);
   MatrixOptions options{
       .columns = std::move(columns), .dtype = as_dtype(dtype), .temporal_floats = temporal_floats};
   if (nb::hasattr(fill, "items")) {
     for (const nb::handle item : fill.attr("items")()) {
       if (!nb::isinstance<nb::str>(item[0]))
-        wrong_type("a fill's key must be a column's name", item[0]);
+        throw_type_error("a fill's key must be a column's name", item[0]);
       if (const auto value = as_fill(item[1]))
         options.fills.emplace(nb::cast<std::string>(item[0]), *value);
     }
   } else if (nb::isinstance<nb::list>(fill) || nb::isinstance<nb::tuple>(fill)) {
-    wrong_type("a fill must be a number, or a dict of them by column", fill);
+    throw_type_error("a fill must be a number, or a dict of them by column", fill);
   } else {
     options.fill = as_fill(fill);
   }
-  const StreamRef queue = as_stream(stream);
+  const StreamRef stream_ref = as_stream(stream);
   try {
-    return without_gil([&] { return batch.to_matrix(options, queue); });
+    return without_gil([&] { return batch.to_matrix(options, stream_ref); });
   } catch (const InvalidArgument&) {
-    if (options.columns) naming_columns([&] { return batch.select(*options.columns); });
+    if (options.columns) with_key_errors([&] { return batch.select(*options.columns); });
     throw;
   }
 }
@@ -78,8 +78,9 @@ nb::tuple as_tuple(std::span<const std::int64_t> numbers, std::int64_t factor = 
 
 /// `source` is a column or a tensor.
 template <class Source>
-nb::object dlpack(const Source& source, nb::handle stream, const std::optional<Pair>& max_version,
-                  const std::optional<Pair>& dl_device, std::optional<bool> copy) {
+nb::object dlpack(const Source& source, nb::handle stream,
+                  const std::optional<IntPair>& max_version,
+                  const std::optional<IntPair>& dl_device, std::optional<bool> copy) {
   const bool stays = !dl_device || *dl_device == source.device().dlpack();
   const Device device = stays ? source.device() : Device{dl_device->first, dl_device->second};
   // JAX asks for the old capsule, and fails much later on memory that is not aligned so.
@@ -87,7 +88,7 @@ nb::object dlpack(const Source& source, nb::handle stream, const std::optional<P
       device.type() == ARROW_DEVICE_CUDA && (!max_version || max_version->first < 1);
   return export_tensor(
       max_version, source,
-      TensorOptions{consumer_for(device, stream), as_copy(copy), device, may_be_jax ? 16 : 1});
+      TensorOptions{consumer_stream(device, stream), as_copy(copy), device, may_be_jax ? 16 : 1});
 }
 
 void require_cuda(Device device) {
@@ -108,7 +109,7 @@ nb::dict cuda_array_interface(const Tensor& tensor) {
   nb::dict out;
   out["version"] = 3;
   out["shape"] = as_tuple(tensor.shape());
-  out["typestr"] = as_text(type);
+  out["typestr"] = to_python_str(type);
   out["data"] =
       nb::make_tuple(reinterpret_cast<std::uintptr_t>(address), tensor.receipt().zero_copy);
   out["strides"] =
@@ -138,7 +139,7 @@ std::optional<std::uintptr_t> default_stream(Device device) noexcept {
   return std::nullopt;
 }
 
-std::optional<StreamRef> consumer_for(Device device, nb::handle stream) {
+std::optional<StreamRef> consumer_stream(Device device, nb::handle stream) {
   if (stream.equal(nb::int_(-1))) return std::nullopt;
   if (device.type() == ARROW_DEVICE_ROCM || device.type() == ARROW_DEVICE_ROCM_HOST) {
     if (stream.equal(nb::int_(1)) || stream.equal(nb::int_(2))) {
@@ -155,7 +156,7 @@ std::optional<StreamRef> consumer_for(Device device, nb::handle stream) {
   return usual ? as_stream(nb::int_(*usual)) : StreamRef{};
 }
 
-#define NOCK_COPY_KEYWORDS nb::kw_only(), "stream"_a = nb::none(), "copy"_a = nb::none()
+#define NOCK_CAST_KEYWORDS nb::kw_only(), "stream"_a = nb::none(), "copy"_a = nb::none()
 
 void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Batch>& batch) {
   nb::class_<Tensor>(module, "Tensor", "Numbers without nulls on a device, for any `from_dlpack`.",
@@ -192,17 +193,17 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
       .def_prop_ro("__cuda_array_interface__", cuda_array_interface_of)
       .def_prop_ro("dictionary", &Column::dictionary,
                    "The values that the codes stand for, or None.")
-      .def("to_tensor", casting<&Column::to_tensor>, "dtype"_a = nb::none(), "fill"_a = nb::none(),
-           NOCK_COPY_KEYWORDS,
+      .def("to_tensor", call_with_cast<&Column::to_tensor>, "dtype"_a = nb::none(),
+           "fill"_a = nb::none(), NOCK_CAST_KEYWORDS,
            "The values, in place if they can be. Without a fill, a null is an error.")
-      .def("codes", casting<&Column::codes>, "dtype"_a = nb::none(), "fill"_a = nb::none(),
-           NOCK_COPY_KEYWORDS, "A dictionary column's codes.")
+      .def("codes", call_with_cast<&Column::codes>, "dtype"_a = nb::none(), "fill"_a = nb::none(),
+           NOCK_CAST_KEYWORDS, "A dictionary column's codes.")
       .def(
           "ragged",
           [](const Column& self, nb::handle fill, nb::handle dtype, nb::handle stream,
              std::optional<bool> copy) {
             const auto [values, offsets] =
-                casting<&Column::ragged>(self, dtype, fill, stream, copy);
+                call_with_cast<&Column::ragged>(self, dtype, fill, stream, copy);
             return nb::make_tuple(values, offsets);
           },
           "fill"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "stream"_a = nb::none(),
@@ -212,8 +213,8 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
       .def(
           "mask",
           [](const Column& self, nb::handle stream) {
-            const StreamRef queue = as_stream(stream);
-            return without_gil([&] { return self.mask(queue); });
+            const StreamRef stream_ref = as_stream(stream);
+            return without_gil([&] { return self.mask(stream_ref); });
           },
           nb::kw_only(), "stream"_a = nb::none(), "True for each row that is not null.");
 

@@ -9,18 +9,18 @@ namespace {
 constexpr const char* array_interface = "__cuda_array_interface__";
 
 /// A tensor whose deleter lets go of the producer's on a Python thread.
-struct Lent final : PythonOwned {
-  Lent() {
+struct ProducerTensor final : PythonOwned {
+  ProducerTensor() {
     managed.version = {1, 0};
     managed.manager_ctx = this;
     managed.deleter = [](DLManagedTensorVersioned* self) {
-      dispose(static_cast<Lent*>(self->manager_ctx));
+      dispose(static_cast<ProducerTensor*>(self->manager_ctx));
     };
   }
-  Lent(const Lent&) = delete;
-  Lent& operator=(const Lent&) = delete;
-  ~Lent() override {
-    parking_at_exit([&] {
+  ProducerTensor(const ProducerTensor&) = delete;
+  ProducerTensor& operator=(const ProducerTensor&) = delete;
+  ~ProducerTensor() override {
+    park_if_exiting([&] {
       if (versioned && versioned->deleter) versioned->deleter(versioned);
       if (legacy && legacy->deleter) legacy->deleter(legacy);
     });
@@ -56,8 +56,8 @@ nb::object ask_for_capsule(nb::handle source, const nb::object& stream) {
 }
 
 template <class T>
-T entry(const nb::dict& described, const char* key) {
-  if (T value{}; described.contains(key) && nb::try_cast(described[key], value)) return value;
+T interface_entry(const nb::dict& interface, const char* key) {
+  if (T value{}; interface.contains(key) && nb::try_cast(interface[key], value)) return value;
   throw InvalidArray{std::string{"the producer's "} + array_interface + " has no valid '" + key +
                      "'"};
 }
@@ -91,7 +91,7 @@ StreamRef TensorImport::stream_for(Device device) {
   return *own_;  // NOLINT(bugprone-unchecked-optional-access)
 }
 
-TensorImport::Offered TensorImport::by_dlpack(nb::handle source) {
+TensorImport::ImportedTensor TensorImport::by_dlpack(nb::handle source) {
   const nb::object place = call(source.attr("__dlpack_device__"));
   const Device device{nb::cast<std::int32_t>(nb::int_{place[0]}),
                       nb::cast<std::int32_t>(nb::int_{place[1]})};
@@ -102,53 +102,53 @@ TensorImport::Offered TensorImport::by_dlpack(nb::handle source) {
   const nb::object capsule =
       ask_for_capsule(source, has_streams ? nb::object{nb::int_{handle}} : nb::none());
 
-  auto lent = std::make_unique<Lent>();
-  lent->versioned =
+  auto held = std::make_unique<ProducerTensor>();
+  held->versioned =
       consume<DLManagedTensorVersioned>(capsule, "dltensor_versioned", "used_dltensor_versioned");
-  lent->legacy = consume<DLManagedTensor>(capsule, "dltensor", "used_dltensor");
-  if (lent->versioned) {
-    lent->managed.version = lent->versioned->version;
-    if (lent->managed.version.major == 1) lent->managed.dl_tensor = lent->versioned->dl_tensor;
-  } else if (lent->legacy) {
-    lent->managed.dl_tensor = lent->legacy->dl_tensor;
+  held->legacy = consume<DLManagedTensor>(capsule, "dltensor", "used_dltensor");
+  if (held->versioned) {
+    held->managed.version = held->versioned->version;
+    if (held->managed.version.major == 1) held->managed.dl_tensor = held->versioned->dl_tensor;
+  } else if (held->legacy) {
+    held->managed.dl_tensor = held->legacy->dl_tensor;
   } else {
     throw InvalidArray{std::string{"__dlpack__ must return an unused capsule, but returned "} +
                        nb::repr(capsule).c_str()};
   }
-  return {&lent.release()->managed, stream};
+  return {&held.release()->managed, stream};
 }
 
-TensorImport::Offered TensorImport::by_array_interface(nb::handle source,
-                                                       const nb::dict& described) {
-  auto lent = std::make_unique<Lent>();
-  lent->exporter = nb::borrow(source);
-  lent->shape = entry<std::vector<std::int64_t>>(described, "shape");
-  DLTensor& tensor = lent->managed.dl_tensor;
-  const auto data = entry<nb::tuple>(described, "data");
+TensorImport::ImportedTensor TensorImport::by_array_interface(nb::handle source,
+                                                              const nb::dict& interface) {
+  auto held = std::make_unique<ProducerTensor>();
+  held->exporter = nb::borrow(source);
+  held->shape = interface_entry<std::vector<std::int64_t>>(interface, "shape");
+  DLTensor& tensor = held->managed.dl_tensor;
+  const auto data = interface_entry<nb::tuple>(interface, "data");
   const std::uintptr_t address = data[0].is_none() ? 0 : nb::cast<std::uintptr_t>(data[0]);
   tensor.data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   tensor.device = {kDLCUDA, -1};
-  tensor.dtype = type_of(entry<std::string>(described, "typestr"));
-  tensor.ndim = static_cast<std::int32_t>(lent->shape.size());
-  tensor.shape = lent->shape.data();
-  if (!described.attr("get")("strides").is_none()) {
-    lent->strides = entry<std::vector<std::int64_t>>(described, "strides");
-    if (lent->strides.size() != lent->shape.size())
+  tensor.dtype = type_of(interface_entry<std::string>(interface, "typestr"));
+  tensor.ndim = static_cast<std::int32_t>(held->shape.size());
+  tensor.shape = held->shape.data();
+  if (!interface.attr("get")("strides").is_none()) {
+    held->strides = interface_entry<std::vector<std::int64_t>>(interface, "strides");
+    if (held->strides.size() != held->shape.size())
       throw InvalidArray{"the tensor must have a stride for each axis"};
-    for (std::int64_t& stride : lent->strides) {
+    for (std::int64_t& stride : held->strides) {
       if (stride % (tensor.dtype.bits / 8) != 0)
         throw Unsupported{"the tensor's strides must be whole elements"};
       stride /= tensor.dtype.bits / 8;
     }
-    tensor.strides = lent->strides.data();
+    tensor.strides = held->strides.data();
   }
   // Before version 3 there was no such key, and producers worked on the legacy default stream.
-  const StreamRef stream = as_stream(described.attr("get")("stream", 1));
-  return {&lent.release()->managed, stream};
+  const StreamRef stream = as_stream(interface.attr("get")("stream", 1));
+  return {&held.release()->managed, stream};
 }
 
-Column TensorImport::bring(nb::handle source, const Destination& destination,
-                           const Options& options) {
+Column TensorImport::to_column(nb::handle source, const Destination& destination,
+                               const Options& options) {
   nb::object values = nb::borrow(source);
   nb::object validity = nb::none();
   if (nb::isinstance<nb::tuple>(source)) {
@@ -156,11 +156,11 @@ Column TensorImport::bring(nb::handle source, const Destination& destination,
     validity = source[1];
   }
   const bool has_dlpack = nb::hasattr(values, "__dlpack__");
-  const nb::dict described =
+  const nb::dict interface =
       has_dlpack ? nb::dict{} : nb::cast<nb::dict>(values.attr(array_interface));
   const nb::object own_validity =
       is_masked_array(values) ? ~nb::module_::import_("numpy.ma").attr("getmaskarray")(values)
-                              : described.attr("get")("mask");
+                              : interface.attr("get")("mask");
   if (!own_validity.is_none()) {
     if (!validity.is_none())
       throw InvalidArgument{"the tensor has a mask of its own, so it takes no other"};
@@ -168,12 +168,13 @@ Column TensorImport::bring(nb::handle source, const Destination& destination,
   }
   std::optional<Column> mask;
   if (!validity.is_none()) {
-    if (!is_tensor(validity)) wrong_type("a mask must be a tensor of booleans", validity);
-    mask = bring(validity, {}, {options.copy == Copy::never ? Copy::never : Copy::when_needed});
+    if (!is_tensor(validity)) throw_type_error("a mask must be a tensor of booleans", validity);
+    mask = to_column(validity, {}, {options.copy == Copy::never ? Copy::never : Copy::when_needed});
   }
-  const Offered offered = has_dlpack ? by_dlpack(values) : by_array_interface(values, described);
+  const ImportedTensor imported =
+      has_dlpack ? by_dlpack(values) : by_array_interface(values, interface);
   return without_gil([&] {
-    return Column::from_dlpack(offered.tensor, offered.producer, mask, destination, stream_,
+    return Column::from_dlpack(imported.tensor, imported.producer, mask, destination, stream_,
                                options);
   });
 }

@@ -13,16 +13,16 @@ class TensorImport {
  public:
   explicit TensorImport(StreamRef stream) : stream_(std::move(stream)) {}
 
-  Column bring(nb::handle source, const Destination& destination, const Options& options);
+  Column to_column(nb::handle source, const Destination& destination, const Options& options);
 
  private:
-  struct Offered {
+  struct ImportedTensor {
     DLManagedTensorVersioned* tensor = nullptr;
     StreamRef producer;
   };
 
-  Offered by_dlpack(nb::handle source);
-  static Offered by_array_interface(nb::handle source, const nb::dict& described);
+  ImportedTensor by_dlpack(nb::handle source);
+  static ImportedTensor by_array_interface(nb::handle source, const nb::dict& interface);
   StreamRef stream_for(Device device);
 
   StreamRef stream_;

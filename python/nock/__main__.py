@@ -12,11 +12,11 @@ from nock._cli import bench, check, devices, load, sanitize
 from nock._cli.terminal import FAILED, printable
 
 COMMANDS = {
-    "devices": (devices.describe, "list the devices, and why any is missing"),
-    "load": (load.describe, "stream files to a device"),
-    "bench": (bench.describe, "compare three ways to pass a batch between runtimes"),
-    "check": (check.describe, "test somebody else's Arrow producer or consumer"),
-    "sanitize": (sanitize.describe, "run a program under compute-sanitizer's four tools"),
+    "devices": (devices.configure_parser, "list the devices, and why any is missing"),
+    "load": (load.configure_parser, "stream files to a device"),
+    "bench": (bench.configure_parser, "compare three ways to pass a batch between runtimes"),
+    "check": (check.configure_parser, "test somebody else's Arrow producer or consumer"),
+    "sanitize": (sanitize.configure_parser, "run a program under compute-sanitizer's four tools"),
 }
 
 
@@ -25,7 +25,7 @@ class Parser(argparse.ArgumentParser):
         super().error(printable(message))
 
 
-def drop_output() -> None:
+def discard_stdout() -> None:
     """Python flushes once more at exit, and would complain again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -36,8 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"nock {nock.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, (describe, summary) in COMMANDS.items():
-        describe(commands.add_parser(name, help=summary))
+    for name, (configure_parser, summary) in COMMANDS.items():
+        configure_parser(commands.add_parser(name, help=summary))
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -47,14 +47,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        drop_output()
+        discard_stdout()
         return 141
     except (nock.Error, OSError, UnicodeError, MemoryError) as error:
         print(f"nock: {printable(str(error))}", file=sys.stderr)
         try:
             sys.stdout.flush()
         except OSError:
-            drop_output()
+            discard_stdout()
         return FAILED
     return status
 

@@ -6,16 +6,16 @@ import subprocess
 from pathlib import Path
 
 
-def end_tree(process: "subprocess.Popen[bytes]") -> None:
+def kill_tree(process: "subprocess.Popen[bytes]") -> None:
     """The program is a descendant of the tool, and would outlive it."""
 
-    def end(pid: int) -> None:
+    def kill(pid: int) -> None:
         with contextlib.suppress(OSError):
             lists = [each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")]
             for child in " ".join(lists).split():
-                end(int(child))
+                kill(int(child))
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, 9)
 
     if process.poll() is None:
-        end(process.pid)
+        kill(process.pid)

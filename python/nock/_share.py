@@ -5,7 +5,7 @@ from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from nock import _core, _envelope
+from nock import _core, _serialization
 from nock._core import Batch, Column, Receipt
 from nock._errors import CopyRequired, Error, InvalidArgument, Unsupported
 
@@ -38,12 +38,12 @@ class Share:
             self._memory = _core.SharedMemory(batch, device, stream, copy)
             self._open = self._memory.batch, self._memory.descriptor
         except Unsupported as error:
-            why = _envelope.words_of(error)
+            why = _serialization.message_of(error)
             if copy is False:
                 refusal = CopyRequired(f"{why}, and copying was ruled out")
                 refusal.reason = "serialized"
                 raise refusal from None
-            self._open = _copied(batch.to(device, stream=stream), why)
+            self._open = _serialized_copy(batch.to(device, stream=stream), why)
         self._receipt = self._open[0].receipt
 
     @property
@@ -81,8 +81,8 @@ class Share:
 def open_shared(descriptor: bytes, *, timeout: float | None = None) -> Batch:
     """The batch of a `Share`. This waits, for at most `timeout` seconds, until it is written."""
     view = memoryview(descriptor).cast("B")
-    if view[: len(_envelope.MAGIC)] == _envelope.MAGIC:
-        return _envelope.unseal(view)
+    if view[: len(_serialization.MAGIC)] == _serialization.MAGIC:
+        return _serialization.deserialize(view)
     return _core.open_shared(bytes(view), timeout)
 
 
@@ -90,14 +90,14 @@ def open_shared(descriptor: bytes, *, timeout: float | None = None) -> Batch:
 open_shared.__module__ = "nock"
 
 
-def _copied(batch: Batch, why: str) -> tuple[Batch, bytes]:
+def _serialized_copy(batch: Batch, why: str) -> tuple[Batch, bytes]:
     on_host = batch.to("cpu")
-    envelope = _envelope.seal(on_host, str(batch.device), why)
-    return _core.as_serialized(on_host, why, len(envelope)), envelope
+    serialized = _serialization.serialize(on_host, str(batch.device), why)
+    return _core.as_serialized(on_host, why, len(serialized)), serialized
 
 
 def _pickle_batch(batch: Batch) -> _Reduced:
-    return open_shared, (_copied(batch, "it was pickled")[1],)
+    return open_shared, (_serialized_copy(batch, "it was pickled")[1],)
 
 
 def _only_column(batch: Batch) -> Column:

@@ -85,12 +85,12 @@ _new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
 _kept: list[object] = []
 
 
-def keep(value: object) -> None:
+def keep_alive(value: object) -> None:
     """Foreign code may hold an address for as long as the case's process lives."""
     _kept.append(value)
 
 
-def inside(capsule: object, kind: type[Struct]) -> Struct:
+def from_capsule(capsule: object, kind: type[Struct]) -> Struct:
     """Raises ValueError for anything but a capsule of that name."""
     struct: Any = kind.from_address(_capsule_pointer(capsule, kind.capsule_name))
     struct.capsule = capsule
@@ -102,7 +102,7 @@ def poisoned(kind: type[Struct]) -> Struct:
     """Room for a producer to fill, in which a field that it forgets will show."""
     struct = kind()
     c.memset(c.addressof(struct), POISON, c.sizeof(struct))
-    keep(struct)
+    keep_alive(struct)
     return struct
 
 
@@ -137,14 +137,14 @@ def as_device_array(array: Array) -> DeviceArray:
     """A copy, which has the CPU's device fields if `array` has none."""
     copy = DeviceArray(device_id=-1, device_type=CPU)
     c.memmove(c.addressof(copy), c.addressof(array), c.sizeof(array))
-    keep(copy)
+    keep_alive(copy)
     return copy
 
 
 def callback(function: Callable[[int], None]) -> int | None:
     """The address of a release callback that runs `function`."""
     pointer = Release(function)
-    keep(pointer)
+    keep_alive(pointer)
     return c.cast(pointer, c.c_void_p).value
 
 
@@ -152,7 +152,7 @@ def _marks_released(kind: type[Schema | Array]) -> int | None:
     return callback(lambda address: setattr(kind.from_address(address), "release", None))
 
 
-class Loan:
+class BorrowedArray:
     """Lets nock import an array without owning it."""
 
     def __init__(self, schema: Schema, array: Array) -> None:

@@ -11,24 +11,28 @@ from nock._check.tree import LISTS, STRINGS, VIEWS, Node, first_change
 NULLABLE, KNOWN_FLAGS = 2, 7
 
 
-def structural_fault(root: Node) -> str | None:
+def structure_error(root: Node) -> str | None:
     # On a device that it does not know, nock judges the structs and leaves the pointers alone.
-    loan = abi.Loan(root.schema, root.array)
-    loan.array.device_type, loan.array.device_id, loan.array.sync_event = abi.EXT_DEV, 0, None
+    borrowed = abi.BorrowedArray(root.schema, root.array)
+    borrowed.array.device_type, borrowed.array.device_id, borrowed.array.sync_event = (
+        abi.EXT_DEV,
+        0,
+        None,
+    )
     try:
-        nock.column(loan)
+        nock.column(borrowed)
     except (nock.InvalidArray, nock.Unsupported) as error:
         return str(error)
     return None
 
 
-def pointer_fault(root: Node) -> str | None:
-    loan = abi.Loan(root.schema, root.array)
+def pointer_error(root: Node) -> str | None:
+    borrowed = abi.BorrowedArray(root.schema, root.array)
     try:
-        nock.column(loan)
+        nock.column(borrowed)
         device = wait_until_ready(root.array)
         for name, address, size in root.buffers(device):
-            if loan.array.device_type == abi.CPU and not (
+            if borrowed.array.device_type == abi.CPU and not (
                 host_can_read(address) and host_can_read(address + size - 1)
             ):
                 return f"{name} is declared to be on the CPU, which cannot read it"
@@ -40,19 +44,19 @@ def pointer_fault(root: Node) -> str | None:
 
 
 def require_structure(root: Node) -> None:
-    if fault := structural_fault(root):
-        raise Skip(f"the structure is broken: {fault}")
+    if problem := structure_error(root):
+        raise Skip(f"the structure is broken: {problem}")
 
 
 def require_readable(root: Node) -> None:
     require_structure(root)
-    if fault := pointer_fault(root):
-        raise Skip(f"the buffers cannot be read: {fault}")
+    if problem := pointer_error(root):
+        raise Skip(f"the buffers cannot be read: {problem}")
 
 
 def structure(root: Node, journal: Journal) -> None:
-    if fault := structural_fault(root):
-        raise Violation(fault)
+    if problem := structure_error(root):
+        raise Violation(problem)
     for node in root.walk():
         check_field(node, journal)
         check_counts(node, journal)
@@ -115,8 +119,8 @@ def device(root: Node, journal: Journal) -> None:
         journal.peers_need(f"the CPU's device_id is {array.device_id}; the convention is -1")
     if kind in (abi.CUDA_HOST, abi.CUDA_MANAGED) and array.device_id < 0:
         journal.peers_need("nanoarrow and cuDF need a GPU's id for pinned and managed memory")
-    if fault := pointer_fault(root):
-        raise Violation(fault)
+    if problem := pointer_error(root):
+        raise Violation(problem)
     for node in root.walk():
         if node.format in VIEWS and node.array.n_buffers > 3 and node.array.length:
             sizes = node.array.buffers[node.array.n_buffers - 1]
@@ -130,7 +134,7 @@ def device(root: Node, journal: Journal) -> None:
 def contents(root: Node, journal: Journal) -> None:
     require_readable(root)
     try:
-        nock.column(abi.Loan(root.schema, root.array), validate="full")
+        nock.column(abi.BorrowedArray(root.schema, root.array), validate="full")
     except nock.InvalidArray as error:
         raise Violation(str(error)) from None
     read = device_of(root.array).read
@@ -149,22 +153,22 @@ def event(root: Node, journal: Journal) -> None:
     require_structure(root)
     has_event = isinstance(root.array, abi.DeviceArray) and root.array.sync_event
     moment = "its event fired" if has_event else "it was handed over without an event"
-    journal.doing("waiting for the event")
+    journal.begin_step("waiting for the event")
     try:
         device = wait_until_ready(root.array)
     except Unreadable as error:
         raise Skip(f"the event cannot be waited for: {error}") from None
-    journal.doing("reading the buffers")
+    journal.begin_step("reading the buffers")
     try:
-        early = root.fingerprints(device)
+        early = root.checksums(device)
     except Unreadable:
         early = None  # Unfinished offsets can point anywhere.
-    journal.doing("waiting for the whole device")
+    journal.begin_step("waiting for the whole device")
     device.wait_for_everything()
     require_readable(root)
     if early is None:
         journal.violation(f"the array could not be read until some time after {moment}")
-    elif name := first_change(early, root.fingerprints(device)):
+    elif name := first_change(early, root.checksums(device)):
         journal.violation(f"{name} changed after {moment}")
 
 

@@ -15,13 +15,13 @@ import time
 from collections.abc import Callable
 from typing import IO, Literal, NoReturn, cast
 
-from nock._process_tree import end_tree
+from nock._process_tree import kill_tree
 
 Level = Literal["specification", "peers"]
 Status = Literal["passed", "failed", "refused", "skipped", "error"]
 
 M_PERTURB = -6
-LONGEST_TEXT = 500
+MAX_TEXT_LENGTH = 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Journal:
     def _write(self, *entry: str | None) -> None:
         os.write(self._descriptor, json.dumps(entry).encode() + b"\n")
 
-    def doing(self, step: str, level: Level = "specification") -> None:
+    def begin_step(self, step: str, level: Level = "specification") -> None:
         """Names the step, and the level, at which a crash or a hang would now be reported."""
         self._write("step", level, step)
 
@@ -75,11 +75,11 @@ class Journal:
 Case = Callable[[Journal], None]
 
 
-def explain(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:LONGEST_TEXT]
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:MAX_TEXT_LENGTH]
 
 
-class Fork:
+class ForkedChild:
     """A child, with as much of Popen's interface as `end_tree` uses."""
 
     def __init__(self, pid: int) -> None:
@@ -100,11 +100,11 @@ class Fork:
                 time.sleep(0.002)
             return self.returncode
         finally:
-            end_tree(cast("subprocess.Popen[bytes]", self))
+            kill_tree(cast("subprocess.Popen[bytes]", self))
             self.poll(0)
 
 
-def live_case(case: Case, journal: Journal, output: IO[bytes]) -> NoReturn:
+def run_in_child(case: Case, journal: Journal, output: IO[bytes]) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(output.fileno(), 1)
@@ -121,19 +121,19 @@ def live_case(case: Case, journal: Journal, output: IO[bytes]) -> NoReturn:
         except Violation as violation:
             journal.violation(str(violation))
         except BaseException as error:
-            journal.note(explain(error), "error")
+            journal.note(describe_error(error), "error")
         journal.finish()
     finally:
         os._exit(0)
 
 
-def last_words(output: IO[bytes]) -> str:
-    output.seek(max(0, output.seek(0, os.SEEK_END) - LONGEST_TEXT))
+def last_output(output: IO[bytes]) -> str:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - MAX_TEXT_LENGTH))
     lines = output.read().decode(errors="replace").strip().splitlines()
     return f"; its last output was: {lines[-1]}" if lines else ""
 
 
-def how_it_ended(status: int | None, timeout: float) -> str:
+def describe_exit(status: int | None, timeout: float) -> str:
     if status is None:
         return f"hung for {timeout:g} s"
     if status < 0:
@@ -148,8 +148,8 @@ def run_case(name: str, case: Case, timeout: float) -> Outcome:
         sys.stderr.flush()
         pid = os.fork()
         if pid == 0:
-            live_case(case, Journal(entries.fileno()), output)
-        status = Fork(pid).finish(timeout)
+            run_in_child(case, Journal(entries.fileno()), output)
+        status = ForkedChild(pid).finish(timeout)
 
         outcome = Outcome(name)
         level: Level = "specification"
@@ -165,7 +165,7 @@ def run_case(name: str, case: Case, timeout: float) -> Outcome:
             else:
                 finished = True
         if not finished:
-            message = f"{how_it_ended(status, timeout)} while {step}{last_words(output)}"
+            message = f"{describe_exit(status, timeout)} while {step}{last_output(output)}"
             outcome.findings.append(Finding(level, message))
     outcome.findings = list(dict.fromkeys(outcome.findings))
     if outcome.findings and outcome.status != "error":

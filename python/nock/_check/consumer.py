@@ -12,17 +12,17 @@ import pyarrow as pa
 
 import nock
 from nock._check import abi
-from nock._check.case import Case, Journal, Skip, Violation, explain
+from nock._check.case import Case, Journal, Skip, Violation, describe_error
 from nock._check.devices import Cuda, Sim, open_device
 from nock._check.layouts import COLUMN, samples
-from nock._check.target import METHODS, Target, dunder
+from nock._check.target import METHODS, Target, protocol_name
 
 SLICES = {"whole": (0, None), "sliced": (11, 19), "empty": (0, 0), "late": (0, None)}
 RELEASE_GRACE_SECONDS = 1.0
 
 
 @dataclasses.dataclass(frozen=True)
-class Diet:
+class InputSpec:
     """How a consumer is fed."""
 
     device: str
@@ -43,8 +43,8 @@ def overwrite_free_memory(device: str, size: int) -> None:
 
 def late_upload(sample: Any, name: str) -> nock.Batch:
     """A batch whose copy is held up, over memory that holds other bytes meanwhile."""
-    place = nock.Device(name)
-    device = open_device(place.type, place.id)
+    target_device = nock.Device(name)
+    device = open_device(target_device.type, target_device.id)
     assert isinstance(device, Sim | Cuda)
     pinned = nock.batch(sample, f"{name}_host")
     pinned.to(name).synchronize()  # A first copy may load kernels, which waits for the device.
@@ -55,20 +55,24 @@ def late_upload(sample: Any, name: str) -> nock.Batch:
     return batch
 
 
-def call_function(function: Callable[..., object], batch: nock.Batch, diet: Diet) -> object:
+def call_function(function: Callable[..., object], batch: nock.Batch, spec: InputSpec) -> object:
     offered = {"__arrow_c_schema__": batch.__arrow_c_schema__}
-    for method in diet.methods:
+    for method in spec.methods:
         options = {"sync": False} if method.startswith("device") else {}
-        offered[dunder(method)] = functools.partial(getattr(batch, dunder(method)), **options)
+        offered[protocol_name(method)] = functools.partial(
+            getattr(batch, protocol_name(method)), **options
+        )
     # Some consumers look for the methods on the type.
     return function(type("Input", (), {key: staticmethod(f) for key, f in offered.items()})())
 
 
-def call_symbol(function: Callable[..., int], batch: nock.Batch, diet: Diet) -> None:
-    method = diet.methods[0]
-    returned = getattr(batch, dunder(method))(sync=False)
-    capsules = [returned] if diet.stream else returned
-    structs = [abi.move(abi.inside(*pair)) for pair in zip(capsules, METHODS[method], strict=True)]
+def call_symbol(function: Callable[..., int], batch: nock.Batch, spec: InputSpec) -> None:
+    method = spec.methods[0]
+    returned = getattr(batch, protocol_name(method))(sync=False)
+    capsules = [returned] if spec.stream else returned
+    structs = [
+        abi.move(abi.from_capsule(*pair)) for pair in zip(capsules, METHODS[method], strict=True)
+    ]
     if code := function(*map(c.byref, structs)):
         # Who owns the input after a failure is not specified, so either side may release it.
         for struct in structs:
@@ -82,7 +86,7 @@ def attempt(call: Callable[..., object], *arguments: object) -> tuple[object, st
     try:
         return call(*arguments), None
     except BaseException as error:  # A Rust panic is no Exception.
-        return None, explain(error)
+        return None, describe_error(error)
 
 
 def values_of(result: object) -> Any:
@@ -104,17 +108,17 @@ def difference(actual: Any, expected: Any) -> str | None:
     return None
 
 
-def judge_result(result: object, expected: Any, journal: Journal) -> None:
-    journal.doing("reading what the consumer returned")
+def check_result(result: object, expected: Any, journal: Journal) -> None:
+    journal.begin_step("reading what the consumer returned")
     try:
         message = difference(values_of(result), expected)
     except (nock.InvalidArray, nock.ProducerError, nock.DeviceLost) as error:
-        message = f"what it returned cannot be read: {explain(error)}"
+        message = f"what it returned cannot be read: {describe_error(error)}"
     if message:
         journal.violation(message)
 
 
-def judge_releases(before: dict[str, list[str]], journal: Journal) -> None:
+def check_releases(before: dict[str, list[str]], journal: Journal) -> None:
     deadline = time.monotonic() + RELEASE_GRACE_SECONDS
     while True:
         gc.collect()
@@ -129,48 +133,50 @@ def judge_releases(before: dict[str, list[str]], journal: Journal) -> None:
         journal.violation(f"it released {each} twice")
 
 
-def feed(target: Target, diet: Diet, layout: str, variant: str, journal: Journal) -> None:
+def run_consumer(
+    target: Target, spec: InputSpec, layout: str, variant: str, journal: Journal
+) -> None:
     function = target.load(journal)
     before = nock.exports()
-    journal.doing("making the input")
+    journal.begin_step("making the input")
     sample = pa.record_batch({COLUMN: samples()[layout]})
     if variant == "late":
-        batch = late_upload(sample, diet.device)
+        batch = late_upload(sample, spec.device)
     else:
         # A copy, so that the memory goes when the consumer releases it.
-        batch = nock.batch(sample, diet.device, copy=True).slice(*SLICES[variant])
+        batch = nock.batch(sample, spec.device, copy=True).slice(*SLICES[variant])
         batch.synchronize()
-    journal.doing("calling the consumer")
+    journal.begin_step("calling the consumer")
     call = functools.partial(call_symbol if target.is_native else call_function, function)
-    result, refusal = attempt(call, batch, diet)
+    result, refusal = attempt(call, batch, spec)
     if refusal:
         journal.note(refusal, "refused")
     try:
         if refusal and variant == "late":
             batch.synchronize()
-            if attempt(call, batch, diet)[1] is None:
+            if attempt(call, batch, spec)[1] is None:
                 journal.violation(f"it failed until the input's event had fired: {refusal}")
         size = batch.nbytes
         del batch
-        overwrite_free_memory(diet.device, size)
+        overwrite_free_memory(spec.device, size)
     except nock.DeviceLost as error:
         raise Violation(f"it caused a fatal error on the device: {error}") from None
-    if any(hasattr(result, dunder(method)) for method in METHODS):
-        judge_result(result, samples()[layout].slice(*SLICES[variant]), journal)
-    journal.doing("dropping what the consumer returned")
+    if any(hasattr(result, protocol_name(method)) for method in METHODS):
+        check_result(result, samples()[layout].slice(*SLICES[variant]), journal)
+    journal.begin_step("dropping what the consumer returned")
     del result
-    judge_releases(before, journal)
+    check_releases(before, journal)
 
 
-def find_consumer(target: Target, diet: Diet, journal: Journal) -> None:
+def find_consumer(target: Target, spec: InputSpec, journal: Journal) -> None:
     target.load(journal)
-    nock.Device(diet.device)
+    nock.Device(spec.device)
 
 
-def cases(target: Target, diet: Diet) -> dict[str, Case]:
+def cases(target: Target, spec: InputSpec) -> dict[str, Case]:
     return {
-        f"{layout}/{variant}": functools.partial(feed, target, diet, layout, variant)
+        f"{layout}/{variant}": functools.partial(run_consumer, target, spec, layout, variant)
         for layout in samples()
         for variant in SLICES
-        if variant != "late" or diet.device != "cpu"
+        if variant != "late" or spec.device != "cpu"
     }

@@ -14,7 +14,7 @@ from nock._check.devices import Unreadable, device_of, wait_until_ready
 from nock._check.tree import Node, first_change
 
 
-class Moved:
+class MovedStruct:
     """A struct at a new address. Its old place is poisoned, as a consumer may reuse it."""
 
     def __init__(self, struct: Any, name: str) -> None:
@@ -30,7 +30,7 @@ class Moved:
                 raise Violation(f"{field} of {name} points into the struct, so it cannot be moved")
 
     def release(self, journal: Journal) -> None:
-        journal.doing(f"releasing {self.name} after a move")
+        journal.begin_step(f"releasing {self.name} after a move")
         abi.release(self.struct)
         if self.struct.release:
             journal.violation(f"releasing {self.name} did not set its release to null")
@@ -60,14 +60,14 @@ def unchanged(
     """The nodes' buffers must outlast `what`, which the body does."""
     device = device_of(root)
     device.wait_for_everything()  # Late writes are the business of another rule.
-    before = [node.fingerprints(device) for node in nodes]
+    before = [node.checksums(device) for node in nodes]
     yield
     gc.collect()
     nock.trim()  # A producer built on nock would keep freed memory readable in its pool.
-    journal.doing(f"reading the data after {what}")
+    journal.begin_step(f"reading the data after {what}")
     for node, earlier in zip(nodes, before, strict=True):
         try:
-            if name := first_change(earlier, node.fingerprints(device)):
+            if name := first_change(earlier, node.checksums(device)):
                 journal.violation(f"{name} changed after {what}")
         except Unreadable as error:
             journal.violation(f"{node.path} is gone after {what}: {error}")
@@ -85,14 +85,14 @@ def release(root: Node, journal: Journal) -> None:
     require_structure(root)
     with contextlib.suppress(Skip, Unreadable):
         wait_until_ready(root.array)
-    below = root.below()
+    nested = root.nested()
     watched = {
-        "array": [count_releases(node.array) for node in below],
-        "schema": [count_releases(node.schema) for node in below],
+        "array": [count_releases(node.array) for node in nested],
+        "schema": [count_releases(node.schema) for node in nested],
     }
     for kind, calls in watched.items():
-        Moved(getattr(root, kind), f"the {kind}").release(journal)
-        for node, made in zip(below, calls, strict=True):
+        MovedStruct(getattr(root, kind), f"the {kind}").release(journal)
+        for node, made in zip(nested, calls, strict=True):
             if len(made) != 1:
                 journal.violation(f"releasing the {kind} released {node.path} {len(made)} times")
             elif not made[0]:
@@ -110,10 +110,10 @@ def children(root: Node, journal: Journal) -> None:
     with contextlib.ExitStack() as stack:
         if readable:
             stack.enter_context(unchanged(moved, root.array, "its parent was released", journal))
-        journal.doing("releasing a parent whose children were moved out")
+        journal.begin_step("releasing a parent whose children were moved out")
         abi.release(root.array)
     for node in moved:
-        journal.doing(f"releasing {node.path} after its parent")
+        journal.begin_step(f"releasing {node.path} after its parent")
         abi.release(node.array)
         if node.array.release:
             journal.violation(f"releasing {node.path} did not set its release to null")

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 
 from nock._check import abi, arrays, lifetimes, streams
-from nock._check.case import Case, Journal, explain
-from nock._check.target import METHODS, Producer, Target, dunder
+from nock._check.case import Case, Journal, describe_error
+from nock._check.target import METHODS, Producer, Target, protocol_name
 from nock._check.tree import Node
 
 Rule = Callable[[Producer, Journal], None]
@@ -14,7 +14,7 @@ Rule = Callable[[Producer, Journal], None]
 def on_each_array(rule: Callable[[Node, Journal], None]) -> Rule:
     def apply(producer: Producer, journal: Journal) -> None:
         for schema, array in producer.arrays():
-            journal.doing("reading the array")
+            journal.begin_step("reading the array")
             rule(Node(schema, array), journal)
 
     return apply
@@ -22,7 +22,7 @@ def on_each_array(rule: Callable[[Node, Journal], None]) -> Rule:
 
 def arguments(producer: Producer, journal: Journal) -> None:
     producer.export()
-    name = dunder(producer.method)
+    name = protocol_name(producer.method)
     takes_keywords = producer.method.startswith("device")
 
     def refusal(**keywords: object) -> Exception | None:
@@ -34,9 +34,11 @@ def arguments(producer: Producer, journal: Journal) -> None:
         return None
 
     if error := refusal(requested_schema=None):
-        journal.violation(f"{name} must accept requested_schema=None: {explain(error)}")
+        journal.violation(f"{name} must accept requested_schema=None: {describe_error(error)}")
     if takes_keywords and (error := refusal(future_keyword=None)):
-        journal.violation(f"{name} must accept an unknown keyword set to None: {explain(error)}")
+        journal.violation(
+            f"{name} must accept an unknown keyword set to None: {describe_error(error)}"
+        )
     elif takes_keywords and not isinstance(refusal(future_keyword=1), NotImplementedError):
         journal.peers_need(f"{name} should raise NotImplementedError for an unknown keyword")
 
@@ -69,11 +71,11 @@ def find_methods(target: Target, stream: bool, journal: Journal) -> None:
     if target.is_native:
         journal.note("device_stream" if stream else "device_array")
         return
-    journal.doing("calling the producer")
+    journal.begin_step("calling the producer")
     source = function()
-    abi.keep(source)  # Dropping it could release an array, which has its own rule.
+    abi.keep_alive(source)  # Dropping it could release an array, which has its own rule.
     wanted = [method for method in METHODS if method.endswith("stream") or not stream]
-    methods = [method for method in wanted if hasattr(source, dunder(method))]
+    methods = [method for method in wanted if hasattr(source, protocol_name(method))]
     if not methods:
         kind = "stream" if stream else "capsule"
         raise TypeError(f"the {type(source).__name__} that it returned has no Arrow {kind} method")

@@ -5,18 +5,23 @@ import errno
 
 from nock._check import abi
 from nock._check.case import Journal, Skip, Violation
-from nock._check.lifetimes import Moved, is_readable, unchanged
-from nock._check.target import Producer, Reader, StreamError
+from nock._check.lifetimes import MovedStruct, is_readable, unchanged
+from nock._check.target import Producer, StreamError, StreamReader
 from nock._check.tree import Node
 
 
-def outline(schema: abi.Schema) -> tuple[object, ...]:
-    below = [schema.children[index] for index in range(schema.n_children)]
-    below += [schema.dictionary] if schema.dictionary else []
-    return schema.format, schema.name, schema.flags, [outline(each.contents) for each in below]
+def schema_signature(schema: abi.Schema) -> tuple[object, ...]:
+    nested = [schema.children[index] for index in range(schema.n_children)]
+    nested += [schema.dictionary] if schema.dictionary else []
+    return (
+        schema.format,
+        schema.name,
+        schema.flags,
+        [schema_signature(each.contents) for each in nested],
+    )
 
 
-def judge_error(error: StreamError, journal: Journal) -> None:
+def check_error(error: StreamError, journal: Journal) -> None:
     if error.code not in errno.errorcode:
         journal.violation(f"{error}, which is not an errno value")
     if not error.text:
@@ -28,28 +33,28 @@ def judge_error(error: StreamError, journal: Journal) -> None:
         journal.violation(f"{error}, and the text from get_last_error is not UTF-8")
 
 
-def read_to_end(reader: Reader, schema: abi.Schema, journal: Journal) -> abi.Array | None:
+def read_to_end(reader: StreamReader, schema: abi.Schema, journal: Journal) -> abi.Array | None:
     """Returns the first chunk, unreleased."""
     first = None
     with contextlib.ExitStack() as watch:
         try:
             while (chunk := reader.next()) is not None:
-                judge_device(chunk, reader, journal)
+                check_device(chunk, reader, journal)
                 if first is not None:
-                    journal.doing("releasing a chunk")
+                    journal.begin_step("releasing a chunk")
                     abi.release(chunk)
                     continue
                 first = chunk
-                if outline(reader.schema()) != outline(schema):
+                if schema_signature(reader.schema()) != schema_signature(schema):
                     journal.violation("get_schema gave another schema after the first chunk")
                 if is_readable(root := Node(schema, first)):
                     watch.enter_context(unchanged([root], first, "later chunks were read", journal))
         except StreamError as error:
-            judge_error(error, journal)
+            check_error(error, journal)
     return first
 
 
-def judge_device(chunk: abi.Array, reader: Reader, journal: Journal) -> None:
+def check_device(chunk: abi.Array, reader: StreamReader, journal: Journal) -> None:
     if isinstance(chunk, abi.DeviceArray) and chunk.device_type != reader.stream.device_type:
         journal.violation(
             f"a chunk has device type {chunk.device_type}, but the stream has "
@@ -59,12 +64,12 @@ def judge_device(chunk: abi.Array, reader: Reader, journal: Journal) -> None:
 
 def end(producer: Producer, journal: Journal) -> None:
     """A stream is moved, read to its end or its error, and released before its results."""
-    stream = Moved(producer.export()[0], "the stream")
-    reader = Reader(stream.struct, journal)
+    stream = MovedStruct(producer.export()[0], "the stream")
+    reader = StreamReader(stream.struct, journal)
     try:
         schema = reader.schema()
     except StreamError as error:
-        judge_error(error, journal)
+        check_error(error, journal)
         stream.release(journal)
         return
     first = read_to_end(reader, schema, journal)
@@ -72,7 +77,7 @@ def end(producer: Producer, journal: Journal) -> None:
         if first is not None and is_readable(root := Node(schema, first)):
             stack.enter_context(unchanged([root], first, "the stream was released", journal))
         stream.release(journal)
-    journal.doing("releasing a chunk and the schema after their stream")
+    journal.begin_step("releasing a chunk and the schema after their stream")
     if first is not None:
         abi.release(first)
     abi.release(schema)
@@ -81,7 +86,7 @@ def end(producer: Producer, journal: Journal) -> None:
 def repeat(producer: Producer, journal: Journal) -> None:
     """The specification leaves this open, but a consumer that asks again must not get data."""
     try:
-        reader = Reader(producer.export()[0], journal)
+        reader = StreamReader(producer.export()[0], journal)
         while (chunk := reader.next()) is not None:
             abi.release(chunk)
         ending = "its end"
@@ -89,7 +94,7 @@ def repeat(producer: Producer, journal: Journal) -> None:
         ending = "an error"
     except Violation as violation:
         raise Skip(f"the stream is broken: {violation}") from None
-    journal.doing(f"calling get_next again after {ending}", "peers")
+    journal.begin_step(f"calling get_next again after {ending}", "peers")
     array = abi.poisoned(abi.DeviceArray)
     try:
         reader.fill("get_next", array)

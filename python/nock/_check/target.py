@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nock._check import abi
-from nock._check.case import Journal, Skip, Violation, explain
+from nock._check.case import Journal, Skip, Violation, describe_error
 
 METHODS: dict[str, tuple[Any, ...]] = {
     "device_array": (abi.Schema, abi.DeviceArray),
@@ -22,27 +22,27 @@ METHODS: dict[str, tuple[Any, ...]] = {
 """The structs that each `__arrow_c_*__` method returns."""
 
 
-def dunder(method: str) -> str:
+def protocol_name(method: str) -> str:
     return f"__arrow_c_{method}__"
 
 
 @dataclasses.dataclass(frozen=True)
 class Target:
-    place: str
+    location: str
     name: str
 
     @property
     def is_native(self) -> bool:
-        return re.search(r"\.so(\.\d+)*$", self.place) is not None
+        return re.search(r"\.so(\.\d+)*$", self.location) is not None
 
     def load(self, journal: Journal) -> Callable[..., Any]:
         """Only a case's process may call this, since an import can start a device."""
-        journal.doing(f"loading {self.place}")
+        journal.begin_step(f"loading {self.location}")
         if self.is_native:
-            path = Path(self.place)
-            return c.CDLL(str(path.resolve()) if path.exists() else self.place)[self.name]
+            path = Path(self.location)
+            return c.CDLL(str(path.resolve()) if path.exists() else self.location)[self.name]
         sys.path.insert(0, str(Path.cwd()))
-        module = importlib.import_module(self.place)
+        module = importlib.import_module(self.location)
         function: object = functools.reduce(getattr, self.name.split("."), module)
         if not callable(function):
             raise TypeError(f"{self.name} is not a function")
@@ -61,7 +61,7 @@ class Producer:
 
     def export(self) -> list[Any]:
         """Fresh structs, where the producer put them."""
-        self.journal.doing("calling the producer")
+        self.journal.begin_step("calling the producer")
         structs = self._call_symbol() if self.is_native else self._call_method()
         for struct in structs:
             require_live(struct)
@@ -77,21 +77,25 @@ class Producer:
         source, kinds = self.function(), METHODS[self.method]
         abi.poison_heap(kinds[-1])
         try:
-            returned = getattr(source, dunder(self.method))()
+            returned = getattr(source, protocol_name(self.method))()
         except Exception as error:
             # Data that is not on the CPU may refuse the methods that are for the CPU.
-            if any(hasattr(source, dunder(m)) for m in ("device_array", "device_stream")) and (
-                not self.method.startswith("device")
-            ):
-                raise Skip(f"only a device method serves this data: {explain(error)}") from None
+            if any(
+                hasattr(source, protocol_name(m)) for m in ("device_array", "device_stream")
+            ) and (not self.method.startswith("device")):
+                raise Skip(
+                    f"only a device method serves this data: {describe_error(error)}"
+                ) from None
             raise
-        abi.keep(returned)
+        abi.keep_alive(returned)
         try:
             capsules = [returned] if self.is_stream else returned
-            return [abi.inside(*pair) for pair in zip(capsules, kinds, strict=True)]
+            return [abi.from_capsule(*pair) for pair in zip(capsules, kinds, strict=True)]
         except (TypeError, ValueError):
             names = " and ".join(kind.capsule_name.decode() for kind in kinds)
-            raise Violation(f"{dunder(self.method)} must return capsules named {names}") from None
+            raise Violation(
+                f"{protocol_name(self.method)} must return capsules named {names}"
+            ) from None
 
     def arrays(self, most: int = 16) -> Iterator[tuple[abi.Schema, abi.Array]]:
         """The array, or a stream's first chunks, each with a schema of its own."""
@@ -100,7 +104,7 @@ class Producer:
             yield schema, array
             return
         try:
-            reader = Reader(self.export()[0], self.journal)
+            reader = StreamReader(self.export()[0], self.journal)
         except Violation as violation:
             raise Skip(f"the stream is broken: {violation}") from None
         for count in range(most):
@@ -130,7 +134,7 @@ class StreamError(Exception):
         self.text = text
 
 
-class Reader:
+class StreamReader:
     """Calls a stream's callbacks."""
 
     def __init__(self, stream: abi.Stream | abi.DeviceStream, journal: Journal) -> None:
@@ -146,14 +150,14 @@ class Reader:
             raise StreamError(callback, code, abi.LastError(self.stream.get_last_error)(address))
 
     def schema(self) -> abi.Schema:
-        self.journal.doing("calling get_schema")
+        self.journal.begin_step("calling get_schema")
         schema = abi.poisoned(abi.Schema)
         self.fill("get_schema", schema)
         require_live(schema)
         return schema
 
     def next(self) -> abi.Array | None:
-        self.journal.doing("calling get_next")
+        self.journal.begin_step("calling get_next")
         on_device = isinstance(self.stream, abi.DeviceStream)
         array = abi.poisoned(abi.DeviceArray if on_device else abi.Array)
         self.fill("get_next", array)

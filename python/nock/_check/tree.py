@@ -15,7 +15,7 @@ WIDTHS = {
     "tin": 16,
 }
 STRINGS, VIEWS, LISTS = ("z", "Z", "u", "U"), ("vz", "vu"), ("+l", "+L", "+m")
-MOST_BYTES_READ = 64 << 20
+MAX_BYTES_READ = 64 << 20
 
 
 @dataclasses.dataclass
@@ -54,7 +54,7 @@ class Node:
             nodes.append(Node(schema, self.array.children[index].contents, path))
         return nodes
 
-    def below(self) -> list["Node"]:
+    def nested(self) -> list["Node"]:
         """The children and the dictionary."""
         if not self.array.dictionary:
             return self.children()
@@ -63,7 +63,7 @@ class Node:
 
     def walk(self) -> Iterator["Node"]:
         yield self
-        for node in self.below():
+        for node in self.nested():
             yield from node.walk()
 
     def buffer_sizes(self, device: Host) -> list[int]:
@@ -98,11 +98,11 @@ class Node:
                 if size:
                     yield f"buffer {index} of {node.path}", node.array.buffers[index] or 0, size
 
-    def fingerprints(self, device: Host) -> list[tuple[str, bytes]]:
+    def checksums(self, device: Host) -> list[tuple[str, bytes]]:
         """A long buffer is read at its end, which is written last."""
         contents = []
         for name, address, size in self.buffers(device):
-            skipped = max(0, size - MOST_BYTES_READ)
+            skipped = max(0, size - MAX_BYTES_READ)
             contents.append((name, device.read(address + skipped, size - skipped)))
         # Hashing between the reads would give unfinished work time to finish.
         return [(name, hashlib.sha256(data).digest()) for name, data in contents]

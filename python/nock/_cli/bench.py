@@ -17,12 +17,12 @@ from nock._cli import terminal
 ROUNDS = 9
 
 
-def describe(parser: argparse.ArgumentParser) -> None:
+def configure_parser(parser: argparse.ArgumentParser) -> None:
     statuses = "0 measured, 1 there is no GPU or no runtime, or the file failed"
-    terminal.describe(parser, run, "nock bench trips.parquet --rows 500000", statuses)
+    terminal.configure_parser(parser, run, "nock bench trips.parquet --rows 500000", statuses)
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="take the first rows of its numeric columns")
-    add("--rows", type=terminal.positive, default=2**20, help="the default is 1,048,576")
+    add("--rows", type=terminal.positive_int, default=2**20, help="the default is 1,048,576")
 
 
 @dataclasses.dataclass
@@ -30,7 +30,7 @@ class Runtime:
     """The consumer. Each of its calls queues work on its current stream."""
 
     name: str
-    take: Callable[[Any], Any]
+    from_dlpack: Callable[[Any], Any]
     upload: Callable[[Any], Any]
     copy: Callable[[Any], Any]
     synchronize: Callable[[], object]
@@ -70,7 +70,7 @@ def find_runtime() -> Runtime:
     )
 
 
-def numbers_from(file: str | None, rows: int) -> nock.Batch:
+def numeric_batch(file: str | None, rows: int) -> nock.Batch:
     """On the CPU, without nulls, so that every way can pass them as they are."""
     import pyarrow as pa
 
@@ -88,7 +88,7 @@ def numbers_from(file: str | None, rows: int) -> nock.Batch:
     return nock.batch({name: first[name].to_tensor(fill=0) for name in names})
 
 
-def microseconds(action: Callable[[], object], before: Callable[[], object]) -> float:
+def median_microseconds(action: Callable[[], object], before: Callable[[], object]) -> float:
     times = []
     for _ in range(ROUNDS + 1):
         before()
@@ -118,14 +118,16 @@ def measure_ways(batch: nock.Batch, runtime: Runtime) -> list[dict[str, Any]]:
 
     ways: dict[str, Callable[[], list[Any]]] = {
         "through CPU buffers": lambda: [runtime.upload(c) for c in columns_of(batch.to("cpu"))],
-        "by device copy": lambda: [runtime.copy(runtime.take(c)) for c in columns_of(batch)],
-        "shared": lambda: [runtime.take(c) for c in columns_of(batch)],
+        "by device copy": lambda: [runtime.copy(runtime.from_dlpack(c)) for c in columns_of(batch)],
+        "shared": lambda: [runtime.from_dlpack(c) for c in columns_of(batch)],
     }
 
     def measure(name: str, hand_over: Callable[[], list[Any]]) -> dict[str, Any]:
         # Once the consumer's stream has drained, a kernel on it would start.
-        latency = microseconds(lambda: (hand_over(), runtime.synchronize()), runtime.synchronize)
-        whole = microseconds(
+        latency = median_microseconds(
+            lambda: (hand_over(), runtime.synchronize()), runtime.synchronize
+        )
+        whole = median_microseconds(
             lambda: ([t.sum() for t in hand_over()], runtime.synchronize()), runtime.synchronize
         )
         return {"way": name, "latency_us": latency, "gb_per_s": batch.nbytes / whole / 1e3}
@@ -135,16 +137,18 @@ def measure_ways(batch: nock.Batch, runtime: Runtime) -> list[dict[str, Any]]:
 
 
 def measure_split(on_host: nock.Batch, batch: nock.Batch, runtime: Runtime) -> dict[str, float]:
-    tensors = [runtime.take(batch[i]) for i in range(batch.num_columns)]
-    launch = microseconds(lambda: [t.sum() for t in tensors], runtime.synchronize)
-    both = microseconds(
+    tensors = [runtime.from_dlpack(batch[i]) for i in range(batch.num_columns)]
+    launch = median_microseconds(lambda: [t.sum() for t in tensors], runtime.synchronize)
+    both = median_microseconds(
         lambda: ([t.sum() for t in tensors], runtime.synchronize()), runtime.synchronize
     )
     return {
-        "upload": microseconds(lambda: on_host.to(batch.device).synchronize(), runtime.synchronize),
+        "upload": median_microseconds(
+            lambda: on_host.to(batch.device).synchronize(), runtime.synchronize
+        ),
         "launch": launch,
         "kernel": max(both - launch, 0.0),
-        "download": microseconds(lambda: batch.to("cpu"), runtime.synchronize),
+        "download": median_microseconds(lambda: batch.to("cpu"), runtime.synchronize),
     }
 
 
@@ -152,7 +156,7 @@ def run(options: argparse.Namespace) -> int:
     """Time three ways to pass a batch on the GPU to another runtime, and audit what each copies."""
     device = nock.Device("cuda")
     runtime = find_runtime()
-    on_host = numbers_from(options.file, options.rows)
+    on_host = numeric_batch(options.file, options.rows)
     batch = on_host.to(device)
     split = measure_split(on_host, batch, runtime)
     ways = measure_ways(batch, runtime)

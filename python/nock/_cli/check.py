@@ -36,10 +36,10 @@ class UsageError(Exception):
 
 
 def as_target(text: str) -> Target:
-    place, _, name = text.rpartition(":")
-    if not place or not name:
+    location, _, name = text.rpartition(":")
+    if not location or not name:
         raise argparse.ArgumentTypeError("it must be module:function or library.so:symbol")
-    return Target(place, name)
+    return Target(location, name)
 
 
 def seconds(text: str) -> float:
@@ -48,7 +48,7 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def describe(parser: argparse.ArgumentParser) -> None:
+def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Test a producer or a consumer against Arrow's C interfaces, each case in its own process."
     )
@@ -72,9 +72,9 @@ def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case]]:
     if options.consumer:
         from nock._check import consumer  # It imports PyArrow, which a producer may not want.
 
-        diet = consumer.Diet(options.device or "cpu", options.stream)
-        find = functools.partial(consumer.find_consumer, target, diet)
-        return run_case("start", find, options.timeout), consumer.cases(target, diet)
+        spec = consumer.InputSpec(options.device or "cpu", options.stream)
+        find = functools.partial(consumer.find_consumer, target, spec)
+        return run_case("start", find, options.timeout), consumer.cases(target, spec)
     if options.device:
         raise UsageError("--device needs --consumer; a producer chooses its own device")
     find = functools.partial(producer.find_methods, target, options.stream)
@@ -90,7 +90,7 @@ def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Ca
     return {name: case for name, case in cases.items() if not wanted or names[name] & set(wanted)}
 
 
-def verdict(outcomes: Sequence[Outcome], strict: bool) -> int:
+def exit_status_of(outcomes: Sequence[Outcome], strict: bool) -> int:
     findings = [finding for outcome in outcomes for finding in outcome.findings]
     if any(strict or finding.level == "specification" for finding in findings):
         return FINDINGS
@@ -118,7 +118,7 @@ def totals(outcomes: Sequence[Outcome]) -> str:
 
 
 def run(options: argparse.Namespace) -> int:
-    target = f"{options.target.place}:{options.target.name}"
+    target = f"{options.target.location}:{options.target.name}"
     out = sys.stderr if options.json else sys.stdout
 
     start, cases = plan(options)
@@ -133,7 +133,7 @@ def run(options: argparse.Namespace) -> int:
             outcomes.append(run_case(name, case, options.timeout))
             print(*lines_of(outcomes[-1]), sep="\n", file=out, flush=True)
     print(totals(outcomes), file=out, flush=True)
-    status = verdict(outcomes, options.strict)
+    status = exit_status_of(outcomes, options.strict)
     summary = {
         "version": 1,
         "target": target,

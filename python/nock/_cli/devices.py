@@ -10,11 +10,11 @@ BACKENDS = ["cuda", "rocm", "vulkan"]
 ROCM_NOTE = "nock's ROCm backend has not run on AMD hardware"
 
 
-def describe(parser: argparse.ArgumentParser) -> None:
-    terminal.describe(parser, run, "nock devices --json", "0 even without a GPU")
+def configure_parser(parser: argparse.ArgumentParser) -> None:
+    terminal.configure_parser(parser, run, "nock devices --json", "0 even without a GPU")
 
 
-def reason_against(name: str) -> str | None:
+def unavailable_reason(name: str) -> str | None:
     try:
         nock.Device(name)
     except nock.Error as error:
@@ -22,7 +22,7 @@ def reason_against(name: str) -> str | None:
     return None
 
 
-def facts_of(device: nock.Device) -> dict[str, Any]:
+def properties_of(device: nock.Device) -> dict[str, Any]:
     note = {"note": ROCM_NOTE} if str(device).startswith("rocm") else {}
     try:
         return {"name": str(device), **device.properties, **note}
@@ -32,10 +32,10 @@ def facts_of(device: nock.Device) -> dict[str, Any]:
 
 def run(options: argparse.Namespace) -> int:
     """List the devices that nock can use, and say why it cannot use the others."""
-    devices = [facts_of(each) for each in nock.devices()]
-    missing = {name: why for name in BACKENDS if (why := reason_against(name))}
+    devices = [properties_of(each) for each in nock.devices()]
+    missing = {name: why for name in BACKENDS if (why := unavailable_reason(name))}
     if "vulkan" not in missing and nock.Device("vulkan") not in nock.devices():
-        devices.append(facts_of(nock.Device("vulkan")) | {"note": "software, and no GPU"})
+        devices.append(properties_of(nock.Device("vulkan")) | {"note": "software, and no GPU"})
     if "rocm" in missing:
         missing["rocm"] += f" ({ROCM_NOTE})"
     if options.json:

@@ -14,13 +14,13 @@ MISMATCH = 3
 COUNTS = ["bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host", "host_waits"]
 
 
-def describe(parser: argparse.ArgumentParser) -> None:
+def configure_parser(parser: argparse.ArgumentParser) -> None:
     statuses = "0 loaded, 1 a file or the device failed, 3 the data came back changed"
-    terminal.describe(parser, run, "nock load trips/ --rows 65536 --verify", statuses)
+    terminal.configure_parser(parser, run, "nock load trips/ --rows 65536 --verify", statuses)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="Parquet or Arrow files, globs or folders")
     add("--device", default="auto", help="such as cuda:1 or cpu; the default is the best one")
-    add("--rows", type=terminal.positive, help="rows in each batch")
+    add("--rows", type=terminal.positive_int, help="rows in each batch")
     add("--column", action="append", metavar="NAME", help="load only this one; may be repeated")
     add("--verify", action="store_true", help="bring each batch back, and compare it")
 
@@ -29,7 +29,7 @@ def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[noc
     from rich import progress
     from rich.console import Console
 
-    from nock._load.sources import Files
+    from nock._load.sources import FileSource
 
     columns = (
         progress.BarColumn(),
@@ -38,7 +38,7 @@ def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[noc
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=Files(source, None).listed_rows())
+        task = bar.add_task("", total=FileSource(source, None).listed_rows())
         for batch in batches:
             yield batch
             bar.advance(task, len(batch))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from nock._cli.sanitizer_log import Finding, parse
 from nock._cli.terminal import printable
-from nock._process_tree import end_tree
+from nock._process_tree import kill_tree
 
 CLEAN, FINDINGS, TOOL_FAILED, COMMAND_FAILED = 0, 1, 3, 4
 
@@ -47,7 +47,7 @@ class Run:
     exit_status: int | None = None
 
 
-def describe(parser: argparse.ArgumentParser) -> None:
+def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.description = "Run COMMAND once under each tool, and fold repeated findings into a line."
     parser.epilog = EPILOG
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
@@ -95,7 +95,7 @@ def run_tool(tool: str, command: Sequence[str], log: Path, options: argparse.Nam
         except subprocess.TimeoutExpired:
             status = None
         finally:
-            end_tree(process)
+            kill_tree(process)
     report = parse(log.read_text(errors="replace") if log.exists() else "")
     problem = f"it ran out of its {options.timeout:g} s" if status is None else report.problem
     return Run(tool, report.findings, report.not_listed, problem or missing_gpu(), status)
@@ -109,7 +109,7 @@ def input_rewinder() -> Callable[[], object]:
         return lambda: None
 
 
-def verdict(runs: Sequence[Run]) -> int:
+def exit_status_of(runs: Sequence[Run]) -> int:
     if any(run.findings or run.not_listed for run in runs):
         return FINDINGS
     if any(run.problem for run in runs):
@@ -143,7 +143,7 @@ def sanitize(options: argparse.Namespace) -> int:
                 runs.append(run_tool(tool, options.command, logs / f"{tool}.log", options))
                 out = sys.stderr if to_stdout else sys.stdout
                 print(*lines_of(runs[-1]), sep="\n", file=out, flush=True)
-        status = verdict(runs)
+        status = exit_status_of(runs)
         summary = {
             "version": 1,
             "command": options.command,

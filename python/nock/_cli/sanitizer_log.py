@@ -21,11 +21,13 @@ STICKY_CODES = {"700", "702", "710", "714", "715", "716", "717", "718", "719"}
 SUMMARY = re.compile(r"(?:ERROR|RACECHECK) SUMMARY: ([\d,]+) (?:error|hazard)")
 HAZARDS = re.compile(r"displayed \(([\d,]+) errors?, ([\d,]+) warning")
 NOT_PRINTED = re.compile(r"SUMMARY: ([\d,]+) \w+ (?:were|was) not printed")
-CHATTER = re.compile(r"COMPUTE-SANITIZER|LEAK SUMMARY|Target application returned an error")
+IGNORED_LINE = re.compile(r"COMPUTE-SANITIZER|LEAK SUMMARY|Target application returned an error")
 # The exit status tells of this one.
 CRASH = "Error: process didn't terminate successfully"
 # These speak of the tool or of the process, not of the program's code.
-TROUBLE = re.compile(r"(?:Internal Sanitizer Error|Error|Warning|Info): (?!Potential|Race|\(Warp)")
+TOOL_MESSAGE = re.compile(
+    r"(?:Internal Sanitizer Error|Error|Warning|Info): (?!Potential|Race|\(Warp)"
+)
 
 Triple = tuple[int, int, int]
 
@@ -65,25 +67,25 @@ class Report:
 
 def parse(log: str) -> Report:
     folded: dict[tuple[str | None, ...], Finding] = {}
-    troubles: list[str] = []
+    tool_messages: list[str] = []
     total: int | None = None
     not_listed = 0
     is_lost = False
-    for head, *body in paragraphs(log):
+    for head, *body in entries(log):
         if match := NOT_PRINTED.search(head):
             not_listed += number(match[1])
         elif match := SUMMARY.match(head):
             total = (total or 0) + number(match[1])
             if counted := HAZARDS.search(head):
                 not_listed += max(0, number(counted[1]) + number(counted[2]) - number(match[1]))
-        elif TROUBLE.match(head):
-            troubles.append(head)
-        elif not CHATTER.match(head):
+        elif TOOL_MESSAGE.match(head):
+            tool_messages.append(head)
+        elif not IGNORED_LINE.match(head):
             call = FAILED_CALL.match(head)
             is_sticky = call is not None and call["code"] in STICKY_CODES
             is_lost = is_lost or is_sticky
-            is_echo = is_sticky or (call is not None and call["call"].endswith("LastError"))
-            if folded and (is_echo or (is_lost and head.startswith("Leaked"))):
+            is_repeat = is_sticky or (call is not None and call["call"].endswith("LastError"))
+            if folded and (is_repeat or (is_lost and head.startswith("Leaked"))):
                 continue
             finding = read_finding(head, body)
             # A race has two places, and a fault's distance from its buffer varies by thread.
@@ -92,7 +94,7 @@ def parse(log: str) -> Report:
                 (finding.what, finding.kernel, finding.source, other), finding
             )
             first.count += first is not finding
-    problem = next((each for each in troubles if "Error: " in each and each != CRASH), None)
+    problem = next((each for each in tool_messages if "Error: " in each and each != CRASH), None)
     if problem is None and total is None:
         problem = "its report ends without a summary"
     if problem is None and total and not folded:
@@ -104,7 +106,7 @@ def number(text: str) -> int:
     return int(text.replace(",", ""))
 
 
-def paragraphs(log: str) -> Iterator[list[str]]:
+def entries(log: str) -> Iterator[list[str]]:
     """Each is a line, and the indented ones after it."""
     lines: list[str] = []
     for line in log.splitlines():
@@ -132,7 +134,7 @@ def read_finding(head: str, body: list[str]) -> Finding:
     )
     places = [match for line in body if (match := CODE.search(line))]
     if not places:
-        finding.source = first_own_frame(host)
+        finding.source = first_user_frame(host)
         finding.detail = re.sub(r" to 0x[0-9a-f]+ on access", "", " ".join(body))
         return finding
     frames = [places[0], *callers]
@@ -153,7 +155,7 @@ def triple(pattern: re.Pattern[str], text: str) -> Triple | None:
     return (int(match[1]), int(match[2]), int(match[3])) if match else None
 
 
-def first_own_frame(frames: list[str]) -> str | None:
+def first_user_frame(frames: list[str]) -> str | None:
     """The innermost that is neither CUDA's nor nock's."""
     library = re.compile(r"^(cuda[A-Z]|nock::(?!test)|libcudart|\[)|libcuda|libnock")
     return next((frame for frame in frames if not library.search(frame)), None)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 OK, FAILED = 0, 1
 
 
-def describe(
+def configure_parser(
     parser: argparse.ArgumentParser,
     run: Callable[[argparse.Namespace], int],
     example: str,
@@ -20,7 +20,7 @@ def describe(
     parser.set_defaults(run=run)
 
 
-def positive(text: str) -> int:
+def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
     return int(text)

@@ -14,7 +14,7 @@ from nock import _core
 from nock._errors import InvalidArgument, ProducerError, Unsupported
 
 if TYPE_CHECKING:
-    from nock._load.pieces import Piece
+    from nock._load.fragments import Fragment
 
 REMAINDERS = ["keep", "drop", "pad"]
 DEFAULT_ROWS = 65_536
@@ -86,12 +86,12 @@ class Loader:
         self,
         pipeline: _core.Pipeline,
         schema: Callable[[], Any],
-        pieces: Callable[[int], Iterable["Piece"]],
+        fragments: Callable[[int], Iterable["Fragment"]],
         read_ahead: int,
     ) -> None:
         self._pipeline = pipeline
         self._schema = schema
-        self._pieces = pieces
+        self._fragments = fragments
         self._read_ahead = read_ahead
         self._epoch = 0
         self._passes: weakref.WeakSet[_Pass] = weakref.WeakSet()
@@ -99,7 +99,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the shuffle of the passes that start from now on."""
-        self._epoch = _count("the epoch", epoch, 0)
+        self._epoch = _int_in_range("the epoch", epoch, 0)
 
     def close(self) -> None:
         """Stop every pass, and free what it holds."""
@@ -158,19 +158,19 @@ class Loader:
             return reader.export_device_stream(sync is not False)
 
     def _start(self, state: _Pass, epoch: int) -> _core.Pass:
-        from nock._load.pieces import read_ahead
+        from nock._load.fragments import read_ahead
 
         if self._is_closed:
             raise InvalidArgument("the loader has been closed")
         schema = self._schema()
-        state.batches = read_ahead(self._pieces(epoch), self._read_ahead, state.stopped)
+        state.batches = read_ahead(self._fragments(epoch), self._read_ahead, state.stopped)
         reader = self._pipeline.read(schema, state.pull, epoch, state.start)
         state.reader = weakref.ref(reader)
         self._passes.add(state)
         return reader
 
 
-def _count(name: str, value: int, least: int) -> int:
+def _int_in_range(name: str, value: int, least: int) -> int:
     try:
         number = operator.index(value)
     except TypeError:
@@ -212,7 +212,7 @@ def load(
     `remainder` evens the ranks' batches. `categories` fixes the codes of some columns.
     `max_bytes` caps the memory that is held ahead of the consumer.
     """
-    from nock._load.pieces import share_of, shuffled
+    from nock._load.fragments import shard_of, shuffled
     from nock._load.sources import source_of
 
     if isinstance(columns, str):
@@ -222,7 +222,9 @@ def load(
     if shard is not None and (not isinstance(shard, tuple | list) or len(shard) != 2):
         raise TypeError(f"shard must be (index, count), not {shard!r}")
     index, count = shard or (0, 1)
-    if _count("a shard's index", index, 0) >= _count("the number of shards", count, 1):
+    if _int_in_range("a shard's index", index, 0) >= _int_in_range(
+        "the number of shards", count, 1
+    ):
         raise InvalidArgument(f"a shard's index must be below their number, but shard is {shard}")
     if rows is None and (shuffle or remainder != "keep"):
         rows = DEFAULT_ROWS
@@ -234,23 +236,23 @@ def load(
         )
     pipeline = _core.Pipeline(
         device,
-        None if rows is None else _count("rows", rows, 1),
-        min(_count("prefetch", prefetch, 0), 2**31 - 1),
-        None if max_bytes is None else _count("max_bytes", max_bytes, 1),
+        None if rows is None else _int_in_range("rows", rows, 1),
+        min(_int_in_range("prefetch", prefetch, 0), 2**31 - 1),
+        None if max_bytes is None else _int_in_range("max_bytes", max_bytes, 1),
         REMAINDERS.index(remainder),
         bool(shuffle),
-        None if isinstance(shuffle, bool) or not shuffle else _count("shuffle", shuffle, 1),
-        # Ranks agree on the order of the pieces, but each has its own within a window.
-        (_count("the seed", seed, 0) + index * 0x9E3779B97F4A7C15) % 2**64,
+        None if isinstance(shuffle, bool) or not shuffle else _int_in_range("shuffle", shuffle, 1),
+        # Ranks agree on the order of the fragments, but each has its own within a window.
+        (_int_in_range("the seed", seed, 0) + index * 0x9E3779B97F4A7C15) % 2**64,
         {name: _category_values(name, values) for name, values in (categories or {}).items()},
         shard is not None,
     )
     budget = min(READ_AHEAD_BYTES, max_bytes or READ_AHEAD_BYTES)
 
-    def pieces(epoch: int) -> Iterable["Piece"]:
-        found = data.pieces(budget // 2, bool(shuffle))
+    def fragments(epoch: int) -> Iterable["Fragment"]:
+        found = data.fragments(budget // 2, bool(shuffle))
         if shuffle:
             found = shuffled(found, seed, epoch)
-        return share_of(found, index, count, remainder, rows or 1) if count > 1 else found
+        return shard_of(found, index, count, remainder, rows or 1) if count > 1 else found
 
-    return Loader(pipeline, lambda: data.schema, pieces, budget)
+    return Loader(pipeline, lambda: data.schema, fragments, budget)

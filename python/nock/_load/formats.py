@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from nock._errors import Error, FileError, MissingFile
-from nock._load.pieces import Batches, Piece
+from nock._load.fragments import Batches, Fragment
 
 CODECS = {
     b"\x1f\x8b": "gzip",
@@ -20,13 +20,13 @@ CODECS = {
     b"BZh": "bz2",
 }
 CONTINUATION = b"\xff\xff\xff\xff"
-IPC_PIECE_BYTES = 16 * 2**20
+IPC_FRAGMENT_BYTES = 16 * 2**20
 STREAMED_BYTES = 16 * 2**20
 SAMPLED_ROWS = 256
 
 
 @contextlib.contextmanager
-def naming(path: Path | str) -> Iterator[None]:
+def as_file_errors(path: Path | str) -> Iterator[None]:
     try:
         yield
     except (Error, MemoryError):
@@ -43,8 +43,11 @@ class File(abc.ABC):
     schema: pa.Schema
 
     @abc.abstractmethod
-    def pieces(self, columns: list[str], largest: int) -> Iterator[Piece]:
-        """They have at least those columns. One above `largest` bytes is read bit by bit."""
+    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
+        """Return the file's fragments, which have at least `columns`.
+
+        A fragment of more than `size_limit` bytes is streamed rather than decoded whole.
+        """
 
 
 def fixed_bytes(kind: pa.DataType) -> int | None:
@@ -57,7 +60,7 @@ def fixed_bytes(kind: pa.DataType) -> int | None:
         return None
 
 
-def row_bytes(
+def row_size_estimator(
     fields: Iterable[pa.Field], sample: Callable[[list[str]], Batches]
 ) -> Callable[[], int]:
     """What a row decodes to, which a file's own sizes do not tell. `sample` reads a few rows."""
@@ -73,16 +76,16 @@ def row_bytes(
     return measured
 
 
-def unless_above(size: int, largest: int) -> int | None:
-    return size if size <= largest else None
+def size_if_within(size: int, size_limit: int) -> int | None:
+    return size if size <= size_limit else None
 
 
-def streamed_rows(rows: int, size: int, largest: int) -> int:
-    return max(1, rows * min(STREAMED_BYTES, largest) // max(size, 1))
+def rows_per_read(rows: int, size: int, size_limit: int) -> int:
+    return max(1, rows * min(STREAMED_BYTES, size_limit) // max(size, 1))
 
 
-class Footers:
-    """The latest Parquet footers. A shuffle has the pieces of every file, and a footer is large."""
+class FooterCache:
+    """The latest Parquet footers. A shuffle has the fragments of every file, and a footer is large."""
 
     def __init__(self) -> None:
         self.of = functools.lru_cache(8)(lambda path: open_parquet(path).metadata)
@@ -109,43 +112,43 @@ def open_parquet(path: Path, **options: object) -> "pa.parquet.ParquetFile":
 
 
 class Parquet(File):
-    def __init__(self, path: Path, footers: Footers) -> None:
+    def __init__(self, path: Path, footers: FooterCache) -> None:
         self.path, self.footers = path, footers
         with open_parquet(path, metadata=footers.of(path)) as file:
             self.schema = file.schema_arrow
 
-    def pieces(self, columns: list[str], largest: int) -> Iterator[Piece]:
+    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
         read = functools.partial(self.footers.read, self.path)
         wanted = set(columns)
         chosen = [field for field in self.schema if field.name in wanted]
-        each_row = row_bytes(chosen, lambda names: read(0, names, SAMPLED_ROWS))
+        row_size = row_size_estimator(chosen, lambda names: read(0, names, SAMPLED_ROWS))
         names = None if len(chosen) == len(self.schema) else columns
-        share = len(chosen) / max(len(self.schema), 1)
+        selected_fraction = len(chosen) / max(len(self.schema), 1)
 
-        def piece(index: int, rows: int, stored: int) -> Piece:
+        def fragment(index: int, rows: int, stored: int) -> Fragment:
             def size() -> int:
-                return max(int(stored * share), rows * each_row()) if rows else 0
+                return max(int(stored * selected_fraction), rows * row_size()) if rows else 0
 
             def batches() -> Batches:
-                step = None if size() <= largest else streamed_rows(rows, size(), largest)
+                step = None if size() <= size_limit else rows_per_read(rows, size(), size_limit)
                 return read(index, names, step)
 
-            return Piece(batches, lambda: rows, lambda: unless_above(size(), largest))
+            return Fragment(batches, lambda: rows, lambda: size_if_within(size(), size_limit))
 
         footer = self.footers.of(self.path)
         for index in range(footer.num_row_groups):
             group = footer.row_group(index)
-            yield piece(index, group.num_rows, group.total_byte_size)
+            yield fragment(index, group.num_rows, group.total_byte_size)
 
 
-def checked(batches: Batches) -> Batches:
+def validated(batches: Batches) -> Batches:
     """Unlike Parquet's, this format's reader trusts the offsets in a file."""
     for batch in batches:
         batch.validate(full=True)
         yield batch
 
 
-def only(schema: pa.Schema, columns: list[str]) -> "pa.ipc.IpcReadOptions":
+def read_options(schema: pa.Schema, columns: list[str]) -> "pa.ipc.IpcReadOptions":
     # To PyArrow, no fields means all of them.
     fields = [i for i, name in enumerate(schema.names) if name in columns] or [0][: len(schema)]
     return pa.ipc.IpcReadOptions(included_fields=fields)
@@ -164,47 +167,49 @@ class IpcFile(File):
 
     def read(self, indices: range, columns: list[str]) -> Batches:
         with pa.OSFile(str(self.path)) as file:
-            reader = pa.ipc.open_file(file, options=only(self.schema, columns))
-            yield from checked(map(reader.get_batch, indices))
+            reader = pa.ipc.open_file(file, options=read_options(self.schema, columns))
+            yield from validated(map(reader.get_batch, indices))
 
     def count(self, indices: range) -> int:
         return sum(map(len, self.read(indices, [])))
 
-    def pieces(self, columns: list[str], largest: int) -> Iterator[Piece]:
+    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
         each = self.size // max(self.batches, 1) + 1
-        step = max(1, min(IPC_PIECE_BYTES, largest) // each)
+        step = max(1, min(IPC_FRAGMENT_BYTES, size_limit) // each)
         for first in range(0, self.batches, step):
             indices = range(first, min(first + step, self.batches))
             size = each * len(indices)
-            yield Piece(
+            yield Fragment(
                 functools.partial(self.read, indices, columns),
                 functools.partial(self.count, indices),
-                functools.partial(unless_above, size, largest),
+                functools.partial(size_if_within, size, size_limit),
             )
 
 
-class Sequential(File):
+class SequentialFile(File):
     """A file that can only be read from its start."""
 
     @abc.abstractmethod
-    def read(self, columns: list[str], largest: int) -> Batches: ...
+    def read(self, columns: list[str], size_limit: int) -> Batches: ...
 
-    def pieces(self, columns: list[str], largest: int) -> Iterator[Piece]:
-        yield Piece(
-            lambda: self.read(columns, largest), lambda: sum(map(len, self.read([], largest)))
+    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
+        yield Fragment(
+            lambda: self.read(columns, size_limit), lambda: sum(map(len, self.read([], size_limit)))
         )
 
 
-class IpcStream(Sequential):
+class IpcStream(SequentialFile):
     def __init__(self, path: Path) -> None:
         self.path = path
         with pa.OSFile(str(path)) as file:
             self.schema = pa.ipc.open_stream(file).schema
 
-    def read(self, columns: list[str], largest: int) -> Batches:
+    def read(self, columns: list[str], size_limit: int) -> Batches:
         with pa.OSFile(str(self.path)) as file:
             end = 0
-            for batch in checked(pa.ipc.open_stream(file, options=only(self.schema, columns))):
+            for batch in validated(
+                pa.ipc.open_stream(file, options=read_options(self.schema, columns))
+            ):
                 end = file.tell()
                 yield batch
             if file.tell() == end or file.read_at(8, file.tell() - 8) != CONTINUATION + bytes(4):
@@ -213,7 +218,7 @@ class IpcStream(Sequential):
                 raise OSError(f"it has {file.size() - file.tell()} more bytes after its stream")
 
 
-class FeatherV1(Sequential):
+class FeatherV1(SequentialFile):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.schema = self.table().schema
@@ -223,11 +228,11 @@ class FeatherV1(Sequential):
 
         return pyarrow.feather.read_table(str(self.path), memory_map=True)
 
-    def read(self, columns: list[str], largest: int) -> Batches:
-        return checked(self.table().to_batches())
+    def read(self, columns: list[str], size_limit: int) -> Batches:
+        return validated(self.table().to_batches())
 
 
-class Compressed(Sequential):
+class CompressedFile(SequentialFile):
     """These formats need to seek, so each reading unpacks the file to a temporary one."""
 
     def __init__(self, path: Path, codec: str) -> None:
@@ -244,15 +249,15 @@ class Compressed(Sequential):
             with pa.input_stream(str(self.path), self.codec) as packed:
                 shutil.copyfileobj(packed, plain, 2**20)
             plain.flush()
-            yield open_plain(self.head, Path(plain.name), Footers())
+            yield open_plain(self.head, Path(plain.name), FooterCache())
 
-    def read(self, columns: list[str], largest: int) -> Batches:
+    def read(self, columns: list[str], size_limit: int) -> Batches:
         with self.unpacked() as file:
-            for piece in file.pieces(columns, largest):
-                yield from piece.read()
+            for fragment in file.fragments(columns, size_limit):
+                yield from fragment.read()
 
 
-def line_for_text(head: bytes, path: Path, codec: str | None) -> str | None:
+def load_hint_for_text(head: bytes, path: Path, codec: str | None) -> str | None:
     """The Python that loads it, if it is text."""
     is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
     start = head.decode("utf-16" if is_utf16 else "utf-8-sig", "ignore").lstrip()
@@ -271,11 +276,11 @@ def line_for_text(head: bytes, path: Path, codec: str | None) -> str | None:
 
 
 def refuse_text(head: bytes, path: Path, codec: str | None) -> None:
-    if line := line_for_text(head, path, codec):
+    if line := load_hint_for_text(head, path, codec):
         raise FileError(f"{str(path)!r} is text, which PyArrow can load: {line}")
 
 
-def open_plain(head: bytes, path: Path, footers: Footers) -> File:
+def open_plain(head: bytes, path: Path, footers: FooterCache) -> File:
     if head.startswith((b"PAR1", b"PARE")):
         return Parquet(path, footers)
     if head.startswith(b"ARROW1"):
@@ -287,7 +292,7 @@ def open_plain(head: bytes, path: Path, footers: Footers) -> File:
     raise OSError("it is neither Parquet, Arrow IPC nor Feather" if head else "it is empty")
 
 
-def open_file(path: Path, footers: Footers) -> File:
+def open_file(path: Path, footers: FooterCache) -> File:
     if path.exists() and not path.is_file():
         raise OSError("it is not a regular file")
     with path.open("rb") as file:
@@ -295,4 +300,4 @@ def open_file(path: Path, footers: Footers) -> File:
     # A header such as PAR1,PAR2 starts as Parquet does, so text comes first.
     refuse_text(head, path, None)
     codec = next((name for magic, name in CODECS.items() if head.startswith(magic)), None)
-    return Compressed(path, codec) if codec else open_plain(head, path, footers)
+    return CompressedFile(path, codec) if codec else open_plain(head, path, footers)

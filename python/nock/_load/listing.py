@@ -18,28 +18,28 @@ TABLE_LOGS = ["_delta_log", ".hoodie"]
 
 
 @dataclasses.dataclass(frozen=True)
-class Listed:
+class ListedFile:
     path: Path
     keys: dict[str, str | None]
 
 
-def is_marker(name: str) -> bool:
+def is_metadata_file(name: str) -> bool:
     """Such as _SUCCESS or a checksum. A Hive key may start with an underscore too."""
     if name.startswith(".") or name.endswith("_$folder$"):
         return True
     return "=" not in name and (name.startswith("_") or name.endswith(".crc"))
 
 
-def keys_in(folders: Iterable[str]) -> dict[str, str | None]:
+def partition_keys_in(folders: Iterable[str]) -> dict[str, str | None]:
     pairs = (map(urllib.parse.unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
     return {key: None if value == HIVE_NULL else value for key, value in pairs}
 
 
-def keys_above(path: Path) -> dict[str, str | None]:
+def partition_keys_above(path: Path) -> dict[str, str | None]:
     """Those of the unbroken run of key=value folders that the file is in."""
     folders = path.absolute().parts[:-1]
     first = max(i for i, name in enumerate(folders) if "=" not in name[1:]) + 1
-    return keys_in(folders[first:])
+    return partition_keys_in(folders[first:])
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
@@ -58,7 +58,7 @@ def files_below(folder: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
     try:
         if (real := folder.resolve()) in above:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-        entries = [each for each in folder.iterdir() if not is_marker(each.name)]
+        entries = [each for each in folder.iterdir() if not is_metadata_file(each.name)]
     except OSError as error:
         raise FileError(f"cannot list {str(folder)!r}: {error.strerror}") from error
     if logs := [name for name in TABLE_LOGS if (folder / name).is_dir()]:
@@ -70,30 +70,31 @@ def files_below(folder: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
         yield from files_below(entry, (*above, real)) if entry.is_dir() else [entry]
 
 
-def expand(given: str, is_alone: bool) -> list[Listed]:
+def expand(given: str, is_only_path: bool) -> list[ListedFile]:
     path = Path(given).expanduser()
     if "://" in given:
         raise FileError(f"{given!r} is not a local path; pass pyarrow.dataset.dataset({given!r})")
     if given and path.is_dir():
-        own = {} if is_alone else keys_above(path / "file")
+        own = {} if is_only_path else partition_keys_above(path / "file")
         found = [
-            Listed(f, own | keys_in(f.relative_to(path).parts[:-1])) for f in files_below(path)
+            ListedFile(f, own | partition_keys_in(f.relative_to(path).parts[:-1]))
+            for f in files_below(path)
         ]
     elif not glob.has_magic(given) or path.exists():
-        return [Listed(path, {} if is_alone else keys_above(path))]
+        return [ListedFile(path, {} if is_only_path else partition_keys_above(path))]
     else:
         fixed = next(i for i, name in enumerate(path.parts) if glob.has_magic(name))
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        kept = [each for each in matches if not any(map(is_marker, each.parts[fixed:]))]
+        kept = [each for each in matches if not any(map(is_metadata_file, each.parts[fixed:]))]
         # With **, a file is matched both by itself and through its folders.
         files = {f for each in kept for f in (files_below(each) if each.is_dir() else [each])}
-        found = [Listed(each, keys_above(each)) for each in in_natural_order(files)]
+        found = [ListedFile(each, partition_keys_above(each)) for each in in_natural_order(files)]
     if not found:
         raise MissingFile(f"there are no data files in {given!r}")
     return found
 
 
-def key_fields(files: Sequence[Listed]) -> list[pa.Field]:
+def partition_fields(files: Sequence[ListedFile]) -> list[pa.Field]:
     """Integers if all of a key's values are written as such, so not 007, and else strings."""
     fields = []
     for key in dict.fromkeys(key for file in files for key in file.keys):

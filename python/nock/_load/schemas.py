@@ -53,7 +53,7 @@ def fill_in_types(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
     return schema
 
 
-def with_wide_codes(schema: pa.Schema) -> pa.Schema:
+def with_int32_indices(schema: pa.Schema) -> pa.Schema:
     """Writers choose the codes' width chunk by chunk, and a loader's are int32 in the end."""
     for index, field in enumerate(schema):
         if pa.types.is_dictionary(kind := field.type):
@@ -73,10 +73,12 @@ def has_same_values(kind: pa.DataType, other: pa.DataType) -> bool:
     return bool(promoted(kind, other) == other)
 
 
-def check(schema: pa.Schema, wanted: pa.Schema, is_whole: bool, where: str) -> None:
+def require_compatible(
+    schema: pa.Schema, wanted: pa.Schema, needs_all_columns: bool, where: str
+) -> None:
     """Raises unless data of `schema` can be conformed. `is_whole`: no column may be left out."""
     if schema.names != wanted.names:
-        if is_whole and sorted(schema.names) != sorted(wanted.names):
+        if needs_all_columns and sorted(schema.names) != sorted(wanted.names):
             raise InvalidArray(
                 f"{where} has a different schema: its columns are {schema.names}, "
                 f"but those before were {wanted.names}"
@@ -99,10 +101,12 @@ def recast(column: pa.Array, kind: pa.DataType) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered, safe=False)
 
 
-def conform(batch: pa.RecordBatch, wanted: pa.Schema, is_whole: bool, where: str) -> pa.RecordBatch:
+def conform(
+    batch: pa.RecordBatch, wanted: pa.Schema, needs_all_columns: bool, where: str
+) -> pa.RecordBatch:
     if batch.schema.equals(wanted):
         return batch
-    check(batch.schema, wanted, is_whole, where)
+    require_compatible(batch.schema, wanted, needs_all_columns, where)
     if batch.schema.names != wanted.names:
         batch = batch.select(wanted.names)
     if not len(wanted):

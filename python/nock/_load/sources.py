@@ -1,4 +1,4 @@
-"""Whatever `nock.load` takes, as a schema and pieces."""
+"""Whatever `nock.load` takes, as a schema and fragments."""
 
 import abc
 import contextlib
@@ -17,15 +17,15 @@ from nock._load import schemas
 from nock._load.formats import (
     SAMPLED_ROWS,
     File,
-    Footers,
-    naming,
+    FooterCache,
+    as_file_errors,
     open_file,
-    row_bytes,
-    streamed_rows,
-    unless_above,
+    row_size_estimator,
+    rows_per_read,
+    size_if_within,
 )
-from nock._load.listing import Listed, expand, key_fields
-from nock._load.pieces import Batches, Piece
+from nock._load.fragments import Batches, Fragment
+from nock._load.listing import ListedFile, expand, partition_fields
 
 # What a shuffle moves as one, of a table in memory.
 BLOCK_ROWS = 16_384
@@ -41,13 +41,13 @@ class Source(abc.ABC):
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
-        return schemas.with_wide_codes(self.find_schema())
+        return schemas.with_int32_indices(self.find_schema())
 
     @abc.abstractmethod
     def find_schema(self) -> pa.Schema: ...
 
     @abc.abstractmethod
-    def pieces(self, largest: int, for_shuffle: bool) -> Iterable[Piece]:
+    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterable[Fragment]:
         """Those of one pass. One above `largest` bytes is not decoded whole."""
 
     def conformed(self, batches: Batches, where: str) -> Batches:
@@ -87,7 +87,7 @@ def with_types_filled_in(schema: pa.Schema, others: Iterable[pa.Schema]) -> pa.S
     return schema
 
 
-class Tables(Source):
+class TableSource(Source):
     """A list of tables, batches or data frames in memory."""
 
     @functools.cached_property
@@ -102,15 +102,15 @@ class Tables(Source):
         first = schemas.select(self.tables[0].schema, self.columns, "the table")
         return with_types_filled_in(first, (table.schema for table in self.tables))
 
-    def pieces(self, largest: int, for_shuffle: bool) -> Iterator[Piece]:
+    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
         for index, table in enumerate(self.tables):
             for batch in table.to_batches(BLOCK_ROWS if for_shuffle else None):
-                yield Piece(
+                yield Fragment(
                     functools.partial(self.conformed, [batch], f"table {index}"), batch.__len__
                 )
 
 
-class Stream(Source):
+class StreamSource(Source):
     """An Arrow stream, or an iterable of batches."""
 
     is_countable = False
@@ -144,7 +144,7 @@ class Stream(Source):
             "for more passes, load a table, files or a list of batches"
         )
 
-    def pieces(self, largest: int, for_shuffle: bool) -> list[Piece]:
+    def fragments(self, size_limit: int, for_shuffle: bool) -> list[Fragment]:
         if self.passes and not self.can_repeat:
             raise self.used_up()
         self.passes += 1
@@ -159,49 +159,53 @@ class Stream(Source):
             if had_rows and not has_rows:
                 raise self.used_up()
 
-        return [Piece(read, lambda: 0)]
+        return [Fragment(read, lambda: 0)]
 
 
-def named(piece: Piece, where: str, finish: Callable[[Batches], Batches] = iter) -> Piece:
+def with_file_errors(
+    fragment: Fragment, where: str, postprocess: Callable[[Batches], Batches] = iter
+) -> Fragment:
     """Its errors name the file, and it is counted only once."""
 
     def read() -> Batches:
-        with naming(where):
-            yield from finish(piece.read())
+        with as_file_errors(where):
+            yield from postprocess(fragment.read())
 
     @functools.cache
     def count() -> int:
-        with naming(where):
-            return piece.count()
+        with as_file_errors(where):
+            return fragment.count()
 
     def nbytes() -> int | None:
-        with naming(where):
-            return piece.nbytes()
+        with as_file_errors(where):
+            return fragment.nbytes()
 
-    return Piece(read, count, nbytes)
+    return Fragment(read, count, nbytes)
 
 
-class Files(Source):
+class FileSource(Source):
     """A path, a glob or a folder, or a list of them."""
 
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         super().__init__(data, columns)
-        self.footers = Footers()
-        self.known: dict[int, list[Piece]] = {}
+        self.footers = FooterCache()
+        self.cached_fragments: dict[int, list[Fragment]] = {}
 
     @functools.cached_property
-    def files(self) -> list[Listed]:
+    def files(self) -> list[ListedFile]:
         if is_path(self.data):
-            return expand(os.fsdecode(self.data), is_alone=True)
-        return [file for each in self.data for file in expand(os.fsdecode(each), is_alone=False)]
+            return expand(os.fsdecode(self.data), is_only_path=True)
+        return [
+            file for each in self.data for file in expand(os.fsdecode(each), is_only_path=False)
+        ]
 
     @functools.cached_property
     def keys(self) -> list[pa.Field]:
-        return key_fields(self.files)
+        return partition_fields(self.files)
 
-    def open(self, listed: Listed) -> tuple[File, pa.Schema]:
+    def open(self, listed: ListedFile) -> tuple[File, pa.Schema]:
         """The schema has the keys too, unless the file has columns of their names."""
-        with naming(listed.path):
+        with as_file_errors(listed.path):
             file = open_file(listed.path, self.footers)
             keys = [key for key in self.keys if key.name not in file.schema.names]
             return file, pa.schema([*file.schema, *keys], file.schema.metadata)
@@ -225,7 +229,7 @@ class Files(Source):
         except (OSError, pa.ArrowException):
             return None
 
-    def finish(self, listed: Listed, batches: Batches) -> Batches:
+    def postprocess(self, listed: ListedFile, batches: Batches) -> Batches:
         where = repr(str(listed.path))
         for batch in batches:
             for key in self.keys:
@@ -234,23 +238,28 @@ class Files(Source):
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
             yield schemas.conform(batch, self.schema, False, where)
 
-    def pieces_of(self, listed: Listed, largest: int) -> list[Piece]:
+    def fragments_of(self, listed: ListedFile, size_limit: int) -> list[Fragment]:
         file, schema = self.open(listed)
-        schemas.check(schema, self.schema, self.columns is None, repr(str(listed.path)))
+        schemas.require_compatible(
+            schema, self.schema, self.columns is None, repr(str(listed.path))
+        )
         present = set(file.schema.names)
         stored = [name for name in dict.fromkeys(self.schema.names) if name in present]
-        finish = functools.partial(self.finish, listed)
-        with naming(listed.path):
-            return [named(each, str(listed.path), finish) for each in file.pieces(stored, largest)]
+        postprocess = functools.partial(self.postprocess, listed)
+        with as_file_errors(listed.path):
+            return [
+                with_file_errors(each, str(listed.path), postprocess)
+                for each in file.fragments(stored, size_limit)
+            ]
 
-    def pieces(self, largest: int, for_shuffle: bool) -> Iterator[Piece]:
+    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
         for index, listed in enumerate(self.files):
-            if index not in self.known:
-                self.known[index] = self.pieces_of(listed, largest)
-            yield from self.known[index]
+            if index not in self.cached_fragments:
+                self.cached_fragments[index] = self.fragments_of(listed, size_limit)
+            yield from self.cached_fragments[index]
 
 
-class Dataset(Source):
+class DatasetSource(Source):
     """A PyArrow dataset, whose own scanner would read far ahead."""
 
     def find_schema(self) -> pa.Schema:
@@ -263,37 +272,39 @@ class Dataset(Source):
         )
         return batches
 
-    def whole(self, part: Any) -> Piece:
-        return Piece(lambda: self.scan(part, self.columns), part.count_rows)
+    def whole(self, part: Any) -> Fragment:
+        return Fragment(lambda: self.scan(part, self.columns), part.count_rows)
 
-    def row_group(self, group: Any, each_row: Callable[[], int], largest: int) -> Piece:
+    def row_group(self, group: Any, row_size: Callable[[], int], size_limit: int) -> Fragment:
         # Its count_rows() would be that of the whole file.
         rows = group.row_groups[0].num_rows
 
         def read() -> Batches:
-            step = min(2**17, streamed_rows(rows, rows * each_row(), largest))
+            step = min(2**17, rows_per_read(rows, rows * row_size(), size_limit))
             return self.scan(group, self.columns, step)
 
-        return Piece(read, lambda: rows, lambda: unless_above(rows * each_row(), largest))
+        return Fragment(read, lambda: rows, lambda: size_if_within(rows * row_size(), size_limit))
 
-    def pieces(self, largest: int, for_shuffle: bool) -> Iterator[Piece]:
-        finish = functools.partial(self.conformed, where="the dataset")
+    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
+        postprocess = functools.partial(self.conformed, where="the dataset")
         try:
-            fragments = self.data.get_fragments()
+            parts = self.data.get_fragments()
         except ValueError:  # Only the dataset as a whole applies its filter.
-            fragments = [self.data]
-        for fragment in fragments:
-            where = getattr(fragment, "path", "the dataset")
-            if not hasattr(fragment, "split_by_row_group"):
-                yield named(self.whole(fragment), where, finish)
+            parts = [self.data]
+        for part in parts:
+            where = getattr(part, "path", "the dataset")
+            if not hasattr(part, "split_by_row_group"):
+                yield with_file_errors(self.whole(part), where, postprocess)
                 continue
-            with naming(where):
-                groups = fragment.split_by_row_group()
-            each_row = row_bytes(
-                self.schema, functools.partial(self.scan, fragment, rows=SAMPLED_ROWS)
+            with as_file_errors(where):
+                groups = part.split_by_row_group()
+            row_size = row_size_estimator(
+                self.schema, functools.partial(self.scan, part, rows=SAMPLED_ROWS)
             )
             for group in groups:
-                yield named(self.row_group(group, each_row, largest), where, finish)
+                yield with_file_errors(
+                    self.row_group(group, row_size, size_limit), where, postprocess
+                )
 
 
 def is_path(data: object) -> bool:
@@ -310,23 +321,23 @@ def is_in_memory(data: object) -> bool:
 
 def source_of(data: Any, columns: Sequence[str] | None) -> Source:
     if is_path(data):
-        return Files(data, columns)
+        return FileSource(data, columns)
     if is_in_memory(data):
-        return Tables([data], columns)
+        return TableSource([data], columns)
     if isinstance(data, list | tuple):
         if data and all(map(is_path, data)):
-            return Files(list(data), columns)
+            return FileSource(list(data), columns)
         if all(map(is_in_memory, data)):
-            return Tables(list(data), columns)
+            return TableSource(list(data), columns)
     if (datasets := sys.modules.get("pyarrow.dataset")) is not None:
         if isinstance(data, datasets.Dataset):
-            return Dataset(data, columns)
+            return DatasetSource(data, columns)
         if isinstance(data, datasets.Scanner):
-            return Stream(data.to_reader(), columns)
+            return StreamSource(data.to_reader(), columns)
     if isinstance(data, Iterable) or hasattr(data, "__arrow_c_stream__"):
-        return Stream(data, columns)
+        return StreamSource(data, columns)
     if hasattr(data, "__arrow_c_array__"):
-        return Tables([data], columns)
+        return TableSource([data], columns)
     raise TypeError(
         "a source must be files, a PyArrow dataset, Arrow data or an iterable of batches, "
         f"not {type(data).__name__}"

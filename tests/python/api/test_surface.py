@@ -43,8 +43,8 @@ def names_in(path, thing):
 def surface():
     yield from names_in("nock", nock)
     yield from names_in("nock.sim", nock.sim)
-    for name, (describe, _) in COMMANDS.items():
-        describe(parser := argparse.ArgumentParser())
+    for name, (configure_parser, _) in COMMANDS.items():
+        configure_parser(parser := argparse.ArgumentParser())
         yield from (
             f"nock {name} {flag}"
             for flag in re.findall(r"^  (--[\w-]+)", parser.format_help(), re.M)

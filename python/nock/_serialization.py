@@ -16,7 +16,7 @@ VERSION = 1
 HEADER = struct.Struct("<8sIIIQ")
 
 
-def seal(on_host: Batch, device: str, why: str) -> bytes:
+def serialize(on_host: Batch, device: str, why: str) -> bytes:
     import pyarrow as pa
 
     stream = pa.BufferOutputStream()
@@ -32,41 +32,41 @@ def seal(on_host: Batch, device: str, why: str) -> bytes:
     return b"".join([HEADER.pack(MAGIC, VERSION, *map(len, parts)), *parts])
 
 
-def place(batch: object, device: str) -> tuple[Batch, list[str]]:
+def copy_to_device_or_cpu(batch: object, device: str) -> tuple[Batch, list[str]]:
     """On that device, or any of its kind, or else the CPU; and why not on the first."""
-    obstacles: list[str] = []
+    errors: list[str] = []
     for name in dict.fromkeys([device, device.partition(":")[0]]):
         try:
             # The bytes stay the caller's, and may change.
-            return _core.batch(batch, name, copy=True, validate="full"), obstacles[:1]
+            return _core.batch(batch, name, copy=True, validate="full"), errors[:1]
         except (DeviceUnavailable, InvalidArgument) as error:
-            obstacles.append(words_of(error))
-    return _core.batch(batch, "cpu", copy=True, validate="full"), obstacles[:1]
+            errors.append(message_of(error))
+    return _core.batch(batch, "cpu", copy=True, validate="full"), errors[:1]
 
 
-def words_of(error: Exception) -> str:
+def message_of(error: Exception) -> str:
     """Without nock's source line."""
     return re.sub(r" \[\S+:\d+\]$", "", str(error))
 
 
-def unseal(envelope: memoryview) -> Batch:
+def deserialize(serialized: memoryview) -> Batch:
     import pyarrow as pa
 
-    if len(envelope) < HEADER.size:
+    if len(serialized) < HEADER.size:
         raise InvalidArgument("the copy of a batch is cut short")
-    _, version, *sizes = HEADER.unpack_from(envelope)
+    _, version, *sizes = HEADER.unpack_from(serialized)
     if version != VERSION:
         raise Unsupported(f"the copy is of version {version}, and this nock knows only {VERSION}")
-    if len(envelope) != (size := HEADER.size + sum(sizes)):
-        raise InvalidArgument(f"the copy of a batch needs {size} bytes, but has {len(envelope)}")
+    if len(serialized) != (size := HEADER.size + sum(sizes)):
+        raise InvalidArgument(f"the copy of a batch needs {size} bytes, but has {len(serialized)}")
     why_at = HEADER.size + sizes[0]
     stream_at = why_at + sizes[1]
-    device = str(envelope[HEADER.size : why_at], "ascii", "replace")
-    why = str(envelope[why_at:stream_at], "ascii", "replace")
+    device = str(serialized[HEADER.size : why_at], "ascii", "replace")
+    why = str(serialized[why_at:stream_at], "ascii", "replace")
     try:
-        batch = pa.ipc.open_stream(pa.py_buffer(envelope[stream_at:])).read_next_batch()
+        batch = pa.ipc.open_stream(pa.py_buffer(serialized[stream_at:])).read_next_batch()
         batch.validate()
     except (pa.ArrowException, OSError, StopIteration, UnicodeError) as error:
         raise InvalidArray(f"the copy of a batch is damaged: {error}") from error
-    placed, obstacles = place(batch, device)
-    return _core.as_serialized(placed, "; ".join([why, *obstacles]), 0)
+    placed, errors = copy_to_device_or_cpu(batch, device)
+    return _core.as_serialized(placed, "; ".join([why, *errors]), 0)

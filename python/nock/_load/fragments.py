@@ -1,4 +1,7 @@
-"""A source as pieces that can be read apart: which a rank reads, in what order, and how early."""
+"""Fragments are the parts of a source that can be read independently, such as row groups.
+
+This module decides which fragments a rank reads, in what order, and how far ahead.
+"""
 
 import collections
 import dataclasses
@@ -13,13 +16,13 @@ Batches = Iterable[pa.RecordBatch]
 
 
 @dataclasses.dataclass(frozen=True)
-class Piece:
+class Fragment:
     read: Callable[[], Batches]
     count: Callable[[], int]
     nbytes: Callable[[], int | None] = lambda: None
     """About what it decodes to. None: it is read bit by bit, when its turn comes."""
 
-    def rows(self, start: int, stop: int) -> "Piece":
+    def rows(self, start: int, stop: int) -> "Fragment":
         def read() -> Iterator[pa.RecordBatch]:
             seen = 0
             for batch in self.read():
@@ -29,20 +32,20 @@ class Piece:
                 if seen >= stop:
                     return
 
-        return Piece(read, lambda: stop - start, self.nbytes)
+        return Fragment(read, lambda: stop - start, self.nbytes)
 
 
-def shuffled(pieces: Iterable[Piece], seed: int, epoch: int) -> list[Piece]:
+def shuffled(fragments: Iterable[Fragment], seed: int, epoch: int) -> list[Fragment]:
     # Of the module's functions, only random() is promised to stay the same between versions.
     generator = random.Random(f"{seed} {epoch}")
-    return sorted(pieces, key=lambda _: generator.random())
+    return sorted(fragments, key=lambda _: generator.random())
 
 
-def share_of(
-    pieces: Iterable[Piece], index: int, count: int, remainder: str, rows: int
-) -> Iterator[Piece]:
+def shard_of(
+    fragments: Iterable[Fragment], index: int, count: int, remainder: str, rows: int
+) -> Iterator[Fragment]:
     """One rank's run of the rows. Padding goes on past the last row to the first."""
-    counted = [(piece, piece.count()) for piece in pieces]
+    counted = [(fragment, fragment.count()) for fragment in fragments]
     total = sum(size for _, size in counted)
     if remainder == "keep":
         start, stop = total * index // count, total * (index + 1) // count
@@ -51,28 +54,28 @@ def share_of(
         start, stop = index * batches * rows, (index + 1) * batches * rows
     at = start - start % max(total, 1)
     while at < stop and start < stop:
-        for piece, size in counted:
+        for fragment, size in counted:
             if size and at < stop and at + size > start:
-                yield piece.rows(max(start - at, 0), min(stop - at, size))
+                yield fragment.rows(max(start - at, 0), min(stop - at, size))
             at += size
 
 
 # An error is passed on in a list and popped. Left in a variable, it would make a cycle with its own
 # traceback, which would keep the consumer's frames, and their batches, until a collection.
-def read_whole(piece: Piece) -> tuple[list[pa.RecordBatch], list[Exception]]:
+def read_whole(fragment: Fragment) -> tuple[list[pa.RecordBatch], list[Exception]]:
     batches: list[pa.RecordBatch] = []
     try:
-        batches.extend(piece.read())
+        batches.extend(fragment.read())
     except Exception as error:
         return batches, [error]
     return batches, []
 
 
-def sized(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, int | None]]:
-    """An error in finding a piece waits for its turn, behind the pieces before it."""
+def with_sizes(fragments: Iterable[Fragment]) -> Iterator[tuple[Fragment, int | None]]:
+    """An error in finding a fragment waits for its turn, behind the fragments before it."""
     errors = []
     try:
-        yield from ((piece, piece.nbytes()) for piece in pieces)
+        yield from ((fragment, fragment.nbytes()) for fragment in fragments)
     except Exception as error:
         errors.append(error)
 
@@ -80,17 +83,17 @@ def sized(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, int | None]]:
         raise errors.pop()
 
     if errors:
-        yield Piece(fail, lambda: 0), None
+        yield Fragment(fail, lambda: 0), None
 
 
 def read_ahead(
-    pieces: Iterable[Piece], budget: int, stopped: "Future[Any]"
+    fragments: Iterable[Fragment], budget: int, stopped: "Future[Any]"
 ) -> Generator[pa.RecordBatch, None, None]:
-    """The pieces' batches in order, with about `budget` bytes being decoded by other threads."""
+    """The fragments' batches in order, with about `budget` bytes being decoded by other threads."""
     threads = pa.cpu_count()
-    waiting = sized(pieces)
-    started: collections.deque[tuple[Piece, int, Future[Any] | None]] = collections.deque()
-    # How far the sizes of the pieces so far fell short.
+    waiting = with_sizes(fragments)
+    started: collections.deque[tuple[Fragment, int, Future[Any] | None]] = collections.deque()
+    # How far the sizes of the fragments so far fell short.
     growth = 1.0
     pool = ThreadPoolExecutor(threads, "nock-decode")
 
@@ -106,14 +109,14 @@ def read_ahead(
     try:
         while True:
             while has_room() and (found := next(waiting, None)):
-                piece, size = found
-                future = None if size is None else pool.submit(read_whole, piece)
-                started.append((piece, size or 0, future))
+                fragment, size = found
+                future = None if size is None else pool.submit(read_whole, fragment)
+                started.append((fragment, size or 0, future))
             if not started:
                 return
-            piece, size, future = started.popleft()
+            fragment, size, future = started.popleft()
             if future is None:
-                yield from piece.read()
+                yield from fragment.read()
                 continue
             wait([future, stopped], return_when=FIRST_COMPLETED)
             if stopped.done():
