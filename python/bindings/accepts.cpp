@@ -1,3 +1,4 @@
+/// This file binds `nock.Accepts`.
 #include "bindings.hpp"
 
 namespace nock::python {

@@ -5,7 +5,7 @@
 namespace nock::python {
 namespace {
 
-/// Also takes what prints as a name, such as a `torch.device`.
+/// Accepts a string, or an object that prints as a name, such as a `torch.device`.
 std::string device_name(nb::handle device) {
   if (!nb::isinstance<nb::str>(device) && !nb::hasattr(device, "type")) {
     throw_type_error("a device must be a name such as 'cuda:0'", device);
@@ -18,14 +18,14 @@ nb::object handle_of(nb::handle stream) {
     const nb::object protocol = stream.attr("__cuda_stream__");
     return (PyCallable_Check(protocol.ptr()) != 0 ? call(protocol) : protocol)[1];
   }
-  // PyTorch and CuPy before they had that protocol.
+  // Older versions of PyTorch and CuPy have these attributes instead.
   for (const char* attribute : {"cuda_stream", "ptr"}) {
     if (nb::hasattr(stream, attribute)) return stream.attr(attribute);
   }
   return nb::borrow(stream);
 }
 
-/// Whether `value` is the second of two words.
+/// Returns whether `value` is `second`, and throws if it is neither choice.
 bool is_second_choice(const char* keyword, const std::string& value, const char* first,
                       const char* second) {
   if (value == first || value == second) return value == second;

@@ -1,4 +1,4 @@
-/// Python's arguments as the C++ API's.
+/// These functions convert Python arguments to the types of the C++ API.
 #pragma once
 
 #include "interpreter.hpp"
@@ -6,14 +6,14 @@
 
 namespace nock::python {
 
-/// The keywords that `batch`, `column`, `to` and `offer` share.
+/// The keyword arguments that `batch`, `column`, `to` and `offer` have in common.
 struct CopyArguments {
   CopyArguments(nb::handle stream, std::optional<bool> copy, nb::handle schema,
                 const std::string& validate, const std::string& release);
 
   StreamRef stream;
   Options options;
-  /// Owns `options.schema`.
+  /// This capsule owns `options.schema`.
   nb::object schema_capsule;
 };
 
@@ -27,15 +27,15 @@ struct CopyArguments {
 
 Copy as_copy(std::optional<bool> copy) noexcept;
 Destination as_destination(nb::handle device);
-/// Of one device or a list of them.
+/// Accepts one device or a list of them.
 std::vector<std::string> device_names(nb::handle devices);
 Device as_device(nb::handle device);
 StreamRef as_stream(nb::handle stream);
 Patience as_patience(std::optional<double> seconds);
 
-/// Foreign names and messages need not be UTF-8.
+/// Escapes invalid bytes, since other libraries' names and messages need not be UTF-8.
 nb::str to_python_str(std::string_view bytes);
-/// Its `str`, even if that holds what UTF-8 cannot.
+/// Returns `str(value)` as UTF-8, and escapes what UTF-8 cannot encode.
 std::string utf8_of(nb::handle value);
 
 /// Raises `TypeError`: "`wanted`, not TYPE".

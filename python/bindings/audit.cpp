@@ -1,4 +1,4 @@
-/// What `nock.audit` needs of C++.
+/// This file binds the recording and the report behind `nock.audit`.
 #include "nock/audit.hpp"
 
 #include "arguments.hpp"

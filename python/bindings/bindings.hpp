@@ -1,10 +1,11 @@
+/// This header declares each file's part of the module, and the helpers that raise nock's errors.
 #pragma once
 
 #include "arguments.hpp"
 
 namespace nock::python {
 
-/// `nock.Accepts`: both halves of what a consumer can take.
+/// This is `nock.Accepts`: the memory and the layouts that a consumer can take.
 struct ConsumerSpec {
   Accepts accepts;
   Layouts layouts;
@@ -14,16 +15,16 @@ void bind_errors();
 /// Sets the Python exception for `error`, as the class of that name in `nock._errors`.
 void set_error(const Error& error, const char* class_name);
 
-/// Sets the usual exception, with another message.
+/// Sets the Python exception for `error`, with another message.
 void set_reworded_error(const Error& error, const std::string& message);
-/// Sets the usual exception, with `why` added, for an error that cannot be retried after all.
+/// Sets the Python exception for `error`, with `why` appended and `retryable` set to false.
 void set_unretryable_error(const Error& error, const char* why);
 
-/// A copy to work on, after closing the batch's lease if the program has dropped it.
+/// Closes the batch's lease if the program dropped it while open, and returns a copy of the handle.
 Batch close_dropped_lease(const Batch& batch);
 inline Column close_dropped_lease(const Column& column) { return column; }
 
-/// Makes a wrong column name a `KeyError` too.
+/// Runs `lookup`, and raises a wrong column name as an error that is also a `KeyError`.
 template <class Lookup>
 auto with_key_errors(const Lookup& lookup) {
   try {

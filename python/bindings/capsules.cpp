@@ -8,6 +8,7 @@
 namespace nock::python {
 namespace {
 
+/// Holds a producer's original struct, and releases it on a Python thread.
 template <class Struct>
 struct ProducerStruct final : PythonOwned {
   ProducerStruct() = default;

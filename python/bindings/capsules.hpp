@@ -1,4 +1,4 @@
-/// Arrow's structs in and out of PyCapsules.
+/// These helpers put Arrow's C structs into PyCapsules, and get them out again.
 #pragma once
 
 #include "interpreter.hpp"
@@ -30,7 +30,7 @@ void release_if_live(Struct& value) noexcept {
   if (auto& live = releasable(value); live.release) park_if_exiting([&] { live.release(&live); });
 }
 
-/// A capsule around a released struct, for an export to fill.
+/// A new capsule that holds an empty struct, for an export to fill.
 template <class Struct>
 struct NewCapsule {
   NewCapsule() {
@@ -48,14 +48,14 @@ struct NewCapsule {
 
 void* open_capsule(nb::handle capsule, const char* name);
 
-/// The struct in a producer's capsule, which keeps owning it.
+/// Returns the struct in a producer's capsule. The capsule still owns it.
 template <class Struct>
 Struct* borrow_struct(nb::handle capsule) {
   return static_cast<Struct*>(open_capsule(capsule, capsule_name<Struct>));
 }
 
-/// The same, changed so that its release, and that of all it yields, runs on a Python thread with
-/// the GIL: some producers' callbacks touch Python objects without taking it.
+/// Returns the struct in a producer's capsule, ready to be moved. Its release callback, and those
+/// of a stream's results, then run with the GIL, since some producers use Python without taking it.
 template <class Struct>
 Struct* adopt_struct(nb::handle capsule);
 

@@ -1,4 +1,4 @@
-/// `nock.compare`.
+/// This file binds `nock.compare`.
 #include "bindings.hpp"
 
 namespace nock::python {

@@ -1,4 +1,4 @@
-/// `Batch` and `Column`.
+/// This file binds `Batch` and `Column`.
 
 #include "bindings.hpp"
 #include "export.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// `action` gets a copy, since another thread may lease the batch while the GIL is away.
+/// Runs `action` without the GIL on a copy of the handle, since another thread may lease the batch.
 template <class Chunk, class Action>
 auto with_snapshot(const Chunk& self, const Action& action) {
   const Chunk own = close_dropped_lease(self);
@@ -135,7 +135,7 @@ void bind_data(nb::module_& module) {
   auto batch = bind_common<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
   bind_lease(module, batch);
   bind_tensors(module, column, batch);
-  // Its length counts rows and its items are columns, so the default would be wrong.
+  // len() counts rows but indexing gives columns, so Python's default reversed() would be wrong.
   batch.attr("__reversed__") = nb::none();
   batch.def("__len__", &Batch::num_rows)
       .def_prop_ro("num_rows", &Batch::num_rows)

@@ -1,4 +1,4 @@
-/// `__dlpack__`, by the rules of the Python array API standard.
+/// These helpers implement `__dlpack__` by the rules of the Python array API standard.
 #pragma once
 
 #include "bindings.hpp"
@@ -12,12 +12,12 @@ using IntPair = std::pair<std::int32_t, std::int32_t>;
   nb::kw_only(), nb::arg("stream") = nb::none(), nb::arg("max_version") = nb::none(), \
                  nb::arg("dl_device") = nb::none(), nb::arg("copy") = nb::none()
 
-/// DLPack's number for the stream on which a consumer that names none works, if there is one.
+/// Returns DLPack's number for the device's default stream, if the device has streams.
 std::optional<std::uintptr_t> default_stream(Device device) noexcept;
-/// The meaning of a consumer's `stream` for a tensor on that device.
+/// Interprets the `stream` argument of `__dlpack__`. For -1, which skips ordering, it is empty.
 std::optional<StreamRef> consumer_stream(Device device, nb::handle stream);
 
-/// A consumer renames the capsule when it takes the tensor.
+/// Wraps a tensor in a capsule, which deletes it unless a consumer has renamed the capsule.
 template <class Managed>
 nb::object as_capsule(Managed* tensor) {
   static constexpr const char* name =
@@ -32,7 +32,7 @@ nb::object as_capsule(Managed* tensor) {
   throw nb::python_error{};
 }
 
-/// The capsule of the newest tensor that the consumer knows. `source` is a column or a lease.
+/// Exports a column, a tensor or a lease in the newest DLPack version that the consumer knows.
 template <class Source, class... Arguments>
 nb::object export_tensor(const std::optional<IntPair>& max_version, Source& source,
                          const Arguments&... arguments) {

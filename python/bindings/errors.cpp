@@ -1,3 +1,4 @@
+/// This file translates nock's C++ exceptions to the classes in `nock._errors`.
 #include "bindings.hpp"
 
 namespace nock::python {

@@ -8,7 +8,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// PyArrow drops the event, so unless `sync` is false pending work is finished first.
+/// PyArrow ignores the event, so an export waits for pending work unless `sync` is false.
 ExportOptions export_options(const Event& ready, std::optional<bool> sync,
                              const nb::kwargs& unknown) {
   for (const auto [name, value] : unknown) {
@@ -24,7 +24,7 @@ ExportOptions export_options(const Event& ready, std::optional<bool> sync,
   return {.consumer_waits = !sync.value_or(true)};
 }
 
-/// The protocol makes `requested` a wish: what cannot be had leaves the data as it is.
+/// Converts to the requested schema if nock can. The protocol allows ignoring the request.
 template <class Chunk>
 Chunk as_requested(Chunk chunk, nb::handle requested) {
   if (requested.is_none()) return chunk;

@@ -1,4 +1,4 @@
-/// `nock.batch` and `nock.column`.
+/// This file binds `nock.batch` and `nock.column`, which import other libraries' data.
 #include <algorithm>
 #include <array>
 
@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// How each chunk of a stream is to be taken as it is read. By default it is only imported.
+/// Says where each chunk of a stream goes as it is read. By default a chunk stays where it is.
 struct ChunkTarget {
   Destination destination = {};
   StreamRef stream = {};
@@ -46,18 +46,18 @@ bool is_arrow(nb::handle source) {
          nb::hasattr(source, "__arrow_c_stream__");
 }
 
-/// A stream that can be read only once, unlike a table.
+/// Returns whether `source` is a stream that can be read only once, unlike a table.
 bool is_reader(nb::handle source) {
   return !is_arrow_array(source) && !nb::hasattr(source, "__len__");
 }
 
-/// Whatever `source` holds.
+/// Imports every chunk of `source`, through the best capsule method that it has.
 template <class Chunk>
 std::vector<Chunk> chunks_of(nb::handle source, const ChunkTarget& each = {}) {
   if (nb::isinstance<Chunk>(source))
     return {close_dropped_lease(nb::cast<const Chunk&>(source)).slice(0, INT64_MAX)};
-  // The device methods come first, since the others may copy to the host or refuse. Of those, the
-  // array method refuses when there are several chunks.
+  // The device methods come first, since the others may copy to the host or refuse. The plain
+  // array method comes last, since it refuses data with several chunks.
   constexpr std::array<
       std::pair<const char*, std::vector<Chunk> (*)(const nb::object&, const ChunkTarget&)>, 4>
       methods{{
@@ -125,7 +125,7 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
   columns.reserve(parts.size());
   for (const auto& [name, chunks] : parts) {
     const Column joined = together ? chunks[0] : join(chunks, destination, arguments.stream, each);
-    // A tensor's own copy stays in the receipt.
+    // If importing a tensor copied it, the receipt must still say so.
     columns.emplace_back(
         name, joined.receipt().zero_copy && !chunks[0].receipt().zero_copy ? chunks[0] : joined);
   }

@@ -43,7 +43,11 @@ void PythonOwned::dispose(PythonOwned* owned) noexcept {
   }
   if (exiting) return;
   // If Python's queue is full, the next call that gets through, or `trim`, does the work.
-  static_cast<void>(Py_AddPendingCall([](void*) { return dispose_pending(), 0; }, nullptr));
+  const auto dispose_all = [](void*) {
+    dispose_pending();
+    return 0;
+  };
+  static_cast<void>(Py_AddPendingCall(dispose_all, nullptr));
 }
 
 void PythonOwned::dispose_pending() noexcept {

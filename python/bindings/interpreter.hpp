@@ -1,4 +1,4 @@
-/// The GIL and the interpreter's end, for code that any thread may run at any time.
+/// These helpers make Python safe to use from any thread, even while the interpreter exits.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -16,8 +16,8 @@ namespace nock::python {
 
 namespace nb = nanobind;
 
-/// For C calls that may ask for the GIL. Before 3.14, Python ends a daemon thread that does so
-/// during exit by unwinding it, which C++ frames do not survive. This parks it, as 3.14 does.
+/// Runs a C call that may ask for the GIL. If a daemon thread asks during exit, Python before 3.14
+/// unwinds it, which C++ frames do not survive. This blocks the thread forever, as 3.14 does.
 template <class Call>
 void park_if_exiting(const Call& call) noexcept {
   try {
@@ -27,9 +27,10 @@ void park_if_exiting(const Call& call) noexcept {
   }
 }
 
-/// Calls somebody else's Python code.
+/// Calls a Python function, and is safe while the interpreter exits.
 nb::object call(nb::handle function, const nb::tuple& arguments = {});
 
+/// Releases the GIL for its lifetime.
 class WithoutGil {
  public:
   WithoutGil() noexcept : state_(PyEval_SaveThread()) {}
@@ -47,7 +48,7 @@ auto without_gil(const Action& action) {
   return action();
 }
 
-/// Holds the GIL, unless this is no Python thread or the interpreter is ending.
+/// Holds the GIL, unless the thread is unknown to Python or the interpreter is exiting.
 class GilIfPossible {
  public:
   GilIfPossible() noexcept;
@@ -62,22 +63,22 @@ class GilIfPossible {
   PyGILState_STATE state_{};
 };
 
-/// Something whose destructor needs the GIL.
+/// The base class of objects whose destructor needs the GIL.
 class PythonOwned {
  public:
   virtual ~PythonOwned() = default;
 
-  /// Destroys it on a Python thread: this one if it is one, or else soon the main thread. Once the
-  /// interpreter has ended, it is leaked.
+  /// Destroys `owned` now if this is a Python thread, or else queues it for the main thread. Once
+  /// the interpreter has exited, the object is leaked.
   static void dispose(PythonOwned* owned) noexcept;
-  /// Destroys what other threads have left. Needs the GIL.
+  /// Destroys the objects that other threads have queued. The caller must hold the GIL.
   static void dispose_pending() noexcept;
 
  private:
   PythonOwned* next_ = nullptr;
 };
 
-/// A reference that any thread may drop.
+/// Returns a reference to `object` that any thread may drop.
 std::shared_ptr<const nb::object> keep_alive(nb::handle object);
 
 /// Lets Ctrl-C end host waits, and notes the interpreter's exit.

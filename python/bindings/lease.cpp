@@ -1,4 +1,4 @@
-/// `Batch.lease`. Closing the lease puts the data back into the same `Batch`.
+/// This file binds `Batch.lease`. Closing the lease puts the data back into the same `Batch`.
 #include "dlpack.hpp"
 
 namespace nock::python {
@@ -6,8 +6,8 @@ namespace {
 
 using namespace nb::literals;
 
-/// Closing may wait, and may destroy a graph capture, so a destructor must not do it. A lease that
-/// is dropped open is left in this attribute of its batch, whose next use closes it.
+/// Closing a lease may wait or invalidate a graph capture, so a destructor must not do it. A lease
+/// that is dropped while open is stored in this attribute, and the batch's next use closes it.
 constexpr const char* dropped_attribute = "_dropped_lease";
 
 struct DroppedLease {
@@ -20,10 +20,10 @@ struct DroppedLease {
   Lease lease;
 };
 
-/// Keeps the GIL while the batch changes, so that no other thread sees that.
+/// Keeps the GIL while the batch changes, so that no other thread sees it half changed.
 Lease open_lease(Batch& batch, const StreamRef& stream, Copy copy) {
   close_dropped_lease(batch);
-  // The one lease that waits is that of a copy of pinned memory, which the host makes.
+  // The host makes the copy of pinned memory and would wait, so wait here without the GIL.
   if (batch.device().name().find("_host") != std::string::npos && copy != Copy::never) {
     const Event ready = batch.ready();
     without_gil([&] { ready.synchronize(); });
@@ -45,7 +45,7 @@ class BatchLease {
         dropped.release(), [](void* held) noexcept { delete static_cast<DroppedLease*>(held); }};
   }
 
-  /// Calls into the lease release the GIL, and it is for one thread at a time.
+  /// Runs `action` on the lease. That may release the GIL, so a second thread is refused.
   template <class Action>
   auto use(const Action& action) {
     if (std::exchange(busy_, true)) throw Leased{"another thread is using the lease"};
@@ -79,7 +79,7 @@ class BatchLease {
   bool closed_ = false;
 };
 
-/// A part of a leased column, until a consumer makes a tensor of it.
+/// The values or the validity bitmap of a leased column, which a consumer can make a tensor of.
 struct Writable {
   nb::object lease;
   std::int64_t column;

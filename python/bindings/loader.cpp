@@ -1,4 +1,4 @@
-/// What `nock.load` needs of C++: a `Loader` over a Python iterator of record batches.
+/// This file binds the C++ `Loader` for `nock.load`, over a Python iterator of record batches.
 #include "nock/loader.hpp"
 
 #include "arguments.hpp"
@@ -10,7 +10,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// The stream's private data. Only Python's threads call it.
+/// An Arrow stream that pulls its batches from a Python function. Only Python threads read it.
 struct PythonStream final : PythonOwned {
   static ArrowArrayStream open(nb::handle schema, nb::handle pull) {
     auto* state = new PythonStream;
@@ -53,7 +53,7 @@ struct PythonStream final : PythonOwned {
 
   static int get_next(ArrowArrayStream* stream, ArrowArray* out) noexcept {
     return guarded(stream, [&](PythonStream& self) {
-      // The main thread would see to these, but it may be blocked for long.
+      // The main thread would destroy these too, but it may be blocked for a long time.
       dispose_pending();
       out->release = nullptr;
       const nb::object batch = call(self.pull);
@@ -68,7 +68,7 @@ struct PythonStream final : PythonOwned {
   std::string error;
 };
 
-/// A pass, which another thread may close while one is waiting in it.
+/// One pass over the source. A thread may close it while another waits for its next batch.
 struct Pass {
   [[nodiscard]] std::shared_ptr<Reader<Batch>> open() const {
     if (!reader) throw InvalidArgument{"the loader has been closed"};
@@ -98,7 +98,7 @@ struct Pass {
   std::shared_ptr<Reader<Batch>> reader;
 };
 
-/// `start(work)` is to run `work()` on a Python thread, since that calls `pull()` for each batch.
+/// Starts a pass. `start(work)` must run `work()` on a Python thread, since it calls `pull()`.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
           nb::handle start) {
   ArrowArrayStream source = PythonStream::open(schema, pull);

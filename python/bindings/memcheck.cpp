@@ -1,4 +1,4 @@
-/// Checked mode, and the allocator hooks for PyTorch and CuPy.
+/// This file binds checked mode, and defines the allocator hooks for PyTorch and CuPy.
 
 #include "bindings.hpp"
 
@@ -12,7 +12,7 @@ void* allocate_for(const char* what, std::size_t bytes, int gpu) {
                   SourceLine::unknown());
 }
 
-/// The innermost line outside installed packages, or else the innermost of all.
+/// Returns the innermost Python line outside installed packages, or else the innermost of all.
 std::string python_site() {
   const GilIfPossible gil;
   if (!gil) return {};
@@ -75,7 +75,7 @@ void bind_memcheck(nb::module_& module) {
 
 }  // namespace nock::python
 
-// PyTorch finds these by name. It checks no result, but its C++ turns an exception into Python's.
+// PyTorch finds these by name. It does not check for null, but passes an exception on to Python.
 extern "C" {
 
 NOCK_API void* nock_torch_allocate(std::size_t bytes, int gpu, void* /*stream*/) {

@@ -1,3 +1,4 @@
+/// This file defines the extension module `nock._core`.
 #include "bindings.hpp"
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)

@@ -1,4 +1,4 @@
-/// Devices, receipts, counters and memory.
+/// This file binds devices, receipts, counters and the controls of the memory pools.
 
 #include "bindings.hpp"
 
@@ -67,7 +67,7 @@ void bind_receipt(nb::module_& module) {
       });
 }
 
-/// `HoldCollections` as a context manager.
+/// Wraps `HoldCollections` as a context manager.
 struct HoldCollectionsBlock {
   std::optional<HoldCollections> held;
 };
@@ -117,7 +117,7 @@ struct LogLine final : PythonOwned {
   LogLine& operator=(const LogLine&) = delete;
   ~LogLine() override {  // NOLINT(bugprone-exception-escape): only if Python is out of memory
     try {
-      // The numbers of the logging module: INFO, WARNING and ERROR.
+      // The levels map to INFO, WARNING and ERROR of the logging module.
       call(*callback, nb::make_tuple(10 + (10 * static_cast<int>(level)), to_python_str(message)));
     } catch (nb::python_error& error) {
       error.discard_as_unraisable(*callback);

@@ -1,4 +1,4 @@
-/// What `nock._share` builds on.
+/// This file binds the sharing of memory between processes, which `nock._share` builds on.
 
 #include "bindings.hpp"
 

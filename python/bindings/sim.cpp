@@ -1,3 +1,4 @@
+/// This file binds the simulator's streams and faults, which `nock.sim` builds on.
 #include "nock/sim.hpp"
 
 #include "bindings.hpp"
@@ -34,7 +35,7 @@ void bind_sim(nb::module_& module) {
           "__init__",
           [](Stream* self, nb::handle device) {
             const Stream stream{as_device(device)};
-            sim::resume(stream);  // Refuses any other device.
+            sim::resume(stream);  // This throws unless the device is simulated.
             new (self) Stream{stream};
           },
           "device"_a = "sim")

@@ -1,4 +1,4 @@
-/// `Tensor`, and the methods that make one.
+/// This file binds `Tensor`, and the methods of `Batch` and `Column` that make one.
 
 #include <algorithm>
 #include "dlpack.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// Also takes NumPy's and PyTorch's objects for a type.
+/// Accepts a name, or a dtype object of NumPy or PyTorch.
 DType as_dtype(nb::handle dtype) {
   const nb::object named = nb::getattr(dtype, "__name__", dtype);
   const std::string text = utf8_of(named);
@@ -35,7 +35,7 @@ CastOptions as_cast(nb::handle dtype, nb::handle fill, std::optional<bool> copy)
           as_copy(copy)};
 }
 
-/// A method of `Column` that takes `CastOptions` and a stream.
+/// Calls a method of `Column` that takes `CastOptions` and a stream.
 template <auto Method>
 auto call_with_cast(const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
                     std::optional<bool> copy) {
@@ -83,7 +83,7 @@ nb::object dlpack(const Source& source, nb::handle stream,
                   const std::optional<IntPair>& dl_device, std::optional<bool> copy) {
   const bool stays = !dl_device || *dl_device == source.device().dlpack();
   const Device device = stays ? source.device() : Device{dl_device->first, dl_device->second};
-  // JAX asks for the old capsule, and fails much later on memory that is not aligned so.
+  // JAX asks for the old capsule, and fails much later unless the memory is aligned to 16.
   const bool may_be_jax =
       device.type() == ARROW_DEVICE_CUDA && (!max_version || max_version->first < 1);
   return export_tensor(
@@ -114,7 +114,7 @@ nb::dict cuda_array_interface(const Tensor& tensor) {
       nb::make_tuple(reinterpret_cast<std::uintptr_t>(address), tensor.receipt().zero_copy);
   out["strides"] =
       is_row_major ? nb::none() : nb::object{as_tuple(tensor.strides(), type.back() - '0')};
-  // Some consumers ignore a stream here, so the data is ready instead.
+  // Some consumers ignore this key, so `address()` has waited for the data instead.
   out["stream"] = nb::none();
   return out;
 }
@@ -123,8 +123,10 @@ nb::dict cuda_array_interface_of(const Column& column) {
   require_cuda(column.device());
   try {
     // The memory must last as long as the column, so this first refuses whatever needs a copy.
-    return cuda_array_interface(
-        without_gil([&] { return std::ignore = column.address(), column.to_tensor(); }));
+    return cuda_array_interface(without_gil([&] {
+      std::ignore = column.address();
+      return column.to_tensor();
+    }));
   } catch (const Unsupported& error) {
     // Consumers probe with hasattr, and may have another protocol to try.
     throw nb::attribute_error(error.what());
@@ -151,7 +153,7 @@ std::optional<StreamRef> consumer_stream(Device device, nb::handle stream) {
   if (!stream.is_none() && device == Device::cpu())
     throw InvalidArgument{"a tensor on the CPU takes no stream"};
   if (!stream.is_none()) return as_stream(stream);
-  // Elsewhere the host may read it, so the data must be there when the call returns.
+  // Without a default stream the host may read it, so the data must be ready on return.
   const auto usual = default_stream(device);
   return usual ? as_stream(nb::int_(*usual)) : StreamRef{};
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char* array_interface = "__cuda_array_interface__";
 
-/// A tensor whose deleter lets go of the producer's on a Python thread.
+/// Wraps a producer's tensor, so that the producer's deleter runs on a Python thread.
 struct ProducerTensor final : PythonOwned {
   ProducerTensor() {
     managed.version = {1, 0};
@@ -29,7 +29,7 @@ struct ProducerTensor final : PythonOwned {
   DLManagedTensorVersioned managed{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   DLManagedTensorVersioned* versioned = nullptr;
   DLManagedTensor* legacy = nullptr;
-  /// For the array interface, which has no struct of its own.
+  /// These are used for the CUDA Array Interface, which has no struct of its own.
   nb::object exporter;
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;
@@ -72,7 +72,7 @@ DLDataType type_of(const std::string& typestr) {
   return {codes.at(kinds.find(typestr[1])), static_cast<std::uint8_t>(8 * (typestr[2] - '0')), 1};
 }
 
-/// NumPy's would pass through DLPack without its mask.
+/// Detects a NumPy masked array, which would lose its mask through DLPack.
 bool is_masked_array(nb::handle source) {
   return nb::hasattr(source, "filled") && nb::hasattr(source, "mask");
 }

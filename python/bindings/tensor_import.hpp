@@ -1,14 +1,14 @@
-/// Other runtimes' tensors as columns.
+/// This header imports tensors as columns, through DLPack or the CUDA Array Interface.
 #pragma once
 
 #include "arguments.hpp"
 
 namespace nock::python {
 
-/// An object with DLPack or the CUDA Array Interface, or a tuple of one and its mask.
+/// Returns whether `source` has DLPack or the CUDA Array Interface, or is a (tensor, mask) tuple.
 bool is_tensor(nb::handle source);
 
-/// The tensors of one call, which share a stream.
+/// Imports the tensors of one call, all on the same stream.
 class TensorImport {
  public:
   explicit TensorImport(StreamRef stream) : stream_(std::move(stream)) {}
@@ -26,7 +26,7 @@ class TensorImport {
   StreamRef stream_for(Device device);
 
   StreamRef stream_;
-  /// Not nock's shared streams, which a producer's stall would hold up.
+  /// This stream is private, since a stalled producer would hold up nock's common streams.
   std::optional<Stream> own_;
 };
 

@@ -1,4 +1,4 @@
-"""The `nock` command."""
+"""This is the entry point of the `nock` command. Its subcommands are in `nock._cli`."""
 
 import argparse
 import io
@@ -21,12 +21,14 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that escapes control characters in its error messages."""
+
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))
 
 
 def discard_stdout() -> None:
-    """Python flushes once more at exit, and would complain again."""
+    """Point stdout at /dev/null, or Python's last flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

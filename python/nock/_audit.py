@@ -1,4 +1,4 @@
-"""`nock.audit`."""
+"""`nock.audit` records the CUDA copies and host waits of every runtime in the process."""
 
 import contextlib
 import ctypes
@@ -11,15 +11,17 @@ from nock._errors import InvalidArgument
 
 
 class Copy(NamedTuple):
+    """One copy that an audit saw."""
+
     source: str
-    """'pageable', 'pinned', 'device' or 'managed', as is the target."""
+    """The source and the target are each 'pageable', 'pinned', 'device' or 'managed'."""
     target: str
     nbytes: int
     blocks: bool
 
 
 def _load_cupti_from_pip() -> None:
-    """PyTorch uses that copy, so it is the one to share."""
+    """Load pip's CUPTI if there is one, since PyTorch uses it and there must be only one."""
     if "libcupti" in Path("/proc/self/maps").read_text(errors="replace"):
         return
     for folder in sys.path:
@@ -40,7 +42,7 @@ class audit:  # noqa: N801
         self._report: _core.AuditReport | None = None
 
     def __enter__(self) -> "audit":
-        _core.Device("cuda")  # Says why, if there is no GPU.
+        _core.Device("cuda")  # This raises the reason if there is no GPU.
         _load_cupti_from_pip()
         self._recording, self._report = _core.Recording(), None
         return self

@@ -1,3 +1,5 @@
+# This stub declares the types of the extension module, which python/bindings implements.
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 

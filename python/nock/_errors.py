@@ -1,4 +1,4 @@
-"""nock's exceptions. Each also derives from the built-in that fits it."""
+"""This module defines nock's exceptions. Each also derives from the built-in that fits it."""
 
 
 class Error(Exception):
@@ -29,7 +29,7 @@ class CopyRequired(Error, ValueError, BufferError):
     """The call needs a copy, and was not allowed one."""
 
     reason: str = ""
-    """What the receipt would have said."""
+    """The reason that the copy's receipt would have given."""
 
 
 class Leased(Error, BufferError):

@@ -1,4 +1,4 @@
-"""Kills a child process together with its descendants."""
+"""This module kills a child process together with its descendants."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def kill_tree(process: "subprocess.Popen[bytes]") -> None:
-    """The program is a descendant of the tool, and would outlive it."""
+    """Kill the process if it still runs, and its descendants, which would otherwise outlive it."""
 
     def kill(pid: int) -> None:
         with contextlib.suppress(OSError):

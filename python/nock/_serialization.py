@@ -1,6 +1,7 @@
-"""A batch as bytes, for a pickle or for a crossing that memory cannot make.
+"""This module turns a batch into bytes and back, for pickles and for memory without IPC.
 
-A header, the device's name, the reason for the copy, and then an Arrow IPC stream of one batch.
+The bytes are a header, the device's name, the reason for the copy, and then an Arrow IPC stream of
+one batch.
 """
 
 import re
@@ -12,7 +13,7 @@ from nock._errors import DeviceUnavailable, InvalidArgument, InvalidArray, Unsup
 
 MAGIC = b"nock-cpy"
 VERSION = 1
-# The magic, the version, and the sizes of the three parts.
+# The header holds the magic, the version, and the sizes of the three parts.
 HEADER = struct.Struct("<8sIIIQ")
 
 
@@ -25,7 +26,7 @@ def serialize(on_host: Batch, device: str, why: str) -> bytes:
         with pa.ipc.new_stream(stream, batch.schema) as writer:
             writer.write_batch(batch)
         parts = [device.encode(), why.encode(), stream.getvalue()]
-        # It writes some types that it cannot read, and now the data still exists.
+        # PyArrow writes some types that it cannot read. Fail now, while the data still exists.
         pa.ipc.open_stream(parts[-1]).read_next_batch()
     except (pa.ArrowException, OSError) as error:
         raise Unsupported(f"Arrow IPC cannot carry this batch: {error}") from error
@@ -33,11 +34,14 @@ def serialize(on_host: Batch, device: str, why: str) -> bytes:
 
 
 def copy_to_device_or_cpu(batch: object, device: str) -> tuple[Batch, list[str]]:
-    """On that device, or any of its kind, or else the CPU; and why not on the first."""
+    """Copy the batch to `device`, or else to any device of its kind, or else to the CPU.
+
+    The list holds the reason why `device` could not be used, if it could not.
+    """
     errors: list[str] = []
     for name in dict.fromkeys([device, device.partition(":")[0]]):
         try:
-            # The bytes stay the caller's, and may change.
+            # The caller owns the bytes and may change them, so they are always copied.
             return _core.batch(batch, name, copy=True, validate="full"), errors[:1]
         except (DeviceUnavailable, InvalidArgument) as error:
             errors.append(message_of(error))
@@ -45,7 +49,7 @@ def copy_to_device_or_cpu(batch: object, device: str) -> tuple[Batch, list[str]]
 
 
 def message_of(error: Exception) -> str:
-    """Without nock's source line."""
+    """Return the error's message without the source location that nock appends."""
     return re.sub(r" \[\S+:\d+\]$", "", str(error))
 
 

@@ -1,4 +1,4 @@
-"""Batches between processes: shared where the device allows it, and else copied."""
+"""This module passes batches between processes, in place if the device allows, or else by copy."""
 
 import copyreg
 from collections.abc import Callable
@@ -48,12 +48,12 @@ class Share:
 
     @property
     def descriptor(self) -> bytes:
-        """For `open_shared`, by any channel."""
+        """The bytes to pass to `open_shared`. They may travel by any channel."""
         return self._require_open()[1]
 
     @property
     def batch(self) -> Batch:
-        """What importers see. Sharing it again needs no copy."""
+        """The batch as importers see it. Sharing it again needs no copy."""
         return self._require_open()[0]
 
     @property
@@ -86,7 +86,7 @@ def open_shared(descriptor: bytes, *, timeout: float | None = None) -> Batch:
     return _core.open_shared(bytes(view), timeout)
 
 
-# Pickles name it so.
+# Pickles record this function under its public name.
 open_shared.__module__ = "nock"
 
 
@@ -101,7 +101,7 @@ def _pickle_batch(batch: Batch) -> _Reduced:
 
 
 def _only_column(batch: Batch) -> Column:
-    """Pickles name it, so it stays here for good."""
+    """Unpickle a column. Stored pickles name this function, so it must never move."""
     return _core.only_column(batch)
 
 
@@ -110,6 +110,7 @@ def _pickle_column(column: Column) -> _Reduced:
 
 
 def _send_batch(batch: Batch) -> _Reduced:
+    """Reduce a batch for `multiprocessing`, which shares its memory instead of copying it."""
     share = Share(batch)
     if share._memory:
         share._memory.keep_until_opened()
@@ -117,7 +118,7 @@ def _send_batch(batch: Batch) -> _Reduced:
 
 
 class _Unreceived:
-    """Stands for a batch that could not be opened, and raises the reason at any use."""
+    """A placeholder for a batch that could not be opened. Any use of it raises the reason."""
 
     def __init__(self, error: Error) -> None:
         self._error = error
@@ -137,7 +138,10 @@ class _Unreceived:
 
 
 def _receive_batch(descriptor: bytes) -> Batch | _Unreceived:
-    """An error while unpickling would lose a pool's task or result, and leave it waiting."""
+    """Open a batch that `multiprocessing` sent.
+
+    This never raises, since a pool would lose the task or result and wait for it forever.
+    """
     try:
         return open_shared(descriptor)
     except Error as error:

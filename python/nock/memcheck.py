@@ -1,4 +1,4 @@
-"""Checked mode: overruns, uses after free and writes to shared batches, named where they happened.
+"""Checked mode finds overruns, uses after free and writes to shared batches, and says where.
 
 `NOCK_MEMCHECK` or `set_mode` turns it on for nock's own memory. `plug_into_torch` and
 `plug_into_cupy` extend it to those libraries' tensors.
@@ -44,6 +44,6 @@ def plug_into_cupy(mode: _Mode | None = None) -> None:
 
 
 def _turn_on(chosen: _Mode | None) -> None:
-    _core.Device("cuda")  # Says why, if there is no GPU.
+    _core.Device("cuda")  # This raises the reason if there is no GPU.
     if chosen is not None or mode() == "off":
         set_mode(chosen or "guard")

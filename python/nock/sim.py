@@ -1,4 +1,4 @@
-"""Controls for the simulated devices "sim:0" and "sim:1", for tests that have no GPU.
+"""This module controls the simulated devices "sim:0" and "sim:1", for tests that have no GPU.
 
 Their pointers cannot be read by the host, their streams are real threads, and "sim_host" is their
 pinned memory.
@@ -22,10 +22,10 @@ def lose(device: Device | str = "sim") -> None:
 
 
 def isolate(device: Device | str = "sim") -> None:
-    """Make copies between it and the other device go through the host."""
+    """Make copies between this device and the other device go through the host."""
     _core.sim_isolate(device)
 
 
 def repair(device: Device | str = "sim") -> bool:
-    """Undo the three above. Return whether a planned failure had not yet happened."""
+    """Undo `fail_call`, `lose` and `isolate`. Return whether a planned failure was pending."""
     return _core.sim_repair(device)

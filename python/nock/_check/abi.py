@@ -1,4 +1,4 @@
-"""Arrow's C structs through ctypes, and the ways that `nock check` passes them around."""
+"""This module declares Arrow's C structs in ctypes, and copies, moves and releases them."""
 
 import ctypes as c
 from collections.abc import Callable
@@ -46,7 +46,7 @@ Array._fields_ = [
 
 
 class DeviceArray(Array):
-    """As in C, its address is also that of its array."""
+    """An ArrowDeviceArray. It derives from `Array` because the C struct starts with one."""
 
     capsule_name = b"arrow_device_array"
     _fields_ = (
@@ -86,12 +86,12 @@ _kept: list[object] = []
 
 
 def keep_alive(value: object) -> None:
-    """Foreign code may hold an address for as long as the case's process lives."""
+    """Keep `value` until the case's process ends, since foreign code may hold its address."""
     _kept.append(value)
 
 
 def from_capsule(capsule: object, kind: type[Struct]) -> Struct:
-    """Raises ValueError for anything but a capsule of that name."""
+    """Return the struct in a capsule. Raise ValueError unless the capsule has the right name."""
     struct: Any = kind.from_address(_capsule_pointer(capsule, kind.capsule_name))
     struct.capsule = capsule
     typed: Struct = struct
@@ -99,7 +99,7 @@ def from_capsule(capsule: object, kind: type[Struct]) -> Struct:
 
 
 def poisoned(kind: type[Struct]) -> Struct:
-    """Room for a producer to fill, in which a field that it forgets will show."""
+    """Return a struct filled with a pattern, so that a field that a producer forgets will show."""
     struct = kind()
     c.memset(c.addressof(struct), POISON, c.sizeof(struct))
     keep_alive(struct)
@@ -107,10 +107,10 @@ def poisoned(kind: type[Struct]) -> Struct:
 
 
 def poison_heap(kind: type[c.Structure]) -> None:
-    """A producer that allocates such a struct next is likely to get poisoned memory."""
+    """Poison free blocks of this struct's size, which a producer's next malloc is likely to get."""
     libc, size = c.CDLL(None), c.sizeof(kind)
     libc.malloc.restype = c.c_void_p
-    # More than glibc keeps in the cache that it hands out as it was left.
+    # These blocks more than fill glibc's thread cache, whose blocks are reused unchanged.
     blocks = [c.c_void_p(libc.malloc(c.c_size_t(size))) for _ in range(16)]
     for block in blocks:
         c.memset(block, POISON, size)
@@ -134,7 +134,7 @@ def release(struct: Struct) -> None:
 
 
 def as_device_array(array: Array) -> DeviceArray:
-    """A copy, which has the CPU's device fields if `array` has none."""
+    """Copy `array` into a device array. A plain array gets the CPU's device fields."""
     copy = DeviceArray(device_id=-1, device_type=CPU)
     c.memmove(c.addressof(copy), c.addressof(array), c.sizeof(array))
     keep_alive(copy)
@@ -142,7 +142,7 @@ def as_device_array(array: Array) -> DeviceArray:
 
 
 def callback(function: Callable[[int], None]) -> int | None:
-    """The address of a release callback that runs `function`."""
+    """Return the address of a release callback that runs `function`."""
     pointer = Release(function)
     keep_alive(pointer)
     return c.cast(pointer, c.c_void_p).value
@@ -153,7 +153,7 @@ def _marks_released(kind: type[Schema | Array]) -> int | None:
 
 
 class BorrowedArray:
-    """Lets nock import an array without owning it."""
+    """A producer that lets nock import an array without ever releasing the original."""
 
     def __init__(self, schema: Schema, array: Array) -> None:
         self.schema = copy_of(schema)

@@ -1,4 +1,4 @@
-"""The rules for what a producer's array says and holds."""
+"""These rules check the structure, device, contents and event of a producer's array."""
 
 import itertools
 
@@ -12,7 +12,7 @@ NULLABLE, KNOWN_FLAGS = 2, 7
 
 
 def structure_error(root: Node) -> str | None:
-    # On a device that it does not know, nock judges the structs and leaves the pointers alone.
+    # On an unknown device, nock validates the structs but does not follow buffer pointers.
     borrowed = abi.BorrowedArray(root.schema, root.array)
     borrowed.array.device_type, borrowed.array.device_id, borrowed.array.sync_event = (
         abi.EXT_DEV,

@@ -1,4 +1,4 @@
-"""Runs one case of `nock check` in a process of its own, so that a crash or a hang is a finding."""
+"""This module runs one case in a forked process, so that a crash or a hang becomes a finding."""
 
 import contextlib
 import ctypes
@@ -43,11 +43,11 @@ class Skip(Exception):
 
 
 class Violation(Exception):
-    """A breach of the specification after which the case cannot go on."""
+    """The target broke the specification in a way that ends the case."""
 
 
 class Journal:
-    """What a case has seen so far. Each entry is written at once, to outlast a crash."""
+    """The record of a running case. Each entry is written at once, so that it survives a crash."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -56,13 +56,14 @@ class Journal:
         os.write(self._descriptor, json.dumps(entry).encode() + b"\n")
 
     def begin_step(self, step: str, level: Level = "specification") -> None:
-        """Names the step, and the level, at which a crash or a hang would now be reported."""
+        """Name the step, and the level, under which a crash or a hang is reported from now on."""
         self._write("step", level, step)
 
     def violation(self, message: str) -> None:
         self._write("finding", "specification", message)
 
     def peers_need(self, message: str) -> None:
+        """Report something that the specification allows but known libraries cannot handle."""
         self._write("finding", "peers", message)
 
     def note(self, detail: str, status: Status = "passed") -> None:
@@ -80,7 +81,7 @@ def describe_error(error: BaseException) -> str:
 
 
 class ForkedChild:
-    """A child, with as much of Popen's interface as `end_tree` uses."""
+    """A forked process, with as much of Popen's interface as `kill_tree` uses."""
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
@@ -93,7 +94,7 @@ class ForkedChild:
         return self.returncode
 
     def finish(self, timeout: float) -> int | None:
-        """The exit status, or None if it had to be ended."""
+        """Wait, and return the exit status. On a timeout, kill the process and return None."""
         deadline = time.monotonic() + timeout
         try:
             while self.poll() is None and time.monotonic() < deadline:
@@ -110,7 +111,8 @@ def run_in_child(case: Case, journal: Journal, output: IO[bytes]) -> NoReturn:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        gc.freeze()  # A collection would otherwise touch, and so copy, all of the parent's objects.
+        # The garbage collector would otherwise touch, and so copy, all of the parent's objects.
+        gc.freeze()
         # glibc then fills what it allocates and frees, so that stale memory does not look right.
         with contextlib.suppress(AttributeError):
             ctypes.CDLL(None).mallopt(M_PERTURB, 0x5A)
@@ -142,7 +144,7 @@ def describe_exit(status: int | None, timeout: float) -> str:
 
 
 def run_case(name: str, case: Case, timeout: float) -> Outcome:
-    """The caller must not have started a device, which a forked child could not use."""
+    """Run a case in a child. The caller must not have started a device, which a fork breaks."""
     with tempfile.TemporaryFile() as entries, tempfile.TemporaryFile() as output:
         sys.stdout.flush()
         sys.stderr.flush()

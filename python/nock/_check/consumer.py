@@ -1,4 +1,4 @@
-"""The cases for a consumer. nock makes each input, and its ledger counts the releases."""
+"""These cases test a consumer. nock makes each input, and counts how often it is released."""
 
 import ctypes as c
 import dataclasses
@@ -23,7 +23,7 @@ RELEASE_GRACE_SECONDS = 1.0
 
 @dataclasses.dataclass(frozen=True)
 class InputSpec:
-    """How a consumer is fed."""
+    """The device that a consumer's input is on, and whether the input is a stream."""
 
     device: str
     stream: bool
@@ -35,14 +35,14 @@ class InputSpec:
 
 
 def overwrite_free_memory(device: str, size: int) -> None:
-    """So that neither a released input nor an unfinished copy holds the right bytes by luck."""
+    """Zero free memory, so that a released or unfinished input cannot look right by luck."""
     gc.collect()
     nock.trim()
     nock.column(pa.array(bytes(max(1, size)), pa.uint8()), device, copy=True).synchronize()
 
 
 def late_upload(sample: Any, name: str) -> nock.Batch:
-    """A batch whose copy is held up, over memory that holds other bytes meanwhile."""
+    """Return a batch whose upload is stalled. Until it runs, the memory holds other bytes."""
     target_device = nock.Device(name)
     device = open_device(target_device.type, target_device.id)
     assert isinstance(device, Sim | Cuda)
@@ -82,15 +82,15 @@ def call_symbol(function: Callable[..., int], batch: nock.Batch, spec: InputSpec
 
 
 def attempt(call: Callable[..., object], *arguments: object) -> tuple[object, str | None]:
-    """The result, or why the consumer refused."""
+    """Return the call's result and None, or None and the reason why the consumer refused."""
     try:
         return call(*arguments), None
-    except BaseException as error:  # A Rust panic is no Exception.
+    except BaseException as error:  # A Rust panic does not derive from Exception.
         return None, describe_error(error)
 
 
 def values_of(result: object) -> Any:
-    """The one column of a batch, or a column by itself."""
+    """Return the consumer's result as one PyArrow array, whether it is a batch or a column."""
     column = pa.array(nock.column(result, "cpu", validate="full"))
     if pa.types.is_struct(column.type) and [field.name for field in column.type] == [COLUMN]:
         return column.flatten()[0]
@@ -98,7 +98,7 @@ def values_of(result: object) -> Any:
 
 
 def difference(actual: Any, expected: Any) -> str | None:
-    """A consumer may change the layout, but not the values."""
+    """Describe the first difference in values, if any. A consumer may change the layout."""
     if len(actual) != len(expected):
         return f"it returned {len(actual)} rows for {len(expected)}"
     pairs = zip(actual.to_pylist(), expected.to_pylist(), strict=True)
@@ -143,7 +143,7 @@ def run_consumer(
     if variant == "late":
         batch = late_upload(sample, spec.device)
     else:
-        # A copy, so that the memory goes when the consumer releases it.
+        # The input is a copy, so that its memory is freed when the consumer releases it.
         batch = nock.batch(sample, spec.device, copy=True).slice(*SLICES[variant])
         batch.synchronize()
     journal.begin_step("calling the consumer")

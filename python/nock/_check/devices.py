@@ -1,4 +1,4 @@
-"""Reads, waits and stalls on the host, the simulator and CUDA, without trusting a pointer."""
+"""This module reads, waits and stalls on the CPU, `sim` and CUDA, without trusting any pointer."""
 
 import contextlib
 import ctypes as c
@@ -26,7 +26,7 @@ def _probe_pipe() -> tuple[int, int]:
 
 
 def host_can_read(address: int) -> bool:
-    """The kernel tries the read, and fails where this process would crash."""
+    """Test an address through a system call, which fails where a direct read would crash."""
     reader, writer = _probe_pipe()
     try:
         os.write(writer, (c.c_char * 1).from_address(address))
@@ -36,7 +36,7 @@ def host_can_read(address: int) -> bool:
 
 
 class Host:
-    """The CPU. A device adds a stream, which waits for nothing but what it is told to."""
+    """Access to the CPU's memory. Each subclass adds a device and a non-blocking stream on it."""
 
     def wait_for_event(self, sync_event: int) -> None:
         raise Unreadable("an array on the CPU has an event")
@@ -110,7 +110,7 @@ class Cuda(Host):
         self._call("cuStreamCreate", c.byref(self.stream), CU_STREAM_NON_BLOCKING)
 
     def _call(self, function: str, *arguments: object) -> None:
-        """Leaves the target's current context as it was."""
+        """Call the driver in this GPU's context, and then restore the target's current context."""
         self.driver.cuCtxPushCurrent_v2(self.context)
         code = self.driver[function](*arguments)
         self.driver.cuCtxPopCurrent_v2(c.byref(c.c_void_p()))
@@ -146,7 +146,7 @@ class Cuda(Host):
 
 
 def open_device(device_type: int, device_id: int) -> Host:
-    """Each call makes a new stream."""
+    """Return access to an Arrow device. Each call makes a new stream."""
     if device_type == abi.CPU:
         return Host()
     if device_type in (abi.CUDA, abi.CUDA_HOST, abi.CUDA_MANAGED):

@@ -1,4 +1,4 @@
-"""One sample column of each Arrow layout, to feed to a consumer."""
+"""This module builds one sample column of each Arrow layout, as input for a consumer."""
 
 import datetime
 import decimal
@@ -13,7 +13,7 @@ COLUMN = "column"
 
 
 def repeated(values: Sequence[object], kind: Any) -> Any:
-    """With a null in a period that does not divide a byte, so that a lost offset shows."""
+    """Repeat the values and a null. The period does not divide 8, so an ignored offset shows."""
     cycle = [*values, None]
     return pa.array([cycle[row % len(cycle)] for row in range(ROWS)], kind)
 

@@ -1,4 +1,4 @@
-"""The rules for moving and releasing what a producer hands out."""
+"""These rules check that a producer's structs can be moved, and are released exactly once."""
 
 import contextlib
 import ctypes as c
@@ -15,7 +15,7 @@ from nock._check.tree import Node, first_change
 
 
 class MovedStruct:
-    """A struct at a new address. Its old place is poisoned, as a consumer may reuse it."""
+    """A struct moved to a new address. The old address is poisoned, as a consumer may reuse it."""
 
     def __init__(self, struct: Any, name: str) -> None:
         self.name = name
@@ -39,7 +39,10 @@ class MovedStruct:
 
 
 def count_releases(struct: abi.Schema | abi.Array) -> list[bool]:
-    """The list gains an entry each time that the callback runs: whether it marked the struct."""
+    """Wrap the release callback, and return a list that gains an entry on each call.
+
+    The entry says whether the callback marked the struct as released.
+    """
     calls: list[bool] = []
     original = struct.release
 
@@ -57,9 +60,9 @@ def count_releases(struct: abi.Schema | abi.Array) -> list[bool]:
 def unchanged(
     nodes: Sequence[Node], root: abi.Array, what: str, journal: Journal
 ) -> Iterator[None]:
-    """The nodes' buffers must outlast `what`, which the body does."""
+    """Check that the `with` block leaves the nodes' buffers intact. `what` describes the block."""
     device = device_of(root)
-    device.wait_for_everything()  # Late writes are the business of another rule.
+    device.wait_for_everything()  # The `event` rule reports late writes.
     before = [node.checksums(device) for node in nodes]
     yield
     gc.collect()
@@ -104,7 +107,7 @@ def children(root: Node, journal: Journal) -> None:
     if not root.array.n_children:
         raise Skip("the array has no children")
     readable = is_readable(root)
-    # Every other child stays, so that the parent meets both kinds.
+    # Only every second child is moved, so that the parent has both moved and live children.
     taken = root.children()[::2]
     moved = [Node(node.schema, abi.move(node.array), node.path) for node in taken]
     with contextlib.ExitStack() as stack:

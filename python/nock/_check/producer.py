@@ -1,4 +1,4 @@
-"""The cases for a producer: each rule, for each of its capsule methods."""
+"""These cases test a producer. There is one for each rule and each of its capsule methods."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -66,7 +66,7 @@ def applies(rule: str, method: str, target: Target) -> bool:
 
 
 def find_methods(target: Target, stream: bool, journal: Journal) -> None:
-    """Notes the methods to check, with spaces between them."""
+    """Write the names of the target's capsule methods to the journal, separated by spaces."""
     function = target.load(journal)
     if target.is_native:
         journal.note("device_stream" if stream else "device_array")

@@ -1,4 +1,4 @@
-"""The rules for a producer's stream as a whole."""
+"""These rules check how a producer's stream ends, fails and is released."""
 
 import contextlib
 import errno
@@ -34,7 +34,7 @@ def check_error(error: StreamError, journal: Journal) -> None:
 
 
 def read_to_end(reader: StreamReader, schema: abi.Schema, journal: Journal) -> abi.Array | None:
-    """Returns the first chunk, unreleased."""
+    """Read the whole stream, and return its first chunk without releasing it."""
     first = None
     with contextlib.ExitStack() as watch:
         try:
@@ -63,7 +63,7 @@ def check_device(chunk: abi.Array, reader: StreamReader, journal: Journal) -> No
 
 
 def end(producer: Producer, journal: Journal) -> None:
-    """A stream is moved, read to its end or its error, and released before its results."""
+    """Move the stream, read it to its end or its error, and release it before its results."""
     stream = MovedStruct(producer.export()[0], "the stream")
     reader = StreamReader(stream.struct, journal)
     try:
@@ -84,7 +84,10 @@ def end(producer: Producer, journal: Journal) -> None:
 
 
 def repeat(producer: Producer, journal: Journal) -> None:
-    """The specification leaves this open, but a consumer that asks again must not get data."""
+    """Check that a stream that has ended or failed says the same when it is asked again.
+
+    The specification leaves this open, but consumers rely on it.
+    """
     try:
         reader = StreamReader(producer.export()[0], journal)
         while (chunk := reader.next()) is not None:

@@ -1,4 +1,4 @@
-"""Finds the function that `nock check` was given, and takes Arrow structs from a producer."""
+"""This module loads the function that `nock check` was given, and gets Arrow structs from it."""
 
 import ctypes as c
 import dataclasses
@@ -28,6 +28,8 @@ def protocol_name(method: str) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Target:
+    """A function in a Python module, or a symbol in a shared library."""
+
     location: str
     name: str
 
@@ -36,7 +38,7 @@ class Target:
         return re.search(r"\.so(\.\d+)*$", self.location) is not None
 
     def load(self, journal: Journal) -> Callable[..., Any]:
-        """Only a case's process may call this, since an import can start a device."""
+        """Return the function. Call this only in a case's process: an import can start a device."""
         journal.begin_step(f"loading {self.location}")
         if self.is_native:
             path = Path(self.location)
@@ -50,7 +52,7 @@ class Target:
 
 
 class Producer:
-    """One of the ways in which a target hands out data."""
+    """A target together with one of its export methods."""
 
     def __init__(self, target: Target, method: str, journal: Journal) -> None:
         self.method = method
@@ -60,7 +62,7 @@ class Producer:
         self.function = target.load(journal)
 
     def export(self) -> list[Any]:
-        """Fresh structs, where the producer put them."""
+        """Call the producer, and return its new structs without moving them."""
         self.journal.begin_step("calling the producer")
         structs = self._call_symbol() if self.is_native else self._call_method()
         for struct in structs:
@@ -98,7 +100,7 @@ class Producer:
             ) from None
 
     def arrays(self, most: int = 16) -> Iterator[tuple[abi.Schema, abi.Array]]:
-        """The array, or a stream's first chunks, each with a schema of its own."""
+        """Yield the array, or a stream's first chunks, each with a schema of its own."""
         if not self.is_stream:
             schema, array = self.export()
             yield schema, array
@@ -111,7 +113,7 @@ class Producer:
             try:
                 schema, chunk = reader.schema(), reader.next()
             except (StreamError, Violation):
-                chunk = None  # The rule for streams judges this.
+                chunk = None  # The `end` rule reports this.
             if chunk is None:
                 if count == 0:
                     raise Skip("the stream gave no array")
@@ -135,7 +137,7 @@ class StreamError(Exception):
 
 
 class StreamReader:
-    """Calls a stream's callbacks."""
+    """A consumer of a raw Arrow stream, which calls its callbacks one by one."""
 
     def __init__(self, stream: abi.Stream | abi.DeviceStream, journal: Journal) -> None:
         for name in abi.STREAM_CALLBACKS:

@@ -1,4 +1,4 @@
-"""Walks raw Arrow structs whose structure is sound, and sizes their buffers."""
+"""This module walks raw Arrow structs whose structure is valid, and sizes their buffers."""
 
 import dataclasses
 import hashlib
@@ -20,6 +20,8 @@ MAX_BYTES_READ = 64 << 20
 
 @dataclasses.dataclass
 class Node:
+    """One array of the tree, with its schema and a path for messages."""
+
     schema: Schema
     array: Array
     path: str = "the root"
@@ -55,7 +57,7 @@ class Node:
         return nodes
 
     def nested(self) -> list["Node"]:
-        """The children and the dictionary."""
+        """Return the children, and the dictionary if there is one."""
         if not self.array.dictionary:
             return self.children()
         schema, array = self.schema.dictionary.contents, self.array.dictionary.contents
@@ -92,14 +94,14 @@ class Node:
         return [validity, bitmap if form == "b" else rows * width]
 
     def buffers(self, device: Host) -> Iterator[tuple[str, int, int]]:
-        """The name, address and size of each buffer that has bytes, in the whole tree."""
+        """Yield the name, address and size of each non-empty buffer in the whole tree."""
         for node in self.walk():
             for index, size in enumerate(node.buffer_sizes(device) if node.array.length else []):
                 if size:
                     yield f"buffer {index} of {node.path}", node.array.buffers[index] or 0, size
 
     def checksums(self, device: Host) -> list[tuple[str, bytes]]:
-        """A long buffer is read at its end, which is written last."""
+        """Hash each buffer. Only the end of a long buffer is read, since that is written last."""
         contents = []
         for name, address, size in self.buffers(device):
             skipped = max(0, size - MAX_BYTES_READ)

@@ -1,1 +1,1 @@
-"""The subcommands of `nock`, one in each module. `nock.__main__` lists them."""
+"""This package holds the subcommands of `nock`, which `nock.__main__` lists."""

@@ -1,4 +1,4 @@
-"""`nock bench`."""
+"""`nock bench` times three ways to pass a batch on the GPU to PyTorch or CuPy."""
 
 import argparse
 import dataclasses
@@ -27,7 +27,7 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
 
 @dataclasses.dataclass
 class Runtime:
-    """The consumer. Each of its calls queues work on its current stream."""
+    """The library that consumes the batch. Each call queues work on its current stream."""
 
     name: str
     from_dlpack: Callable[[Any], Any]
@@ -53,7 +53,7 @@ def find_runtime() -> Runtime:
         cupy, numpy = map(importlib.import_module, ["cupy", "numpy"])
 
         def copy(array: Any) -> Any:
-            """CuPy's own copy is a kernel, which an audit cannot see."""
+            """Copy with memcpy, because CuPy's own copy is a kernel, which an audit cannot see."""
             out = cupy.empty_like(array)
             out.data.copy_from_device_async(array.data, array.nbytes)
             return out
@@ -71,7 +71,7 @@ def find_runtime() -> Runtime:
 
 
 def numeric_batch(file: str | None, rows: int) -> nock.Batch:
-    """On the CPU, without nulls, so that every way can pass them as they are."""
+    """Return numeric columns on the CPU without nulls, so that none needs converting."""
     import pyarrow as pa
 
     if file is None:

@@ -1,4 +1,4 @@
-"""`nock check`: test somebody else's Arrow producer or consumer, and report what it breaks."""
+"""`nock check` tests another library's Arrow producer or consumer, and reports what it breaks."""
 
 import argparse
 import collections
@@ -67,10 +67,10 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
 
 
 def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case]]:
-    """Tries the target once, and returns how that went and the cases for it."""
+    """Try the target once, and return that outcome and the cases that apply to the target."""
     target = options.target
     if options.consumer:
-        from nock._check import consumer  # It imports PyArrow, which a producer may not want.
+        from nock._check import consumer  # This imports PyArrow, which a producer may not want.
 
         spec = consumer.InputSpec(options.device or "cpu", options.stream)
         find = functools.partial(consumer.find_consumer, target, spec)

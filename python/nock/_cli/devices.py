@@ -1,4 +1,4 @@
-"""`nock devices`."""
+"""`nock devices` lists the devices that nock can use, and why any backend is unavailable."""
 
 import argparse
 from typing import Any

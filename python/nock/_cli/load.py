@@ -1,4 +1,4 @@
-"""`nock load`."""
+"""`nock load` streams files to a device, and reports the schema, the rate and the receipt."""
 
 import argparse
 import collections

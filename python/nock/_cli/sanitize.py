@@ -1,4 +1,4 @@
-"""`nock sanitize`: run a program under compute-sanitizer, and say briefly what it found."""
+"""`nock sanitize` runs a program under compute-sanitizer, and summarises what it found."""
 
 import argparse
 import ctypes
@@ -43,7 +43,7 @@ class Run:
     findings: list[Finding] = dataclasses.field(default_factory=list)
     not_listed: int = 0
     problem: str | None = None
-    """Why the tool's verdict cannot be trusted."""
+    """The reason why the tool's result cannot be trusted, if there is one."""
     exit_status: int | None = None
 
 
@@ -68,7 +68,7 @@ def find_sanitizer() -> str | None:
 
 @functools.cache
 def missing_gpu() -> str | None:
-    """A program that finds no GPU runs no kernel, which the tool calls clean."""
+    """Return why CUDA cannot start, if so. The tool calls a run without any kernel clean."""
     try:
         code = ctypes.CDLL("libcuda.so.1").cuInit(0)
     except OSError:
@@ -102,7 +102,7 @@ def run_tool(tool: str, command: Sequence[str], log: Path, options: argparse.Nam
 
 
 def input_rewinder() -> Callable[[], object]:
-    """Each run is to read the same standard input, which only a file allows."""
+    """Return a function that rewinds stdin for the next tool, which works only for a file."""
     try:
         return functools.partial(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)
     except OSError:
@@ -136,7 +136,7 @@ def sanitize(options: argparse.Namespace) -> int:
             logs = options.logs or Path(scratch)
             logs.mkdir(parents=True, exist_ok=True)
             if options.json and not to_stdout:
-                options.json.write_text("")  # A bad path should not wait for the tools.
+                options.json.write_text("")  # A bad path then fails before the tools run.
             rewind_input = input_rewinder()
             for tool in dict.fromkeys(options.tool or TOOLS):
                 rewind_input()

@@ -1,4 +1,4 @@
-"""Reading compute-sanitizer's report."""
+"""This module parses compute-sanitizer's report, and merges repeated findings."""
 
 import dataclasses
 import re
@@ -16,15 +16,15 @@ THREAD = re.compile(r"[Tt]hread \((\d+), ?(\d+), ?(\d+)\)")
 BLOCK = re.compile(r"block \((\d+), ?(\d+), ?(\d+)\)")
 ADDRESS = re.compile(r"(?:Address|[Aa]ccess (?:to|at)|bytes at|__shared__) (0x[0-9a-f]+)")
 FAILED_CALL = re.compile(r"Program hit \w+ \(error (?P<code>\d+)\).* to (?P<call>\w+)")
-# After one of these, every call fails and nothing can be freed.
+# After one of these CUDA errors, every call fails and nothing can be freed.
 STICKY_CODES = {"700", "702", "710", "714", "715", "716", "717", "718", "719"}
 SUMMARY = re.compile(r"(?:ERROR|RACECHECK) SUMMARY: ([\d,]+) (?:error|hazard)")
 HAZARDS = re.compile(r"displayed \(([\d,]+) errors?, ([\d,]+) warning")
 NOT_PRINTED = re.compile(r"SUMMARY: ([\d,]+) \w+ (?:were|was) not printed")
 IGNORED_LINE = re.compile(r"COMPUTE-SANITIZER|LEAK SUMMARY|Target application returned an error")
-# The exit status tells of this one.
+# This message is ignored, because the exit status reports the crash.
 CRASH = "Error: process didn't terminate successfully"
-# These speak of the tool or of the process, not of the program's code.
+# These messages are about the tool or the process, not about the program's code.
 TOOL_MESSAGE = re.compile(
     r"(?:Internal Sanitizer Error|Error|Warning|Info): (?!Potential|Race|\(Warp)"
 )
@@ -88,7 +88,7 @@ def parse(log: str) -> Report:
             if folded and (is_repeat or (is_lost and head.startswith("Leaked"))):
                 continue
             finding = read_finding(head, body)
-            # A race has two places, and a fault's distance from its buffer varies by thread.
+            # The detail tells races apart. For other faults it varies by thread, so it is ignored.
             other = finding.detail if "hazard" in head else None
             first = folded.setdefault(
                 (finding.what, finding.kernel, finding.source, other), finding
@@ -107,7 +107,7 @@ def number(text: str) -> int:
 
 
 def entries(log: str) -> Iterator[list[str]]:
-    """Each is a line, and the indented ones after it."""
+    """Yield each entry of the log, which is a line and the indented lines after it."""
     lines: list[str] = []
     for line in log.splitlines():
         text = line.removeprefix(PREFIX)
@@ -156,6 +156,6 @@ def triple(pattern: re.Pattern[str], text: str) -> Triple | None:
 
 
 def first_user_frame(frames: list[str]) -> str | None:
-    """The innermost that is neither CUDA's nor nock's."""
+    """Return the innermost stack frame that belongs to neither CUDA nor nock."""
     library = re.compile(r"^(cuda[A-Z]|nock::(?!test)|libcudart|\[)|libcuda|libnock")
     return next((frame for frame in frames if not library.search(frame)), None)

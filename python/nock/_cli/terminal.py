@@ -1,4 +1,4 @@
-"""What the commands share: their help, their tables and their JSON."""
+"""This module formats the subcommands' help, tables and JSON."""
 
 import argparse
 import json
@@ -31,7 +31,7 @@ def print_json(**result: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cells stay text, whatever a file has called its columns. Numbers go to the right."""
+    """Print a table with numbers aligned right. Text is never interpreted as markup."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -50,13 +50,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_row(*map(cell, row))
     console = Console()
     if not console.is_terminal:
-        console.width = 10_000  # A pipe has no edge to fold at.
-    # Rich would make a closed pipe an exit status of its own.
+        console.width = 10_000  # Lines written to a pipe are not wrapped.
+    # Rich would exit with its own status on a closed pipe, so print() writes the text.
     with console.capture() as captured:
         console.print(table)
     print(captured.get(), end="")
 
 
 def printable(text: str) -> str:
-    """Names from a program stay text, and cannot steer a terminal."""
+    """Escape control characters, so that text from a file or program cannot steer a terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -1,4 +1,8 @@
-"""`nock.load`. PyArrow is imported only when it is called."""
+"""`nock.load` streams a source's batches to a device.
+
+Python decodes the source with PyArrow, and the C++ pipeline re-batches, shuffles and uploads. This
+package's other modules import PyArrow, so they are imported only on first use.
+"""
 
 import atexit
 import contextlib
@@ -19,13 +23,13 @@ if TYPE_CHECKING:
 REMAINDERS = ["keep", "drop", "pad"]
 DEFAULT_ROWS = 65_536
 READ_AHEAD_BYTES = 512 * 2**20
-# A thread that is inside a user's generator cannot be stopped, only left.
+# A thread inside a user's generator cannot be stopped, so nock waits only this long for it.
 CLOSE_SECONDS = 0.5
 EXIT_SECONDS = 5
 
 
 class _Pass:
-    """One reading of the source, by a Python thread for the C++ pipeline."""
+    """One pass over the source. Its Python thread feeds batches to the C++ pipeline."""
 
     running: ClassVar["weakref.WeakSet[_Pass]"] = weakref.WeakSet()
 
@@ -74,7 +78,7 @@ def _stop_passes() -> None:
     for each in passes:
         each.stop()
     deadline = time.monotonic() + EXIT_SECONDS
-    # The thread of an exported pass may be waiting in C++, where it can stay.
+    # The thread of an exported pass may be waiting in C++. Only threads in Python are waited for.
     while time.monotonic() < deadline and any(p.batches and p.batches.gi_running for p in passes):  # type: ignore[attr-defined]
         time.sleep(0.005)
 
@@ -121,7 +125,7 @@ class Loader:
         state = _Pass()
         reader = self._start(state, epoch)
         try:
-            # A batch that has been handed out is the consumer's alone.
+            # No variable holds the batch here, so the consumer alone decides when it is freed.
             yield from iter(reader.next, None)
         except ProducerError:
             if state.error is None:
@@ -135,7 +139,7 @@ class Loader:
 
     @property
     def schema(self) -> Any:
-        """That of the batches, as PyArrow's. Finding it may open the source."""
+        """The PyArrow schema of the batches. Finding it may open the source."""
         import pyarrow as pa
 
         return pa.schema(self)
@@ -242,7 +246,7 @@ def load(
         REMAINDERS.index(remainder),
         bool(shuffle),
         None if isinstance(shuffle, bool) or not shuffle else _int_in_range("shuffle", shuffle, 1),
-        # Ranks agree on the order of the fragments, but each has its own within a window.
+        # All ranks order the fragments alike, but each shuffles its window with its own seed.
         (_int_in_range("the seed", seed, 0) + index * 0x9E3779B97F4A7C15) % 2**64,
         {name: _category_values(name, values) for name, values in (categories or {}).items()},
         shard is not None,

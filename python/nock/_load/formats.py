@@ -1,4 +1,7 @@
-"""One file of Parquet, Arrow IPC or Feather, told by its content. PyArrow decodes it."""
+"""This module recognises Parquet, Arrow IPC and Feather files, and splits them into fragments.
+
+A file's content decides its format, not its name. PyArrow decodes it.
+"""
 
 import abc
 import contextlib
@@ -27,6 +30,7 @@ SAMPLED_ROWS = 256
 
 @contextlib.contextmanager
 def as_file_errors(path: Path | str) -> Iterator[None]:
+    """Turn errors from the system and from PyArrow into a `FileError` that names `path`."""
     try:
         yield
     except (Error, MemoryError):
@@ -38,7 +42,7 @@ def as_file_errors(path: Path | str) -> Iterator[None]:
 
 
 class File(abc.ABC):
-    """It keeps no descriptor open, since a source may have thousands of files."""
+    """A data file. It keeps no descriptor open, since a source may have thousands of files."""
 
     schema: pa.Schema
 
@@ -51,6 +55,7 @@ class File(abc.ABC):
 
 
 def fixed_bytes(kind: pa.DataType) -> int | None:
+    """Return the bytes in one value of this type, or None if that varies."""
     if pa.types.is_fixed_size_list(kind):
         each = fixed_bytes(kind.value_type)
         return each and int(kind.list_size) * each
@@ -63,7 +68,11 @@ def fixed_bytes(kind: pa.DataType) -> int | None:
 def row_size_estimator(
     fields: Iterable[pa.Field], sample: Callable[[list[str]], Batches]
 ) -> Callable[[], int]:
-    """What a row decodes to, which a file's own sizes do not tell. `sample` reads a few rows."""
+    """Return a function that estimates the decoded bytes of one row.
+
+    A file records only encoded sizes, so columns of varying width are measured on the few rows that
+    `sample` reads.
+    """
     widths = {field.name: fixed_bytes(field.type) for field in fields}
     fixed = sum(filter(None, widths.values()))
     others = [name for name, width in widths.items() if width is None]
@@ -81,11 +90,15 @@ def size_if_within(size: int, size_limit: int) -> int | None:
 
 
 def rows_per_read(rows: int, size: int, size_limit: int) -> int:
+    """Return how many rows to decode at a time from a streamed fragment of `size` bytes."""
     return max(1, rows * min(STREAMED_BYTES, size_limit) // max(size, 1))
 
 
 class FooterCache:
-    """The latest Parquet footers. A shuffle has the fragments of every file, and a footer is large."""
+    """The most recently used Parquet footers.
+
+    A shuffle holds the fragments of every file at once, and footers are too large to keep them all.
+    """
 
     def __init__(self) -> None:
         self.of = functools.lru_cache(8)(lambda path: open_parquet(path).metadata)
@@ -142,14 +155,15 @@ class Parquet(File):
 
 
 def validated(batches: Batches) -> Batches:
-    """Unlike Parquet's, this format's reader trusts the offsets in a file."""
+    """Validate each batch, because PyArrow's IPC reader trusts the offsets in a file."""
     for batch in batches:
         batch.validate(full=True)
         yield batch
 
 
 def read_options(schema: pa.Schema, columns: list[str]) -> "pa.ipc.IpcReadOptions":
-    # To PyArrow, no fields means all of them.
+    """Return options that read only `columns`, or only the first column if none is wanted."""
+    # PyArrow would take an empty list to mean all fields.
     fields = [i for i, name in enumerate(schema.names) if name in columns] or [0][: len(schema)]
     return pa.ipc.IpcReadOptions(included_fields=fields)
 
@@ -233,7 +247,10 @@ class FeatherV1(SequentialFile):
 
 
 class CompressedFile(SequentialFile):
-    """These formats need to seek, so each reading unpacks the file to a temporary one."""
+    """A file that was compressed as a whole.
+
+    The formats need to seek, so each read unpacks it to a temporary file.
+    """
 
     def __init__(self, path: Path, codec: str) -> None:
         self.path, self.codec = path, codec
@@ -258,7 +275,7 @@ class CompressedFile(SequentialFile):
 
 
 def load_hint_for_text(head: bytes, path: Path, codec: str | None) -> str | None:
-    """The Python that loads it, if it is text."""
+    """Return a line of Python that loads the file if it is CSV or JSON, or else None."""
     is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
     start = head.decode("utf-16" if is_utf16 else "utf-8-sig", "ignore").lstrip()
     if len(head) <= 6 and b"\n" not in head:
@@ -297,7 +314,7 @@ def open_file(path: Path, footers: FooterCache) -> File:
         raise OSError("it is not a regular file")
     with path.open("rb") as file:
         head = file.read(4096)
-    # A header such as PAR1,PAR2 starts as Parquet does, so text comes first.
+    # A CSV header such as PAR1,PAR2 starts with Parquet's magic, so text is tested first.
     refuse_text(head, path, None)
     codec = next((name for magic, name in CODECS.items() if head.startswith(magic)), None)
     return CompressedFile(path, codec) if codec else open_plain(head, path, footers)

@@ -17,12 +17,16 @@ Batches = Iterable[pa.RecordBatch]
 
 @dataclasses.dataclass(frozen=True)
 class Fragment:
+    """A run of rows. Nothing is read, counted or sized until one of its functions is called."""
+
     read: Callable[[], Batches]
     count: Callable[[], int]
     nbytes: Callable[[], int | None] = lambda: None
-    """About what it decodes to. None: it is read bit by bit, when its turn comes."""
+    """Estimates the decoded size. None means that the fragment is streamed, not decoded ahead."""
 
     def rows(self, start: int, stop: int) -> "Fragment":
+        """Return a fragment with this one's rows from `start` up to `stop`."""
+
         def read() -> Iterator[pa.RecordBatch]:
             seen = 0
             for batch in self.read():
@@ -36,7 +40,7 @@ class Fragment:
 
 
 def shuffled(fragments: Iterable[Fragment], seed: int, epoch: int) -> list[Fragment]:
-    # Of the module's functions, only random() is promised to stay the same between versions.
+    # Python promises a stable sequence across versions for random(), but not for shuffle().
     generator = random.Random(f"{seed} {epoch}")
     return sorted(fragments, key=lambda _: generator.random())
 
@@ -44,7 +48,7 @@ def shuffled(fragments: Iterable[Fragment], seed: int, epoch: int) -> list[Fragm
 def shard_of(
     fragments: Iterable[Fragment], index: int, count: int, remainder: str, rows: int
 ) -> Iterator[Fragment]:
-    """One rank's run of the rows. Padding goes on past the last row to the first."""
+    """Yield the fragments of one rank's contiguous rows. Padding wraps around to the first row."""
     counted = [(fragment, fragment.count()) for fragment in fragments]
     total = sum(size for _, size in counted)
     if remainder == "keep":
@@ -60,8 +64,8 @@ def shard_of(
             at += size
 
 
-# An error is passed on in a list and popped. Left in a variable, it would make a cycle with its own
-# traceback, which would keep the consumer's frames, and their batches, until a collection.
+# An error is returned in a list and popped when it is raised. In a variable, it would form a cycle
+# with its traceback, and keep the consumer's batches alive until Python's garbage collector runs.
 def read_whole(fragment: Fragment) -> tuple[list[pa.RecordBatch], list[Exception]]:
     batches: list[pa.RecordBatch] = []
     try:
@@ -72,7 +76,7 @@ def read_whole(fragment: Fragment) -> tuple[list[pa.RecordBatch], list[Exception
 
 
 def with_sizes(fragments: Iterable[Fragment]) -> Iterator[tuple[Fragment, int | None]]:
-    """An error in finding a fragment waits for its turn, behind the fragments before it."""
+    """Pair each fragment with its size. A listing error becomes a last fragment that raises it."""
     errors = []
     try:
         yield from ((fragment, fragment.nbytes()) for fragment in fragments)
@@ -89,11 +93,11 @@ def with_sizes(fragments: Iterable[Fragment]) -> Iterator[tuple[Fragment, int | 
 def read_ahead(
     fragments: Iterable[Fragment], budget: int, stopped: "Future[Any]"
 ) -> Generator[pa.RecordBatch, None, None]:
-    """The fragments' batches in order, with about `budget` bytes being decoded by other threads."""
+    """Yield the fragments' batches in order, while threads decode about `budget` bytes ahead."""
     threads = pa.cpu_count()
     waiting = with_sizes(fragments)
     started: collections.deque[tuple[Fragment, int, Future[Any] | None]] = collections.deque()
-    # How far the sizes of the fragments so far fell short.
+    # This is the largest ratio so far of a fragment's decoded size to its estimate.
     growth = 1.0
     pool = ThreadPoolExecutor(threads, "nock-decode")
 
@@ -101,7 +105,7 @@ def read_ahead(
         if not started:
             return True
         sizes = [size for _, size, _ in started]
-        # One that is read bit by bit may be large, and then nothing need be ready behind it.
+        # A streamed fragment may be large, so the fragments after it wait until it is read.
         if started[-1][2] is None or len(started) > 2 * threads:
             return False
         return growth * (sum(sizes) + sizes[-1]) <= budget

@@ -1,4 +1,4 @@
-"""Which files a path, a glob or a folder means, and the Hive keys in their folders' names."""
+"""This module expands paths, globs and folders into files, with their Hive partition keys."""
 
 import dataclasses
 import errno
@@ -24,7 +24,10 @@ class ListedFile:
 
 
 def is_metadata_file(name: str) -> bool:
-    """Such as _SUCCESS or a checksum. A Hive key may start with an underscore too."""
+    """Return whether a name such as _SUCCESS or part.crc holds no data.
+
+    A partition folder may start with an underscore too, but it has an equals sign.
+    """
     if name.startswith(".") or name.endswith("_$folder$"):
         return True
     return "=" not in name and (name.startswith("_") or name.endswith(".crc"))
@@ -36,14 +39,14 @@ def partition_keys_in(folders: Iterable[str]) -> dict[str, str | None]:
 
 
 def partition_keys_above(path: Path) -> dict[str, str | None]:
-    """Those of the unbroken run of key=value folders that the file is in."""
+    """Return the keys of the consecutive key=value folders directly above the file."""
     folders = path.absolute().parts[:-1]
     first = max(i for i, name in enumerate(folders) if "=" not in name[1:]) + 1
     return partition_keys_in(folders[first:])
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """So that part-2 comes before part-10."""
+    """Sort paths by the numbers in them, so that part-2 comes before part-10."""
 
     def key(path: Path) -> list[tuple[list[str | int], str]]:
         runs = (re.split(r"([0-9]+)", name) for name in path.parts)
@@ -71,6 +74,10 @@ def files_below(folder: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
 
 
 def expand(given: str, is_only_path: bool) -> list[ListedFile]:
+    """List the files that one path, glob or folder means.
+
+    A source that is a single file or folder takes no keys from the folders above it.
+    """
     path = Path(given).expanduser()
     if "://" in given:
         raise FileError(f"{given!r} is not a local path; pass pyarrow.dataset.dataset({given!r})")
@@ -95,7 +102,10 @@ def expand(given: str, is_only_path: bool) -> list[ListedFile]:
 
 
 def partition_fields(files: Sequence[ListedFile]) -> list[pa.Field]:
-    """Integers if all of a key's values are written as such, so not 007, and else strings."""
+    """Return a field for each partition key.
+
+    It is an integer if every value is written as one, and otherwise a string. 007 is a string.
+    """
     fields = []
     for key in dict.fromkeys(key for file in files for key in file.keys):
         values = {value for file in files if (value := file.keys.get(key)) is not None}

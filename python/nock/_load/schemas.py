@@ -1,4 +1,4 @@
-"""Bringing batches from several places to one schema."""
+"""This module brings batches from different files or tables to one schema."""
 
 from collections.abc import Sequence
 
@@ -22,13 +22,13 @@ def select(schema: pa.Schema, columns: Sequence[str] | None, where: str) -> pa.S
 
 
 def lacks_type(kind: pa.DataType) -> bool:
-    """Whether some part of it was all nulls, so that its writer could not tell."""
+    """Return whether the type contains the null type, which writers give to all-null data."""
     parts = (kind.field(i).type for i in range(kind.num_fields))
     return pa.types.is_null(kind) or any(map(lacks_type, parts))
 
 
 def promoted(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
-    """`kind`, with whatever it lacks taken from `other`."""
+    """Return `kind` with each null type in it replaced by the matching part of `other`."""
     if pa.types.is_null(kind):
         return other
     if not lacks_type(kind) or kind.id != other.id or kind.num_fields != other.num_fields:
@@ -54,7 +54,7 @@ def fill_in_types(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
 
 
 def with_int32_indices(schema: pa.Schema) -> pa.Schema:
-    """Writers choose the codes' width chunk by chunk, and a loader's are int32 in the end."""
+    """Give dictionary columns int32 indices, since writers choose a width chunk by chunk."""
     for index, field in enumerate(schema):
         if pa.types.is_dictionary(kind := field.type):
             wide = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
@@ -63,7 +63,7 @@ def with_int32_indices(schema: pa.Schema) -> pa.Schema:
 
 
 def has_same_values(kind: pa.DataType, other: pa.DataType) -> bool:
-    """Whether they differ at most in the layouts that writers choose freely."""
+    """Return whether the types differ at most in layout, as string and large_string do."""
     for family in (TEXTS, BINARIES):
         if kind in family and other in family:
             return True
@@ -76,7 +76,10 @@ def has_same_values(kind: pa.DataType, other: pa.DataType) -> bool:
 def require_compatible(
     schema: pa.Schema, wanted: pa.Schema, needs_all_columns: bool, where: str
 ) -> None:
-    """Raises unless data of `schema` can be conformed. `is_whole`: no column may be left out."""
+    """Raise unless `conform` can bring data of `schema` to `wanted`.
+
+    With `needs_all_columns`, `schema` may not have columns that `wanted` lacks.
+    """
     if schema.names != wanted.names:
         if needs_all_columns and sorted(schema.names) != sorted(wanted.names):
             raise InvalidArray(
@@ -94,7 +97,7 @@ def require_compatible(
 def recast(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if not pa.types.is_dictionary(kind):
         return column.cast(kind)
-    # Left to itself, PyArrow would cast the values too, and it cannot for every type.
+    # PyArrow's cast of a dictionary always casts the values too, which fails for some types.
     values = column.dictionary
     values = values if values.type == kind.value_type else values.cast(kind.value_type)
     codes = column.indices.cast(kind.index_type)
@@ -104,6 +107,7 @@ def recast(column: pa.Array, kind: pa.DataType) -> pa.Array:
 def conform(
     batch: pa.RecordBatch, wanted: pa.Schema, needs_all_columns: bool, where: str
 ) -> pa.RecordBatch:
+    """Return the batch with its columns selected, ordered and cast to match `wanted`."""
     if batch.schema.equals(wanted):
         return batch
     require_compatible(batch.schema, wanted, needs_all_columns, where)

@@ -1,4 +1,4 @@
-"""Whatever `nock.load` takes, as a schema and fragments."""
+"""This module presents each kind of input to `nock.load` as a schema and fragments."""
 
 import abc
 import contextlib
@@ -27,13 +27,13 @@ from nock._load.formats import (
 from nock._load.fragments import Batches, Fragment
 from nock._load.listing import ListedFile, expand, partition_fields
 
-# What a shuffle moves as one, of a table in memory.
+# For a shuffle, a table in memory is split into fragments of this many rows.
 BLOCK_ROWS = 16_384
 
 
 class Source(abc.ABC):
     is_countable = True
-    """Its rows can be counted first, and come in one order on every rank."""
+    """Whether the rows can be counted in advance, and come in the same order on every rank."""
 
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         self.data = data
@@ -48,7 +48,7 @@ class Source(abc.ABC):
 
     @abc.abstractmethod
     def fragments(self, size_limit: int, for_shuffle: bool) -> Iterable[Fragment]:
-        """Those of one pass. One above `largest` bytes is not decoded whole."""
+        """Return the fragments of one pass. Those above `size_limit` bytes are streamed."""
 
     def conformed(self, batches: Batches, where: str) -> Batches:
         for batch in batches:
@@ -75,12 +75,12 @@ def reader_of(data: Any, copy: bool | None = None) -> pa.RecordBatchReader:
 
 
 def batches_of(data: Any) -> Batches:
-    """Tensors are copied, since their producer may fill them again for its next batch."""
+    """Return an item's batches. Tensors are copied, since their producer may reuse them."""
     return [data] if isinstance(data, pa.RecordBatch) else reader_of(data, copy=True)
 
 
 def with_types_filled_in(schema: pa.Schema, others: Iterable[pa.Schema]) -> pa.Schema:
-    """It looks no further than it must."""
+    """Replace null types from `others`, and stop reading those once none is left."""
     rest = iter(others)
     while any(map(schemas.lacks_type, schema.types)) and (other := next(rest, None)) is not None:
         schema = schemas.fill_in_types(schema, other)
@@ -118,7 +118,7 @@ class StreamSource(Source):
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         super().__init__(data, columns)
         self.is_arrow = hasattr(data, "__arrow_c_stream__")
-        # Such as a DuckDB relation, which runs its query again, or a class with an __iter__.
+        # A collection can be read again. A DuckDB relation, for example, reruns its query.
         is_collection = isinstance(data, Sized | Iterable)
         self.can_repeat = is_collection and not isinstance(data, Iterator | pa.RecordBatchReader)
         self.opened: Batches | None = None
@@ -165,7 +165,7 @@ class StreamSource(Source):
 def with_file_errors(
     fragment: Fragment, where: str, postprocess: Callable[[Batches], Batches] = iter
 ) -> Fragment:
-    """Its errors name the file, and it is counted only once."""
+    """Wrap a fragment so that its errors name the file and its rows are counted only once."""
 
     def read() -> Batches:
         with as_file_errors(where):
@@ -204,7 +204,7 @@ class FileSource(Source):
         return partition_fields(self.files)
 
     def open(self, listed: ListedFile) -> tuple[File, pa.Schema]:
-        """The schema has the keys too, unless the file has columns of their names."""
+        """Return the file and its schema, with the partition keys that it does not store itself."""
         with as_file_errors(listed.path):
             file = open_file(listed.path, self.footers)
             keys = [key for key in self.keys if key.name not in file.schema.names]
@@ -212,7 +212,7 @@ class FileSource(Source):
 
     def later_schemas(self) -> Iterator[pa.Schema]:
         for listed in self.files[1:]:
-            with contextlib.suppress(Error):  # It is raised in its turn.
+            with contextlib.suppress(Error):  # The error is raised when the file is read.
                 yield self.open(listed)[1]
 
     def find_schema(self) -> pa.Schema:
@@ -223,13 +223,14 @@ class FileSource(Source):
         return with_types_filled_in(schema, self.later_schemas())
 
     def listed_rows(self) -> int | None:
-        """None unless every file is Parquet, whose footer has that number."""
+        """Return the total rows from the footers, or None unless every file is Parquet."""
         try:
             return sum(self.footers.of(listed.path).num_rows for listed in self.files)
         except (OSError, pa.ArrowException):
             return None
 
     def postprocess(self, listed: ListedFile, batches: Batches) -> Batches:
+        """Add the partition columns to a file's batches, and conform them to the schema."""
         where = repr(str(listed.path))
         for batch in batches:
             for key in self.keys:
@@ -260,7 +261,7 @@ class FileSource(Source):
 
 
 class DatasetSource(Source):
-    """A PyArrow dataset, whose own scanner would read far ahead."""
+    """A PyArrow dataset. It is read in fragments, since its own scanner reads far ahead."""
 
     def find_schema(self) -> pa.Schema:
         return schemas.select(self.data.schema, self.columns, "the dataset")
@@ -276,7 +277,7 @@ class DatasetSource(Source):
         return Fragment(lambda: self.scan(part, self.columns), part.count_rows)
 
     def row_group(self, group: Any, row_size: Callable[[], int], size_limit: int) -> Fragment:
-        # Its count_rows() would be that of the whole file.
+        # The group's count_rows() would count the whole file.
         rows = group.row_groups[0].num_rows
 
         def read() -> Batches:
