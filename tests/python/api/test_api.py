@@ -1,3 +1,5 @@
+"""The basics of batches and columns, their errors, and the type stub."""
+
 import ast
 import importlib.resources
 

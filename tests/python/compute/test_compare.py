@@ -1,3 +1,5 @@
+"""`nock.compare` lists the values that differ, whatever their layout or device."""
+
 import numpy as np
 import pyarrow as pa
 import pytest

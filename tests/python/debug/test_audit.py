@@ -1,3 +1,5 @@
+"""`nock.audit` sees every runtime's copies and waits, and agrees with the receipts."""
+
 import numpy as np
 import pyarrow as pa
 import pytest

@@ -1,3 +1,5 @@
+"""Fixtures for the tests of the ROCm backend."""
+
 import os
 
 import pytest

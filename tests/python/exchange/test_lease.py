@@ -1,3 +1,5 @@
+"""A lease writes in place only when nobody else can see the memory."""
+
 import numpy as np
 import pyarrow as pa
 import pytest

@@ -1,3 +1,5 @@
+"""Memory lasts while anybody uses it, and is released once, on the right thread."""
+
 import ctypes as c
 import threading
 import time

@@ -1,3 +1,5 @@
+"""What a consumer accepts decides between a view and a copy."""
+
 import json
 import logging
 

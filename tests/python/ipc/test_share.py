@@ -24,8 +24,8 @@ from support.peer_process import Peer
 
 TABLE = pa.table({"n": [1, None, 3], "s": ["a", "bc", None]}, metadata={"from": "test"})
 READ = "pa.table(b.to('cpu'))"
-# Where a descriptor has them.
-VERSION, HOST, NAMESPACE, TICKET = 8, 16, 56, 64
+# These are the offsets of some fields in a descriptor.
+VERSION, HOST, NAMESPACE, LOCK_FILE = 8, 16, 56, 64
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def stalled_share(owner, device):
     return owner(
         "from support import stalls; b = nock.batch(t, d); "
         "other = nock.Share(b); other.batch.synchronize(); "
-        "stall = stalls.SimStall() if d == 'sim' else stalls.CudaGate(); "
+        "stall = stalls.SimStall() if d == 'sim' else stalls.CudaFlagStall(); "
         "share = nock.Share(b, stream=stall.stream); share.descriptor",
         t=TABLE,
         d=device,
@@ -176,7 +176,7 @@ def test_a_forked_child_neither_ends_a_share_nor_stands_in_for_its_owner():
 def test_no_changed_byte_of_a_descriptor_gets_through(device, peer):
     descriptor = peer("share = nock.Share(nock.batch(t), d); share.descriptor", t=TABLE, d=device)
     # Not the process id, which would then name somebody else's process.
-    for at in set(range(len(descriptor))) - set(range(TICKET, TICKET + 4)):
+    for at in set(range(len(descriptor))) - set(range(LOCK_FILE, LOCK_FILE + 4)):
         with pytest.raises(nock.Error):
             nock.open_shared(altered(descriptor, at))
     for bad, error, words in [
@@ -200,7 +200,7 @@ def test_a_descriptor_cannot_make_nock_open_another_file(device, peer, tmp_path)
     address = peer("other = open(path, 'rb'); os.getpid(), other.fileno()", path=tmp_path / "own")
     with pytest.raises(nock.ProducerError, match="stale"):
         nock.open_shared(
-            descriptor[:TICKET] + struct.pack("ii", *address) + descriptor[TICKET + 8 :]
+            descriptor[:LOCK_FILE] + struct.pack("ii", *address) + descriptor[LOCK_FILE + 8 :]
         )
     assert (tmp_path / "own").read_bytes()[0] == 0
 
@@ -266,13 +266,13 @@ def test_a_pickle_of_version_1_opens_even_without_its_device():
 
 
 def test_a_damaged_copy_is_refused_or_valid():
-    envelope = nock.Share(nock.batch(TABLE)).descriptor
-    for size in range(len(envelope)):
+    serialized = nock.Share(nock.batch(TABLE)).descriptor
+    for size in range(len(serialized)):
         with pytest.raises(nock.InvalidArgument):
-            nock.open_shared(envelope[:size])
-    for at in range(len(envelope)):
+            nock.open_shared(serialized[:size])
+    for at in range(len(serialized)):
         try:
-            batch = nock.open_shared(altered(envelope, at))
+            batch = nock.open_shared(altered(serialized, at))
         except nock.Error:
             continue
         pa.table(batch.to("cpu")).validate(full=True)

@@ -1,3 +1,5 @@
+"""`nock.load` over files: formats, folders, datasets and damage."""
+
 import datetime
 import gzip
 import itertools

@@ -1,4 +1,4 @@
-"""A consumer of device arrays that uses none of nock's code, but for the simulator's stream.
+"""A consumer of device arrays that uses none of nock's code except the simulator's stream.
 
 It sizes each buffer by the specification, fetches it with the driver, and has PyArrow read that.
 """

@@ -38,7 +38,7 @@ class Peer:
         theirs.close()
 
     def __call__(self, code, **given):
-        """Statements and then an expression, joined by semicolons."""
+        """Runs statements joined by semicolons, and returns the value of the last one."""
         self.connection.send((code, given))
         assert self.connection.poll(60), "it hangs"
         result, error = self.connection.recv()

@@ -42,8 +42,8 @@ class CudaStall:
         pass
 
 
-class CudaGate:
-    """A wait for a flag, which leaves the GPU to other processes meanwhile."""
+class CudaFlagStall:
+    """A stream that waits for a flag, and leaves the GPU to other processes meanwhile."""
 
     def __init__(self):
         stream, flag = c.c_void_p(), c.c_void_p()
@@ -58,7 +58,7 @@ class CudaGate:
 
 
 def stalled_upload(array, device):
-    """A column whose copy has not yet run, over a block that holds other bytes, and its stall."""
+    """Returns a column whose upload is stalled, and the stall. Its memory still holds zeros."""
     source = nock.column(array, device + "_host")
     source.to(device).synchronize()  # A first copy may load kernels, which waits for the device.
     nock.trim()

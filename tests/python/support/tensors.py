@@ -8,7 +8,7 @@ from support.c_structs import VersionedTensor, inside
 
 
 def read(tensor):
-    """As NumPy's, which has no bfloat16, so that comes as float32."""
+    """Returns a NumPy copy. NumPy has no bfloat16, so that type becomes float32."""
     if getattr(tensor, "dtype", None) != "bfloat16":
         return np.from_dlpack(tensor, device="cpu").copy()
     inner = inside(tensor.__dlpack__(max_version=(1, 0), dl_device=(1, 0)), VersionedTensor)

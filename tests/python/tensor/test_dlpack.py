@@ -1,3 +1,5 @@
+"""Columns pass to NumPy and the GPU runtimes through DLPack."""
+
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,3 +1,5 @@
+"""Other libraries' tensors become columns."""
+
 import weakref
 
 import numpy as np

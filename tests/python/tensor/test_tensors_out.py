@@ -1,3 +1,5 @@
+"""Columns become tensors, matrices and ragged rows."""
+
 import ctypes
 import decimal
 

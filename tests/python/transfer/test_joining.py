@@ -1,3 +1,5 @@
+"""The chunks of a table or stream are joined into one batch."""
+
 import numpy as np
 import pyarrow as pa
 import pytest

@@ -1,3 +1,5 @@
+"""The variables and files that the manual's Python examples take for granted."""
+
 from pathlib import Path
 
 import pyarrow as pa
