@@ -92,8 +92,8 @@ def test_ctrl_c_ends_a_wait_and_leaves_the_data_valid():
         stream = nock.sim.Stream()
         stream.stall()
         column = nock.column(ARRAY, "sim", stream=stream)
-        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         try:
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
             column.to("cpu")
         except KeyboardInterrupt:
             stream.resume()

@@ -10,6 +10,7 @@ import os, signal, sys, threading, time, warnings
 import nock, nock.sim
 import pyarrow as pa
 warnings.simplefilter("ignore", DeprecationWarning)  # About fork, with threads running.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Shells disable it in background jobs.
 device = sys.argv[1]
 ARRAY = pa.Array.from_buffers(pa.int8(), 2**20, [None, pa.py_buffer(b"\\7" * 2**20)])
 def round_trip(device):
