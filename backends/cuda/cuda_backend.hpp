@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/cupti.hpp"
 #include "cuda/driver.hpp"
 #include "device/backend.hpp"
 #include "gpu/module_kernels.hpp"
@@ -18,6 +19,7 @@ class CudaBackend final : public Backend, private ModuleKernels, private Virtual
   Kernels* kernels() noexcept override { return this; }
   VirtualMemory* virtual_memory() noexcept override { return this; }
   Ipc* ipc() noexcept override { return &ipc_; }
+  std::unique_ptr<Tracer> start_tracer() override { return start_cupti(); }
   bool has_peer(Backend& other) override;
   void enable_peer(Backend& other) override;
 

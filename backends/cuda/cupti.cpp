@@ -15,6 +15,7 @@
 
 #if __has_include(<cupti.h>)
 #include <cupti.h>
+#include "cuda/cupti.hpp"
 #endif
 
 namespace nock::detail {
@@ -198,7 +199,7 @@ class CuptiTracer final : public Tracer {
 
 }  // namespace
 
-std::unique_ptr<Tracer> Tracer::start() {
+std::unique_ptr<Tracer> cuda::start_cupti() {
   auto tracer = std::make_unique<CuptiTracer>();
   tracer->enable();
   return tracer;

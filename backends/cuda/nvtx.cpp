@@ -1,10 +1,16 @@
-#include "telemetry/trace.hpp"
-
+/// Shows nock's trace ranges in NVIDIA's profilers.
 #include <nvtx3/nvToolsExt.h>
+
+#include "telemetry/trace.hpp"
 
 namespace nock::detail {
 
-TraceRange::TraceRange(const char* name) noexcept { nvtxRangePushA(name); }
-TraceRange::~TraceRange() { nvtxRangePop(); }
+namespace {
+
+[[gnu::constructor]] void install_nvtx() noexcept {
+  trace_hooks = {[](const char* name) { nvtxRangePushA(name); }, [] { nvtxRangePop(); }};
+}
+
+}  // namespace
 
 }  // namespace nock::detail

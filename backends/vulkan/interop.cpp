@@ -1,9 +1,7 @@
 /// What "nock/vulkan.hpp" declares.
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
-#include "memory/pool.hpp"
-#include "memory/quarantine.hpp"
-#include "memory/staging_ring.hpp"
+#include "memory/manager.hpp"
 #include "vulkan/vulkan_backend.hpp"
 
 namespace nock::vulkan {
@@ -37,9 +35,9 @@ Adopted::~Adopted() {
     auto& backend = static_cast<VulkanBackend&>(*detail::ResolvedDevice::of(device_).backend);
     backend.shut_down();
     // With the device gone, these only put the books straight and release producers' arrays.
-    backend.attached<detail::Quarantine>().collect();
-    for (const auto space : detail::all_spaces) detail::Pool::of(backend, space).shrink_to(0);
-    detail::trim_rings(backend);
+    auto& memory = detail::MemoryManager::of(backend);
+    memory.quarantine.collect();
+    memory.release_idle();
   });
 }
 

@@ -3,6 +3,7 @@
 #include "api/construct.hpp"
 #include "base/strings.hpp"
 #include "exchange/view_or_copy.hpp"
+#include "telemetry/receipt.hpp"
 #include "tensor/to_tensor.hpp"
 
 namespace nock {

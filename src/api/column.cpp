@@ -2,6 +2,7 @@
 
 #include "api/construct.hpp"
 #include "exchange/view_or_copy.hpp"
+#include "telemetry/receipt.hpp"
 #include "tensor/from_tensor.hpp"
 #include "tensor/numeric_view.hpp"
 #include "tensor/ragged.hpp"

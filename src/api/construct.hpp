@@ -2,9 +2,10 @@
 
 #include <type_traits>
 
+#include "array/device_array.hpp"
+#include "cdata/import.hpp"
 #include "device/access.hpp"
 #include "nock/batch.hpp"
-#include "stream/chunk_source.hpp"
 #include "tensor/device_tensor.hpp"
 
 namespace nock::detail {

@@ -5,6 +5,7 @@
 #include "ipc/export.hpp"
 #include "ipc/import.hpp"
 #include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 
 namespace nock {
 

@@ -2,6 +2,7 @@
 
 #include "array/array.hpp"
 #include "device/resolved_device.hpp"
+#include "nock/receipt.hpp"
 
 namespace nock::detail {
 
@@ -32,5 +33,11 @@ struct DeviceArray {
 };
 
 using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
+
+/// Data, and the receipt of the call that made it.
+struct ArrayResult {
+  DeviceArrayPtr data;
+  Receipt receipt = {};
+};
 
 }  // namespace nock::detail

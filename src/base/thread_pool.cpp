@@ -8,11 +8,11 @@
 #include <system_error>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/cpu_budget.hpp"
 #include "base/job.hpp"
 #include "base/process.hpp"
 #include "base/strings.hpp"
-#include "device/host_wait.hpp"
 #include "nock/error.hpp"
 #include "nock/memory.hpp"
 

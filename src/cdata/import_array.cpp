@@ -3,7 +3,7 @@
 
 #include "cdata/buffer_locator.hpp"
 #include "cdata/import.hpp"
-#include "memory/quarantine.hpp"
+#include "memory/manager.hpp"
 #include "telemetry/counters.hpp"
 #include "transfer/array_source.hpp"
 #include "types/invalid.hpp"
@@ -235,7 +235,7 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
   if (declared.backend) {
     declared.backend->probe();
     // A program that only imports never allocates, and its producer would run out of memory.
-    auto& quarantine = declared.backend->attached<Quarantine>();
+    auto& quarantine = MemoryManager::of(*declared.backend).quarantine;
     if (quarantine.holds_imports()) quarantine.collect();
   }
   const auto owner =

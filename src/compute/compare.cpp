@@ -152,6 +152,11 @@ std::string type_text(const Field& encoded) {
 
 }  // namespace
 
+void check_options(const CompareOptions& options) {
+  if (options.relative >= 0 && options.absolute >= 0 && options.listed >= 0) return;
+  throw InvalidArgument{"a comparison's tolerances and its count to list must be zero or more"};
+}
+
 void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& options,
                   Comparison& out) {
   const Path path{.name = expected.field.name};
@@ -180,3 +185,19 @@ void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& 
 }
 
 }  // namespace nock::detail
+
+namespace nock {
+
+std::string Comparison::report() const {
+  using detail::quote;
+  using detail::str_cat;
+  if (equal()) return "all values match";
+  std::string lines = str_cat(differing, differing == 1 ? " value differs" : " values differ");
+  for (const Mismatch& each : mismatches) {
+    lines += str_cat("\n  ", each.column.empty() ? "" : "column " + quote(each.column) + ", ",
+                     "row ", each.row, ": ", each.actual, ", expected ", each.expected);
+  }
+  return lines;
+}
+
+}  // namespace nock

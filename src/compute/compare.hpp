@@ -11,6 +11,9 @@ struct TypedArray {
   const Array& array;
 };
 
+/// Throws `InvalidArgument` for a negative tolerance or count.
+void check_options(const CompareOptions& options);
+
 /// Adds the rows that differ to `out`, under the name of `expected`. Throws `InvalidArgument` if
 /// the two have different lengths, or hold different kinds of value.
 void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& options,

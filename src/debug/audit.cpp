@@ -25,7 +25,7 @@ class AuditSession {
     if (!open_audit_log())
       throw Unsupported{"another audit is running, and there is one at a time"};
     try {
-      tracer_ = Tracer::start();
+      tracer_ = backend_.start_tracer();
       mark({});
     } catch (...) {
       close();

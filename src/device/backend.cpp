@@ -1,5 +1,8 @@
 #include "device/backend.hpp"
 
+#include "device/event_pool.hpp"
+#include "device/stream_pool.hpp"
+#include "telemetry/audit_log.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/log.hpp"
 
@@ -10,7 +13,13 @@ constinit std::atomic<Backend*> newest_backend = nullptr;
 
 }  // namespace
 
-Backend::Backend(Device device, std::string name) : device_(device), name_(std::move(name)) {}
+Backend::Backend(Device device, std::string name)
+    : device_(device),
+      name_(std::move(name)),
+      event_pool_(std::make_unique<EventPool>(*this)),
+      stream_pool_(std::make_unique<StreamPool>(*this)) {}
+
+Backend::~Backend() = default;
 
 Backend* Backend::first() noexcept { return newest_backend; }
 
@@ -21,9 +30,8 @@ Backend& Backend::start(std::unique_ptr<Backend> backend) noexcept {
   return *started;
 }
 
-std::size_t Backend::next_attachment() noexcept {
-  static std::atomic<std::size_t> next = 0;
-  return next++;
+std::unique_ptr<Tracer> Backend::start_tracer() {
+  throw Unsupported{str_cat("an audit cannot trace ", name_)};
 }
 
 bool Backend::is_gone() const noexcept {

@@ -39,6 +39,9 @@ constexpr bool can_stand_for(Space found, Space wanted) noexcept {
 }
 
 class Backend;
+class EventPool;
+class StreamPool;
+class Tracer;
 
 /// What a backend knows about an address. Anything it does not know is pageable.
 struct PointerAttributes {
@@ -56,7 +59,7 @@ class Backend {
  public:
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
+  virtual ~Backend();
 
   using Properties = std::vector<std::pair<std::string, std::string>>;
   /// Besides its memory.
@@ -76,6 +79,9 @@ class Backend {
   virtual Kernels* kernels() noexcept { return nullptr; }
   virtual VirtualMemory* virtual_memory() noexcept { return nullptr; }
   virtual Ipc* ipc() noexcept { return nullptr; }
+
+  /// Starts the vendor's tracing for an audit. Throws `Unsupported`, saying why, if it cannot.
+  virtual std::unique_ptr<Tracer> start_tracer();
 
   /// Whether its copies and kernels can write to what `other` allocates, after `enable_peer`.
   virtual bool has_peer(Backend& /*other*/) { return false; }
@@ -129,18 +135,8 @@ class Backend {
   [[nodiscard]] bool is_gone() const noexcept;
   void require_alive() const;
 
-  /// The one `T` of this backend, made from it on first use, for the layers above.
-  template <class T>
-  T& attached() {
-    static const std::size_t index = next_attachment();
-    std::atomic<void*>& slot = attachments_.at(index);
-    void* existing = slot.load(std::memory_order_acquire);
-    if (!existing) {
-      auto made = std::make_unique<T>(*this);
-      if (slot.compare_exchange_strong(existing, made.get())) return *made.release();
-    }
-    return *static_cast<T*>(existing);
-  }
+  [[nodiscard]] EventPool& event_pool() const noexcept { return *event_pool_; }
+  [[nodiscard]] StreamPool& stream_pool() const noexcept { return *stream_pool_; }
 
   /// The backends that have been started, newest first.
   static Backend* first() noexcept;
@@ -155,13 +151,12 @@ class Backend {
   void forget_loss() noexcept;
 
  private:
-  static std::size_t next_attachment() noexcept;
-
   Device device_;
   std::string name_;
   std::uint32_t generation_ = fork_generation();
   Backend* next_ = nullptr;
-  std::array<std::atomic<void*>, 16> attachments_{};
+  std::unique_ptr<EventPool> event_pool_;
+  std::unique_ptr<StreamPool> stream_pool_;
   std::atomic<bool> lost_ = false;
   mutable ForkSafeMutex loss_mutex_;
   std::optional<DeviceLost> first_loss_;

@@ -1,51 +1,16 @@
 #include "device/bound_stream.hpp"
 
 #include <algorithm>
-#include <array>
-#include <mutex>
 
 #include "base/strings.hpp"
 #include "device/access.hpp"
 #include "device/resolved_device.hpp"
+#include "device/stream_pool.hpp"
 #include "telemetry/error_handler.hpp"
 
 namespace nock {
 namespace detail {
 namespace {
-
-class OwnStreams {
- public:
-  explicit OwnStreams(Backend& backend) : backend_(backend) {}
-
-  BoundStream after(std::span<const EventPtr> events) {
-    const bool must_wait =
-        std::ranges::any_of(events, [](const EventPtr& each) { return each && !each->done(); });
-    for (std::size_t i = 0;; ++i) {
-      // Past the last stream, every one is held up or taken, and sharing is the lesser evil.
-      Own& own = streams_[i % streams_.size()];
-      const std::unique_lock lock{own.mutex, std::try_to_lock};
-      if (!lock || (i < streams_.size() && own.last_wait && !own.last_wait->done())) continue;
-      if (!own.handle) own.handle = backend_.create_stream();
-      const BoundStream bound{&backend_, own.handle};
-      if (must_wait) {
-        for (const EventPtr& event : events) bound.wait(event);
-        own.last_wait = bound.record();
-      }
-      return bound;
-    }
-  }
-
- private:
-  struct Own {
-    std::mutex mutex;
-    StreamHandle handle = nullptr;
-    /// Done once the stream has passed its latest wait.
-    EventPtr last_wait;
-  };
-
-  Backend& backend_;
-  std::array<Own, 32> streams_;
-};
 
 /// Destroys its stream, unless the device has taken it along.
 struct StreamOwner {
@@ -69,7 +34,7 @@ struct StreamOwner {
 
 BoundStream BoundStream::after_all(std::span<const EventPtr> events, Backend& backend,
                                    const StreamRef& stream) {
-  if (!stream.named()) return backend.attached<OwnStreams>().after(events);
+  if (!stream.named()) return backend.stream_pool().after(events);
   if (const Backend* owner = Access::backend(stream); owner && owner != &backend) {
     throw InvalidArgument{
         str_cat("the stream belongs to ", owner->name(), ", but the work is on ", backend.name())};

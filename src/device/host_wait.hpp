@@ -4,17 +4,10 @@
 
 #include <atomic>
 #include <exception>
+#include "base/clock.hpp"
 #include "nock/wait.hpp"
 
 namespace nock::detail {
-
-using Clock = std::chrono::steady_clock;
-
-inline void cpu_relax() noexcept {
-#ifdef __x86_64__
-  __builtin_ia32_pause();
-#endif
-}
 
 /// Marks the calling thread as one of nock's own, whose waits end soon after `stop` is set.
 class Background {

@@ -2,61 +2,13 @@
 #include "device/callbacks.hpp"
 
 #include <cstring>
-#include <vector>
+#include "device/event_pool.hpp"
 
 namespace nock::detail {
-namespace {
-
-/// Vendor events that no fence uses.
-class SpareEvents {
- public:
-  explicit SpareEvents(Backend& backend) : backend_(backend) {}
-
-  EventHandle take() {
-    if (EventHandle spare = pop()) return spare;
-    {
-      // Room for every event there is, so that `give_back` cannot fail.
-      const Lock lock{mutex_};
-      if (spare_.capacity() <= existing_) spare_.reserve((2 * existing_) + 16);
-      ++existing_;
-    }
-    return backend_.create_event();
-  }
-
-  void give_back(EventHandle handle) noexcept {
-    const Lock lock{mutex_};
-    spare_.push_back(handle);
-  }
-
-  void trim() {
-    while (EventHandle spare = pop()) {
-      backend_.destroy_event(spare);
-      const Lock lock{mutex_};
-      --existing_;
-    }
-  }
-
- private:
-  EventHandle pop() noexcept {
-    const Lock lock{mutex_};
-    if (spare_.empty()) return nullptr;
-    EventHandle spare = spare_.back();
-    spare_.pop_back();
-    return spare;
-  }
-
-  Backend& backend_;
-  ForkSafeMutex mutex_;
-  std::vector<EventHandle> spare_;
-  std::size_t existing_ = 0;
-};
-
-}  // namespace
 
 std::shared_ptr<RecordedEvent> RecordedEvent::unrecorded(Backend& backend) {
   auto event = std::make_shared<RecordedEvent>(&backend);
-  event->handle_ = backend.attached<SpareEvents>().take();
-
+  event->handle_ = backend.event_pool().take();
   return event;
 }
 
@@ -86,11 +38,8 @@ EventPtr RecordedEvent::foreign(const ResolvedDevice& location, void* sync_event
   return event;
 }
 
-void RecordedEvent::trim(Backend& backend) { backend.attached<SpareEvents>().trim(); }
-
-// NOLINTNEXTLINE(bugprone-exception-escape): a handle of ours means that the attachment exists
 RecordedEvent::~RecordedEvent() {
-  if (handle_ && !foreign_owner_) backend_->attached<SpareEvents>().give_back(handle_);
+  if (handle_ && !foreign_owner_) backend_->event_pool().give_back(handle_);
 }
 
 Backend& RecordedEvent::backend() const {

@@ -25,8 +25,6 @@ class RecordedEvent {
   /// A producer's event, valid while `owner` lives.
   static EventPtr foreign(const ResolvedDevice& location, void* sync_event,
                           std::shared_ptr<const void> owner);
-  /// Destroys the vendor events that are kept for reuse.
-  static void trim(Backend& backend);
 
   /// Use the functions above.
   explicit RecordedEvent(Backend* backend) noexcept : backend_(backend) {}

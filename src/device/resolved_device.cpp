@@ -18,7 +18,7 @@ constexpr auto type_names = std::to_array<std::string_view>(
      "rocm_host", "ext_dev", "cuda_managed", "oneapi", "webgpu", "hexagon"});
 
 const DeviceKind* kind_of(Device device) noexcept {
-  for (const DeviceKind& kind : device_kinds()) {
+  for (const DeviceKind& kind : device_kinds) {
     // Anybody may use EXT_DEV, so only a range of its ids is ours.
     const bool ours = kind.type != ARROW_DEVICE_EXT_DEV ||
                       (device.id() >= kind.first_id && device.id() <= kind.first_id + max_index);
@@ -29,13 +29,13 @@ const DeviceKind* kind_of(Device device) noexcept {
 
 const DeviceKind& kind_named(std::string_view name) {
   std::string known = "'auto'";
-  for (const DeviceKind& kind : device_kinds()) {
+  for (const DeviceKind& kind : device_kinds) {
     if (kind.name == name) return kind;
   }
   if (!name.empty() && std::ranges::find(type_names, name) != type_names.end()) {
     throw DeviceUnavailable{str_cat("nock has no backend for ", quote(name))};
   }
-  for (const DeviceKind& kind : device_kinds()) known += ", " + quote(kind.name);
+  for (const DeviceKind& kind : device_kinds) known += ", " + quote(kind.name);
   throw InvalidArgument{
       str_cat("there is no device called ", quote(name), "; the names are ", known)};
 }
@@ -65,7 +65,7 @@ Device parse_device(std::string_view name) {
 
 void add_candidates(std::string_view name, std::vector<std::string_view>& out) {
   if (name != "auto") return out.push_back(name);
-  for (const DeviceKind& kind : device_kinds()) {
+  for (const DeviceKind& kind : device_kinds) {
     if (kind.is_tried_by_auto) out.push_back(kind.name);
   }
   out.emplace_back("cpu");
@@ -91,7 +91,7 @@ DeviceIdentity identity_of(Device device) {
 }
 
 Device device_with(ArrowDeviceType type, const DeviceIdentity& identity) {
-  for (const DeviceKind& kind : device_kinds()) {
+  for (const DeviceKind& kind : device_kinds) {
     if (kind.type != type || kind.space != Space::device) continue;
     for (int index = 0; index < kind.platform().count(); ++index) {
       if (kind.platform().identity(index) == identity) return {type, kind.first_id + index};
@@ -143,7 +143,7 @@ Device Device::best() { return Destination::first_of({"auto"}).device().value_or
 
 std::vector<Device> Device::available() {
   std::vector<Device> found;
-  for (const detail::DeviceKind& kind : detail::device_kinds()) {
+  for (const detail::DeviceKind& kind : detail::device_kinds) {
     try {
       for (int index = 0; index < kind.platform().count(); ++index) {
         if (kind.platform().is_listed(index)) found.emplace_back(kind.type, kind.first_id + index);

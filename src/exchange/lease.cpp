@@ -7,8 +7,9 @@
 #include "base/strings.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "memory/checked/checker.hpp"
-#include "memory/quarantine.hpp"
+#include "memory/manager.hpp"
 #include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
 
@@ -59,7 +60,7 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   for_each_writable_buffer(*batch,
                            [&](const Buffer& buffer) { exported |= buffer.owner->is_exported(); });
   if (exported && batch->location.backend->is_asynchronous() &&
-      !batch->location.backend->attached<Quarantine>().device_is_idle()) {
+      !MemoryManager::of(*batch->location.backend).quarantine.device_is_idle()) {
     return copy_receipt(Reason::in_use,
                         "a consumer that had the memory may still have work queued on it");
   }

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "stream/chunk_source.hpp"
+#include "array/device_array.hpp"
+#include "nock/options.hpp"
 
 namespace nock::detail {
 

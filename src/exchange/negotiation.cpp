@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "device/callbacks.hpp"
 #include "exchange/target_type.hpp"
+#include "telemetry/receipt.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock::detail {
@@ -127,13 +128,6 @@ bool TargetSpec::takes(const Array& array, int64_t first) const noexcept {
          std::ranges::all_of(array.data_buffers, aligned) &&
          std::ranges::all_of(array.children, whole) &&
          (!array.dictionary || whole(*array.dictionary));
-}
-
-Receipt copy_receipt(Reason reason, std::string detail) {
-  return {.zero_copy = false,
-          .route = Route::copy_on_device,
-          .reason = reason,
-          .detail = std::move(detail)};
 }
 
 Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to) {

@@ -37,7 +37,4 @@ Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& ta
 /// The kind of copy that leads from one place to another.
 Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to);
 
-/// The receipt for a copy within a device.
-Receipt copy_receipt(Reason reason, std::string detail);
-
 }  // namespace nock::detail

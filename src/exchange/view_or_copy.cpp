@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "compute/validate.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/counters.hpp"
-#include "telemetry/log.hpp"
+#include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
 
@@ -188,12 +189,6 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destinati
                       {TargetSpec::of(destination, first.location), first.field, stream, options});
 }
 
-void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
-  if (receipt.zero_copy || copy != Copy::never) return;
-  throw CopyRequired{receipt.reason, str_cat("a copy is needed (", name(receipt.reason), ": ",
-                                             receipt.detail, "), but copying was ruled out")};
-}
-
 void note_fallback(const TargetSpec& spec, Receipt& receipt) {
   if (spec.passed_over.empty()) return;
   receipt.reason = Reason::device_unavailable;
@@ -204,25 +199,6 @@ void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char
   receipt.reason = Reason::no_kernel;
   receipt.detail += str_cat(receipt.detail.empty() ? "" : "; ", "nock has no kernels for ",
                             location.device.name(), ", so the host ", done, " the data");
-}
-
-void merge_receipt(Receipt& total, const Receipt& part) {
-  total.zero_copy = total.zero_copy && part.zero_copy;
-  total.bytes_to_device += part.bytes_to_device;
-  total.bytes_to_host += part.bytes_to_host;
-  total.bytes_on_device += part.bytes_on_device;
-  total.bytes_on_host += part.bytes_on_host;
-  total.host_waits += part.host_waits;
-  if (total.reason != Reason::none || part.reason == Reason::none) return;
-  total.route = part.route;
-  total.reason = part.reason;
-  total.detail = part.detail;
-}
-
-void record_receipt(const Receipt& receipt) noexcept {
-  if (receipt.reason == Reason::none) return;
-  count(receipt.reason);
-  log(LogLevel::info, name(receipt.route), " (", name(receipt.reason), "): ", receipt.detail);
 }
 
 }  // namespace nock::detail

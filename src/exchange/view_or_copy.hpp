@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "array/device_array.hpp"
 #include "exchange/negotiation.hpp"
-#include "stream/chunk_source.hpp"
 #include "transfer/transfer.hpp"
 
 namespace nock::detail {
@@ -31,15 +31,9 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
                          const StreamRef& stream, const Options& options);
 
-/// Throws `CopyRequired` for a copy that `copy` rules out.
-void refuse_if_forbidden(const Receipt& receipt, Copy copy);
 /// If a preferred device was missing, that becomes the reason.
 void note_fallback(const TargetSpec& spec, Receipt& receipt);
 /// `done` is a verb for what the host did instead.
 void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done);
-/// For a call of several steps. The first reason stands.
-void merge_receipt(Receipt& total, const Receipt& part);
-/// Counts and logs a receipt's reason, if it has one.
-void record_receipt(const Receipt& receipt) noexcept;
 
 }  // namespace nock::detail

@@ -7,6 +7,7 @@
 #include "ipc/metadata.hpp"
 #include "memory/unpooled.hpp"
 #include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 
 namespace nock::detail {
 namespace {

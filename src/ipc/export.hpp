@@ -1,9 +1,10 @@
 /// The owner's side of a share.
 #pragma once
 
+#include "array/device_array.hpp"
 #include "ipc/lock_file.hpp"
 #include "memory/ipc_hold.hpp"
-#include "stream/chunk_source.hpp"
+#include "nock/options.hpp"
 
 namespace nock::detail {
 

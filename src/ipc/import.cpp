@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cdata/import.hpp"
 #include "cdata/wrap.hpp"
 #include "ipc/export.hpp"
 #include "ipc/metadata.hpp"

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "stream/chunk_source.hpp"
+#include "array/device_array.hpp"
 
 namespace nock::detail {
 

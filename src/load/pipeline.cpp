@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "load/uploader.hpp"
+#include "memory/manager.hpp"
 #include "memory/pool.hpp"
-#include "memory/quarantine.hpp"
 
 namespace nock::detail {
 namespace {
@@ -137,7 +137,7 @@ class Stages {
   void upload_or_leave(const HostBatch& host_batch) {
     auto nap = 100us;
     const auto pause = [&] {
-      if (!is_exiting) location_.backend->attached<Quarantine>().collect();
+      if (!is_exiting) MemoryManager::of(*location_.backend).quarantine.collect();
       Held lock{mutex_};
       if (stop_) throw Background::Stopped{};
       const bool is_quiet = changed_.wait_for(lock, nap) == std::cv_status::timeout;
@@ -157,7 +157,7 @@ class Stages {
   void upload_what_was_left(HostWait& wait) {
     Loaded loaded =
         uploader_.upload(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
-          location_.backend->attached<Quarantine>().collect();
+          MemoryManager::of(*location_.backend).quarantine.collect();
           wait.pause();
         });
     std::optional<HostBatch> done;

@@ -2,6 +2,7 @@
 
 #include "exchange/view_or_copy.hpp"
 #include "memory/staging_ring.hpp"
+#include "telemetry/receipt.hpp"
 #include "telemetry/trace.hpp"
 
 namespace nock::detail {

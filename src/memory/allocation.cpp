@@ -1,15 +1,16 @@
 #include "memory/allocation.hpp"
 
-#include "memory/quarantine.hpp"
+#include "memory/manager.hpp"
 
 namespace nock::detail {
 
 void Allocation::used_by(Backend* backend) {
-  if (backend && backend->is_asynchronous()) quarantine_ = &backend->attached<Quarantine>();
+  if (backend && backend->is_asynchronous()) quarantine_ = &MemoryManager::of(*backend).quarantine;
 }
 
 bool Allocation::is_used_by(Backend& backend) const {
-  return quarantine_ == (backend.is_asynchronous() ? &backend.attached<Quarantine>() : nullptr);
+  return quarantine_ ==
+         (backend.is_asynchronous() ? &MemoryManager::of(backend).quarantine : nullptr);
 }
 
 void Allocation::use_until(const EventPtr& event) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include <cstdlib>
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
-#include "memory/quarantine.hpp"
+#include "memory/manager.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/error_handler.hpp"
 
@@ -21,18 +20,6 @@ constexpr std::size_t most_idle_blocks = 1024;
 /// How long a failing allocation waits for the quarantine.
 constexpr std::chrono::seconds pressure_patience{5};
 
-struct Pools {
-  explicit Pools(Backend& backend)
-      : by_space{{{backend, all_spaces[0]},
-                  {backend, all_spaces[1]},
-                  {backend, all_spaces[2]},
-                  {backend, all_spaces[3]}}} {
-    // Once for each backend, so that it runs before that vendor's own handler does.
-    if (std::atexit(finish_checking_at_exit) != 0) throw std::bad_alloc{};
-  }
-  std::array<Pool, all_spaces.size()> by_space;
-};
-
 struct OutOfMemoryHook : Hook<void(Device, std::int64_t)> {};
 
 }  // namespace
@@ -42,7 +29,7 @@ PooledBlock::~PooledBlock() {
 }
 
 Pool& Pool::of(Backend& backend, Space space) {
-  return backend.attached<Pools>().by_space.at(static_cast<std::size_t>(space));
+  return MemoryManager::of(backend).pools.at(static_cast<std::size_t>(space));
 }
 
 int64_t Pool::size_class(int64_t bytes) noexcept {
@@ -52,14 +39,14 @@ int64_t Pool::size_class(int64_t bytes) noexcept {
 }
 
 BlockPtr Pool::allocate(int64_t bytes, const BoundStream* bound) {
-  backend_.attached<Quarantine>().collect();
+  quarantine_.collect();
   BlockPtr block = allocate_quietly(bytes, bound);
   shed_excess();
   return block;
 }
 
 void Pool::reclaim() {
-  backend_.attached<Quarantine>().collect();
+  quarantine_.collect();
   shed_excess();
 }
 
@@ -67,7 +54,7 @@ BlockPtr Pool::allocate_in_order(int64_t bytes, StreamHandle stream) {
   const std::uint64_t id = backend_.stream_id(stream);
   const int64_t size = block_size(bytes);
   const auto suits = [&](const Allocation& allocation) { return owns(allocation, size); };
-  if (auto freed = id == 0 ? nullptr : backend_.attached<Quarantine>().reuse_in_order(id, suits)) {
+  if (auto freed = id == 0 ? nullptr : quarantine_.reuse_in_order(id, suits)) {
     count(&Stats::pool_hits);
     return make_allocation_ptr(std::unique_ptr<Block>{static_cast<Block*>(freed.release())});
   }
@@ -81,7 +68,7 @@ BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
   auto block = std::make_unique<PooledBlock>(*this, backend_);
   bool reused = take_idle(size, *block);
   if (!reused && bound) {
-    auto pending = backend_.attached<Quarantine>().reuse_on(
+    auto pending = quarantine_.reuse_on(
         *bound, [&](const Allocation& allocation) { return owns(allocation, size); });
     reused = pending != nullptr;
     if (reused) block.reset(static_cast<PooledBlock*>(pending.release()));
@@ -101,7 +88,7 @@ BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
 
 void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
   backend_.require_alive();
-  backend_.attached<Quarantine>().collect();
+  quarantine_.collect();
   // Asking a driver for more managed memory than the card has can hang it.
   if (bytes <= backend_.capacity(space_) &&
       (attempt() || retry_under_pressure(bytes, [&] { return shrink_to(0), attempt(); }))) {
@@ -185,7 +172,7 @@ bool Pool::retry_under_pressure(int64_t size, const std::function<bool()>& attem
   if (Background::is_current()) return attempt();
   const auto attempt_after_draining = [&] {
     try {
-      if (CollectionPermit{}) backend_.attached<Quarantine>().drain(pressure_patience);
+      if (CollectionPermit{}) quarantine_.drain(pressure_patience);
     } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): `OutOfMemory` names what is left
     }
     stop_watching_freed(backend_);
@@ -234,7 +221,7 @@ void Pool::shed_excess() {
   }
   // Freeing waits for the whole device, so a moderate excess waits for a quiet moment.
   const bool can_wait = idle / 2 <= keep && backend_.is_asynchronous() && !backend_.is_gone();
-  if (!can_wait || backend_.attached<Quarantine>().device_is_idle()) shrink_to(keep);
+  if (!can_wait || quarantine_.device_is_idle()) shrink_to(keep);
 }
 
 void Pool::shrink_to(int64_t keep) {

@@ -34,8 +34,10 @@ class PooledBlock final : public Block {
 /// back to the backend whatever happens to its neighbours.
 class Pool {
  public:
+  /// Returns that member of the backend's `MemoryManager`.
   static Pool& of(Backend& backend, Space space);
-  Pool(Backend& backend, Space space) : backend_(backend), space_(space) {}
+  Pool(Backend& backend, Space space, Quarantine& quarantine)
+      : backend_(backend), space_(space), quarantine_(quarantine) {}
 
   /// Collects the quarantine first. With `bound`, only work on that queue may use the block at
   /// once, since earlier work there may still be using it.
@@ -79,6 +81,7 @@ class Pool {
 
   Backend& backend_;
   Space space_;
+  Quarantine& quarantine_;
   ForkSafeMutex mutex_;
   std::shared_ptr<Allocator> allocator_;
   /// Most recently used first.

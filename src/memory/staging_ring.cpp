@@ -3,57 +3,48 @@
 #include <exception>
 
 #include "base/strings.hpp"
+#include "memory/manager.hpp"
 #include "telemetry/counters.hpp"
 
 namespace nock::detail {
 
-class StagingRings {
- public:
-  explicit StagingRings(Backend& backend) : backend_(backend) {}
-
-  StagingRing& take() {
-    HostWait wait{"another transfer to finish with a staging ring"};
-    for (;; wait.pause()) {
-      backend_.require_alive();
-      for (StagingRing& ring : rings_) {
-        if (try_with(ring, [&] { ring.prepare(backend_); })) return ring;
-      }
-    }
+template <class Action>
+bool StagingRings::try_with(StagingRing& ring, const Action& action) {
+  if (ring.taken_.exchange(true)) return false;
+  try {
+    action();
+  } catch (...) {
+    ring.taken_ = false;
+    throw;
   }
+  return true;
+}
 
-  void trim() {
+StagingRing& StagingRings::take() {
+  HostWait wait{"another transfer to finish with a staging ring"};
+  for (;; wait.pause()) {
+    backend_.require_alive();
     for (StagingRing& ring : rings_) {
-      if (try_with(ring, [&] { unpin(ring); })) ring.taken_ = false;
+      if (try_with(ring, [&] { ring.prepare(backend_); })) return ring;
     }
   }
+}
 
- private:
-  /// Takes the ring, unless it is taken or `action` throws.
-  template <class Action>
-  static bool try_with(StagingRing& ring, const Action& action) {
-    if (ring.taken_.exchange(true)) return false;
-    try {
-      action();
-    } catch (...) {
-      ring.taken_ = false;
-      throw;
-    }
-    return true;
+void StagingRings::trim() {
+  for (StagingRing& ring : rings_) {
+    if (try_with(ring, [&] { unpin(ring); })) ring.taken_ = false;
   }
+}
 
-  void unpin(StagingRing& ring) {
-    if (!ring.memory_) return;
-    if (!backend_.is_gone()) {
-      ring.settle();
-      backend_.free(Space::pinned, ring.memory_, StagingRing::capacity);
-    }
-    ring.memory_ = nullptr;
-    count(&Stats::staging_bytes, -StagingRing::capacity);
+void StagingRings::unpin(StagingRing& ring) {
+  if (!ring.memory_) return;
+  if (!backend_.is_gone()) {
+    ring.settle();
+    backend_.free(Space::pinned, ring.memory_, StagingRing::capacity);
   }
-
-  Backend& backend_;
-  std::array<StagingRing, 2> rings_;
-};
+  ring.memory_ = nullptr;
+  count(&Stats::staging_bytes, -StagingRing::capacity);
+}
 
 void StagingRing::prepare(Backend& backend) {
   if (!stream_.backend) stream_ = {&backend, backend.create_stream()};
@@ -88,14 +79,12 @@ bool StagingRing::free_oldest() {
 }
 
 StagingRingLock::StagingRingLock(Backend& backend)
-    : ring_(backend.attached<StagingRings>().take()),
+    : ring_(MemoryManager::of(backend).staging_rings.take()),
       exceptions_at_start_(std::uncaught_exceptions()) {}
 
 StagingRingLock::~StagingRingLock() {
   if (std::uncaught_exceptions() > exceptions_at_start_) ring_.unsettled_ = true;
   ring_.taken_ = false;
 }
-
-void trim_rings(Backend& backend) { backend.attached<StagingRings>().trim(); }
 
 }  // namespace nock::detail

@@ -52,6 +52,28 @@ class StagingRing {
   std::atomic<bool> taken_ = false;
 };
 
+/// A backend's rings. There are two, so that two threads can copy at once.
+class StagingRings {
+ public:
+  explicit StagingRings(Backend& backend) : backend_(backend) {}
+
+  /// Unpins the rings that no transfer is using.
+  void trim();
+
+ private:
+  friend class StagingRingLock;
+
+  /// Blocks the host until a ring is free.
+  StagingRing& take();
+  /// Takes the ring, unless it is taken or `action` throws.
+  template <class Action>
+  static bool try_with(StagingRing& ring, const Action& action);
+  void unpin(StagingRing& ring);
+
+  Backend& backend_;
+  std::array<StagingRing, 2> rings_;
+};
+
 /// The sole use of one of a backend's two rings, for the length of a transfer.
 class StagingRingLock {
  public:
@@ -67,8 +89,5 @@ class StagingRingLock {
   StagingRing& ring_;
   int exceptions_at_start_;
 };
-
-/// Unpins the rings that no transfer is using.
-void trim_rings(Backend& backend);
 
 }  // namespace nock::detail

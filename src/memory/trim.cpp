@@ -1,21 +1,10 @@
 #include "memory/checked/checker.hpp"
-#include "memory/pool.hpp"
-#include "memory/quarantine.hpp"
-#include "memory/staging_ring.hpp"
+#include "memory/manager.hpp"
 #include "nock/memory.hpp"
 
 namespace nock {
-namespace {
 
 using detail::Backend;
-
-void return_idle_memory(Backend& backend) {
-  for (const auto space : detail::all_spaces) detail::Pool::of(backend, space).shrink_to(0);
-  detail::trim_rings(backend);
-  if (!backend.is_gone()) detail::RecordedEvent::trim(backend);
-}
-
-}  // namespace
 
 void trim(Patience patience) {
   if (!detail::CollectionPermit{}) {
@@ -26,11 +15,11 @@ void trim(Patience patience) {
   for (int pass = 0; pass < 3; ++pass) {
     for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
       if (pass > 0) detail::stop_watching_freed(*backend);
-      backend->attached<detail::Quarantine>().drain(patience);
+      detail::MemoryManager::of(*backend).quarantine.drain(patience);
     }
   }
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
-    return_idle_memory(*backend);
+    detail::MemoryManager::of(*backend).release_idle();
   }
 }
 

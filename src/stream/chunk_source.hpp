@@ -9,12 +9,6 @@
 
 namespace nock::detail {
 
-/// Data, and the receipt of the call that made it.
-struct ArrayResult {
-  DeviceArrayPtr data;
-  Receipt receipt = {};
-};
-
 /// A sequence of chunks of one type, on one type of device.
 class ChunkSource {
  public:

@@ -17,11 +17,9 @@ bool open_audit_log() noexcept;
 /// No value if there was no memory for all of it.
 std::optional<AuditReport> close_audit_log() noexcept;
 
-/// A vendor's tracing, which calls the two above. It is defined with the backends.
+/// A vendor's tracing, which calls `note_copy` and `note_wait` for as long as this object lives.
 class Tracer {
  public:
-  /// Throws `Unsupported`, saying why it cannot.
-  static std::unique_ptr<Tracer> start();
   virtual ~Tracer() = default;
   /// Notes the copies that have ended. False if any records were dropped.
   virtual bool flush() = 0;

@@ -1,4 +1,7 @@
-#include "nock/receipt.hpp"
+#include "telemetry/receipt.hpp"
+
+#include "telemetry/counters.hpp"
+#include "telemetry/log.hpp"
 
 namespace nock {
 
@@ -43,4 +46,39 @@ const char* name(Reason reason) noexcept {
   return "unknown";
 }
 
+namespace detail {
+
+Receipt copy_receipt(Reason reason, std::string detail) {
+  return {.zero_copy = false,
+          .route = Route::copy_on_device,
+          .reason = reason,
+          .detail = std::move(detail)};
+}
+
+void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
+  if (receipt.zero_copy || copy != Copy::never) return;
+  throw CopyRequired{receipt.reason, str_cat("a copy is needed (", name(receipt.reason), ": ",
+                                             receipt.detail, "), but copying was ruled out")};
+}
+
+void merge_receipt(Receipt& total, const Receipt& part) {
+  total.zero_copy = total.zero_copy && part.zero_copy;
+  total.bytes_to_device += part.bytes_to_device;
+  total.bytes_to_host += part.bytes_to_host;
+  total.bytes_on_device += part.bytes_on_device;
+  total.bytes_on_host += part.bytes_on_host;
+  total.host_waits += part.host_waits;
+  if (total.reason != Reason::none || part.reason == Reason::none) return;
+  total.route = part.route;
+  total.reason = part.reason;
+  total.detail = part.detail;
+}
+
+void record_receipt(const Receipt& receipt) noexcept {
+  if (receipt.reason == Reason::none) return;
+  count(receipt.reason);
+  log(LogLevel::info, name(receipt.route), " (", name(receipt.reason), "): ", receipt.detail);
+}
+
+}  // namespace detail
 }  // namespace nock

@@ -1,14 +1,26 @@
+/// Named ranges on a profiler's timeline.
 #pragma once
 
 namespace nock::detail {
 
-/// A named range on a profiler's timeline. It is defined with the backends, since NVTX is a
-/// vendor's.
+/// A vendor's way to mark a range, such as NVTX. Its backend sets this when the library loads.
+struct TraceHooks {
+  void (*push)(const char* name) = nullptr;
+  void (*pop)() = nullptr;
+};
+
+inline constinit TraceHooks trace_hooks;
+
+/// Marks its own lifetime as a range, if the build has a vendor's hooks.
 class TraceRange {
  public:
   /// `name` is a static string.
-  explicit TraceRange(const char* name) noexcept;
-  ~TraceRange();
+  explicit TraceRange(const char* name) noexcept {
+    if (trace_hooks.push) trace_hooks.push(name);
+  }
+  ~TraceRange() {
+    if (trace_hooks.pop) trace_hooks.pop();
+  }
   TraceRange(const TraceRange&) = delete;
   TraceRange& operator=(const TraceRange&) = delete;
 };

@@ -5,11 +5,13 @@
 #include <utility>
 
 #include "base/strings.hpp"
+#include "cdata/import.hpp"
 #include "cdata/wrap.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "exec/context.hpp"
 #include "nock/memcheck.hpp"
 #include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 #include "tensor/dtype.hpp"
 #include "tensor/host_fallback.hpp"
 

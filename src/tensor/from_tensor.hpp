@@ -1,8 +1,9 @@
 /// A producer's tensor as a column.
 #pragma once
 
+#include "array/device_array.hpp"
 #include "nock/dlpack_abi.h"
-#include "stream/chunk_source.hpp"
+#include "nock/options.hpp"
 
 namespace nock::detail {
 

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 #include "tensor/host_fallback.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"

@@ -5,8 +5,7 @@
 #include <map>
 #include <thread>
 #include "base/strings.hpp"
-#include "memory/checked/registry.hpp"
-#include "memory/quarantine.hpp"
+#include "memory/manager.hpp"
 #include "memory/zeros.hpp"
 #include "nock/memory.hpp"
 #include "telemetry/error_handler.hpp"
@@ -64,16 +63,17 @@ void finding_faults(const Search& search, const Keep& keep) {
 }
 
 void sweep(Backend& backend, bool forget_all = false) {
-  finding_faults([&](Faults& out) { backend.attached<CheckedRegistry>().sweep(forget_all, out); },
-                 report);
+  finding_faults(
+      [&](Faults& out) { MemoryManager::of(backend).checked_buffers.sweep(forget_all, out); },
+      report);
 }
 
 template <class Keep>
 void inspect(Backend& backend, const Keep& keep) {
   finding_faults(
       [&](Faults& out) {
-        backend.attached<CheckedRegistry>().sweep(false, out);
-        backend.attached<CheckedRegistry>().inspect_all(out);
+        MemoryManager::of(backend).checked_buffers.sweep(false, out);
+        MemoryManager::of(backend).checked_buffers.inspect_all(out);
       },
       keep);
 }
@@ -81,8 +81,8 @@ void inspect(Backend& backend, const Keep& keep) {
 void keep_for_caller(const Faults& faults) { immortal<Unclaimed>().add(faults); }
 
 bool has_buffers(Backend& backend) {
-  return !backend.attached<CheckedRegistry>()
-              .describe([](const CheckedBuffer&) { return true; }, 1)
+  return !MemoryManager::of(backend)
+              .checked_buffers.describe([](const CheckedBuffer&) { return true; }, 1)
               .empty();
 }
 
@@ -90,7 +90,7 @@ void await_all_work(Backend& backend, Patience patience) {
   EventPtr after_all;
   if (const CollectionPermit permit; permit) after_all = RecordedEvent::record_all(backend);
   synchronize(after_all, "the device, before its memory is inspected", patience);
-  backend.attached<Quarantine>().collect();
+  MemoryManager::of(backend).quarantine.collect();
 }
 
 class CheckedBlock final : public Block {
@@ -98,7 +98,7 @@ class CheckedBlock final : public Block {
   explicit CheckedBlock(CheckedBuffer buffer)
       : Block(buffer.backend, buffer.data),
         backend_(*buffer.backend),
-        registry_(backend_.attached<CheckedRegistry>()),
+        registry_(MemoryManager::of(backend_).checked_buffers),
         shared_data_(buffer.shared_data),
         bytes_(buffer.backing->pool_bytes()),
         entry_(registry_.add(std::move(buffer))) {}
@@ -146,8 +146,9 @@ std::vector<std::string> describe_all(const std::function<bool(const CheckedBuff
   std::vector<std::string> lines;
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
     if (!with_lost && (backend->is_gone() || has_reported_loss(backend->context_key()))) continue;
-    std::ranges::move(backend->attached<CheckedRegistry>().describe(matches, most, at_launch),
-                      std::back_inserter(lines));
+    std::ranges::move(
+        MemoryManager::of(*backend).checked_buffers.describe(matches, most, at_launch),
+        std::back_inserter(lines));
   }
   return lines;
 }
@@ -184,7 +185,7 @@ std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Sp
     checking_since = fork_generation() + 1;
   }
   backend.require_alive();
-  backend.attached<Quarantine>().collect();
+  MemoryManager::of(backend).quarantine.collect();
   sweep(backend);
 
   const CallSite site = CallSite::here(where);
@@ -216,7 +217,7 @@ EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, cons
   }
   // Without a fence, the caller promises data that is final on return.
   const EventPtr event =
-      backend.attached<CheckedRegistry>().seal(entries, ready, ready ? stream : StreamRef{});
+      MemoryManager::of(backend).checked_buffers.seal(entries, ready, ready ? stream : StreamRef{});
   work.ends_with(event);
   if (event && !ready) await_uncounted(*event);
   return event && ready ? event : ready;
@@ -225,7 +226,7 @@ EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, cons
 void retire_released(ContextKey context) {
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
     if (backend->context_key() != context || backend->is_gone() || !CollectionPermit{}) continue;
-    auto& quarantine = backend->attached<Quarantine>();
+    auto& quarantine = MemoryManager::of(*backend).quarantine;
     const auto deadline = Clock::now() + std::chrono::milliseconds{20};
     for (quarantine.collect(); quarantine.holds_any() && Clock::now() < deadline;
          quarantine.collect())
@@ -282,7 +283,7 @@ void finish_checking_at_exit() noexcept {
     if (memcheck::mode() != memcheck::Mode::sanitizer) return;
     trim(patience);
     for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
-      if (!backend->is_gone()) free_zeros(*backend);
+      if (!backend->is_gone()) MemoryManager::of(*backend).zeros.free_all();
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): the sanitizer lists whatever is left
   }
