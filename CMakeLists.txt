@@ -37,13 +37,14 @@ function(nock_warnings target)
 endfunction()
 
 # Most of a build's time would go on headers, so the files of each folder are compiled as one. Clang's
-# analyzer looks into such files only under this name.
+# analyzer looks into such a file only if its name contains "UnifiedSource".
 function(nock_compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(REPLACE / - folder ${folder})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${folder})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NOCK_UNITY} UNITY_BUILD_MODE GROUP)
