@@ -5,9 +5,9 @@
 namespace nock::test {
 namespace {
 
-class ExchangeExport : public OnDevice {};
+class CDataExport : public OnDevice {};
 
-TEST_P(ExchangeExport, AConsumerThatWaitsOnTheEventSeesOnlyFinishedData) {
+TEST_P(CDataExport, AConsumerThatWaitsOnTheEventSeesOnlyFinishedData) {
   const Stream producer{device};
   const Stream consumer{device};
   const Column sevens = column_of({"c", 4096, {{}, Bytes(4096, std::byte{7})}}).to(pinned());
@@ -31,7 +31,7 @@ TEST_P(ExchangeExport, AConsumerThatWaitsOnTheEventSeesOnlyFinishedData) {
   EXPECT_EQ(moved.array.release, nullptr);
 }
 
-TEST_P(ExchangeExport, AConsumerThatCannotWaitGetsFinishedDataAndNoEvent) {
+TEST_P(CDataExport, AConsumerThatCannotWaitGetsFinishedDataAndNoEvent) {
   const Stream stream{device};
   runtime->stall(stream);
   const Column column = column_of(counting(8)).to(pinned()).to(device, stream);
@@ -46,7 +46,7 @@ TEST_P(ExchangeExport, AConsumerThatCannotWaitGetsFinishedDataAndNoEvent) {
   EXPECT_EQ(consume(exported), read_rows(counting(8)));
 }
 
-TEST_P(ExchangeExport, TheRootHasNoOffsetAndNullCountsAreExact) {
+TEST_P(CDataExport, TheRootHasNoOffsetAndNullCountsAreExact) {
   const Batch slice =
       batch_of({strings({"a", std::nullopt, std::nullopt, "d"})}).to(device).slice(2, 2);
   Exported exported;
@@ -63,7 +63,7 @@ TEST_P(ExchangeExport, TheRootHasNoOffsetAndNullCountsAreExact) {
   EXPECT_EQ(slice.export_to(nullptr, &again.array).bytes_to_host, 0);
 }
 
-TEST_P(ExchangeExport, AChildThatIsMovedOutOutlivesItsParent) {
+TEST_P(CDataExport, AChildThatIsMovedOutOutlivesItsParent) {
   Exported child;
   {
     Exported parent;
@@ -78,7 +78,7 @@ TEST_P(ExchangeExport, AChildThatIsMovedOutOutlivesItsParent) {
   EXPECT_EQ(consume(child), (Rows{"'x'", "'y'", "'z'"}));
 }
 
-TEST_P(ExchangeExport, AnEmptyArrayHasOneZeroOffsetOnItsDevice) {
+TEST_P(CDataExport, AnEmptyArrayHasOneZeroOffsetOnItsDevice) {
   Exported empty{{"U", 0, {{}, {}, {}}}};
   empty.array.device_type = device.type();
   empty.array.device_id = device.id();
@@ -90,7 +90,7 @@ TEST_P(ExchangeExport, AnEmptyArrayHasOneZeroOffsetOnItsDevice) {
   EXPECT_EQ(std::ranges::count(offset, std::byte{0}), 8);
 }
 
-TEST_P(ExchangeExport, ExportAndImportShareTheBuffers) {
+TEST_P(CDataExport, ExportAndImportShareTheBuffers) {
   Exported first;
   Exported second;
   column_of(counting(8)).to(device).export_to(&first.schema, &first.array);
@@ -102,14 +102,14 @@ TEST_P(ExchangeExport, ExportAndImportShareTheBuffers) {
   EXPECT_EQ(consume(second), read_rows(counting(8)));
 }
 
-TEST_P(ExchangeExport, TheHostOnlyInterfaceRefusesDeviceMemory) {
+TEST_P(CDataExport, TheHostOnlyInterfaceRefusesDeviceMemory) {
   ArrowArray array{};
   EXPECT_THAT([&] { column_of(counting(1)).to(device).export_to(nullptr, &array); },
               throws<CopyRequired>(".to(\"cpu\")"));
   EXPECT_EQ(array.release, nullptr);
 }
 
-NOCK_TEST_ON(ExchangeExport, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(CDataExport, "sim", "cuda", "rocm", "vulkan");
 
 }  // namespace
 }  // namespace nock::test

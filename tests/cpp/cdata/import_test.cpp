@@ -7,7 +7,7 @@
 namespace nock::test {
 namespace {
 
-using ExchangeImport = LeakChecked;
+using CDataImport = LeakChecked;
 
 HostArray trips() {
   const HostArray stops{"+l", 2, {{}, integers({0, 1, 3}, 4)}, {counting(3).named("item")}};
@@ -33,7 +33,7 @@ void expect_refusal(
   EXPECT_EQ(exported.schema.release, nullptr);
 }
 
-TEST_F(ExchangeImport, ABrokenStructIsNamedByItsColumnPath) {
+TEST_F(CDataImport, ABrokenStructIsNamedByItsColumnPath) {
   using S = ArrowSchema;
   using A = ArrowArray;
   const auto breakages = std::to_array<Breakage>({
@@ -74,7 +74,7 @@ TEST_F(ExchangeImport, ABrokenStructIsNamedByItsColumnPath) {
   }
 }
 
-TEST_F(ExchangeImport, ASchemaThatIsNearlyTheLastOneIsNotTakenForIt) {
+TEST_F(CDataImport, ASchemaThatIsNearlyTheLastOneIsNotTakenForIt) {
   const auto after_import = [](const char* name, int64_t flags, const std::string& metadata) {
     Exported source{counting(1).named(name)};
     const Bytes exact = bytes_of(metadata);
@@ -97,13 +97,13 @@ TEST_F(ExchangeImport, ASchemaThatIsNearlyTheLastOneIsNotTakenForIt) {
   after_import("a", 2, "");
 }
 
-TEST_F(ExchangeImport, TheDeviceFieldsAreCheckedToo) {
+TEST_F(CDataImport, TheDeviceFieldsAreCheckedToo) {
   expect_refusal(trips(), "5 is not an Arrow device type",
                  [](Exported& e) { e.array.device_type = 5; });
   expect_refusal(trips(), "on the CPU has no event", [](Exported& e) { e.array.sync_event = &e; });
 }
 
-TEST_F(ExchangeImport, ChildrenMustCoverTheirParents) {
+TEST_F(CDataImport, ChildrenMustCoverTheirParents) {
   expect_refusal({"+w:2", 2, {{}}, {counting(3)}}, "its parent needs 4");
   expect_refusal({"+us:0", 2, {Bytes(2)}, {counting(1)}}, "its parent needs 2");
   expect_refusal({"+r", 2, {}, {counting(2, 1), counting(1)}}, "its parent needs 2");
@@ -112,21 +112,21 @@ TEST_F(ExchangeImport, ChildrenMustCoverTheirParents) {
   expect_refusal({"vu", 1, {{}, Bytes(16), Bytes(4), integers({-4}, 8)}}, "data buffer 0 is -4");
 }
 
-TEST_F(ExchangeImport, ReleasedOrMissingStructsAreRefused) {
+TEST_F(CDataImport, ReleasedOrMissingStructsAreRefused) {
   Exported exported{trips()};
   exported.import<Batch>();
   EXPECT_THAT([&] { exported.import<Batch>(); }, throws<InvalidArray>("already released"));
   EXPECT_THROW(Batch::import(nullptr, static_cast<ArrowArray*>(nullptr)), InvalidArray);
 }
 
-TEST_F(ExchangeImport, NestingIsAllowedToSixtyFour) {
+TEST_F(CDataImport, NestingIsAllowedToSixtyFour) {
   HostArray nested = counting(1);
   for (int depth = 0; depth < 64; ++depth) nested = record_batch({nested});
   EXPECT_EQ(column_of(nested).to(Device::named("sim")).length(), 1);
   expect_refusal(record_batch({nested}), "nested more than 64 deep");
 }
 
-TEST_F(ExchangeImport, WhatPeersReallySendIsAccepted) {
+TEST_F(CDataImport, WhatPeersReallySendIsAccepted) {
   Exported root_with_offset{record_batch({counting(5)}).sliced(2, 2)};
   std::ranges::fill(root_with_offset.array.reserved, -1);
   root_with_offset.array.device_id = 0;
@@ -142,7 +142,7 @@ TEST_F(ExchangeImport, WhatPeersReallySendIsAccepted) {
   EXPECT_EQ(column_of({"+us:0", 1, {{}, Bytes(1)}, {counting(1)}}).nbytes(), 9);
 }
 
-class ExchangeDeviceImport : public OnDevice {
+class CDataDeviceImport : public OnDevice {
  protected:
   /// Exports an upload, edits it, and expects the import to refuse it.
   void expect_refusal(const std::string& expected,
@@ -155,7 +155,7 @@ class ExchangeDeviceImport : public OnDevice {
   }
 };
 
-TEST_P(ExchangeDeviceImport, EachBufferMustLieWhereItIsDeclared) {
+TEST_P(CDataDeviceImport, EachBufferMustLieWhereItIsDeclared) {
   const Bytes on_host(32);
   expect_refusal("column 'n': buffer 1 at",
                  [&](auto& a) { a.array.children[0]->buffers[1] = on_host.data(); });
@@ -171,7 +171,7 @@ TEST_P(ExchangeDeviceImport, EachBufferMustLieWhereItIsDeclared) {
   expect_refusal("points to null", [&](auto& a) { a.sync_event = static_cast<void*>(&no_event); });
 }
 
-TEST_P(ExchangeDeviceImport, ItReadsNothingAndWaitsForNothing) {
+TEST_P(CDataDeviceImport, ItReadsNothingAndWaitsForNothing) {
   const Stream stream{device};
   const Batch source = batch_of({strings({"a", std::nullopt}), strings({"b", "c"})}).to(pinned());
   runtime->stall(stream);
@@ -186,7 +186,7 @@ TEST_P(ExchangeDeviceImport, ItReadsNothingAndWaitsForNothing) {
   EXPECT_EQ(batch.column(0).null_count(), 1);
 }
 
-TEST_P(ExchangeDeviceImport, ViewSizesMayLieOnEitherSide) {
+TEST_P(CDataDeviceImport, ViewSizesMayLieOnEitherSide) {
   const HostArray text = strings({"longer than twelve", ""});
   Exported target{{"vu"}};
   const Column views = column_of(text).to(device, {}, {.schema = &target.schema});
@@ -209,7 +209,7 @@ TEST_P(ExchangeDeviceImport, ViewSizesMayLieOnEitherSide) {
   }
 }
 
-TEST_P(ExchangeDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
+TEST_P(CDataDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
   const Exported target{{"vu"}};
   Exported views;
   column_of(strings({"longer than twelve"}))
@@ -234,9 +234,9 @@ TEST_P(ExchangeDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
               throws<InvalidArray>("has been freed"));
 }
 
-NOCK_TEST_ON(ExchangeDeviceImport, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(CDataDeviceImport, "sim", "cuda", "rocm", "vulkan");
 
-TEST_F(ExchangeImport, MemoryOfAnotherGpuIsRefused) {
+TEST_F(CDataImport, MemoryOfAnotherGpuIsRefused) {
   Exported exported;
   column_of(counting(4))
       .to(Device::named("sim:1"))
@@ -246,7 +246,7 @@ TEST_F(ExchangeImport, MemoryOfAnotherGpuIsRefused) {
               throws<InvalidArray>("declared to be on sim:0, but it is on sim:1"));
 }
 
-TEST_F(ExchangeImport, PinnedAndManagedMemoryMayComeWithoutAnId) {
+TEST_F(CDataImport, PinnedAndManagedMemoryMayComeWithoutAnId) {
   require("cuda");
   if (IsSkipped() || HasFatalFailure()) return;
   for (const char* name : {"cuda_host", "cuda_managed"}) {
@@ -258,9 +258,9 @@ TEST_F(ExchangeImport, PinnedAndManagedMemoryMayComeWithoutAnId) {
   }
 }
 
-class ExchangeOpaque : public LeakChecked, public testing::WithParamInterface<ArrowDeviceType> {};
+class CDataOpaque : public LeakChecked, public testing::WithParamInterface<ArrowDeviceType> {};
 
-TEST_P(ExchangeOpaque, ADeviceWithoutABackendIsHeldSelectedAndPassedOn) {
+TEST_P(CDataOpaque, ADeviceWithoutABackendIsHeldSelectedAndPassedOn) {
   std::atomic<int> releases = 0;
   int event = 0;
   Exported passed_on;
@@ -290,7 +290,7 @@ TEST_P(ExchangeOpaque, ADeviceWithoutABackendIsHeldSelectedAndPassedOn) {
 }
 
 // With the CPU and CUDA's three, these are the specification's fourteen. No backend has that id.
-INSTANTIATE_TEST_SUITE_P(Each, ExchangeOpaque,
+INSTANTIATE_TEST_SUITE_P(Each, CDataOpaque,
                          testing::Values(ARROW_DEVICE_OPENCL, ARROW_DEVICE_VULKAN,
                                          ARROW_DEVICE_METAL, ARROW_DEVICE_VPI, ARROW_DEVICE_ROCM,
                                          ARROW_DEVICE_ROCM_HOST, ARROW_DEVICE_EXT_DEV,

@@ -7,7 +7,7 @@
 namespace nock::test {
 namespace {
 
-class ExchangeValidate : public OnDevice {
+class ComputeValidate : public OnDevice {
  protected:
   /// Puts the buffers on the device exactly as they are, since a transfer would tidy them.
   Buffers place(const HostArray& source) {
@@ -50,7 +50,7 @@ HostArray one_view(std::array<std::int32_t, 4> view, std::string_view data = "01
       "vu", 1, {{}, bytes_of(std::vector{view}), bytes_of(data), integers({std::ssize(data)}, 8)}};
 }
 
-TEST_P(ExchangeValidate, ValidArraysOfEveryLayoutPassWhateverTheirNullsHold) {
+TEST_P(ComputeValidate, ValidArraysOfEveryLayoutPassWhateverTheirNullsHold) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     RandomArrays random{seed};
     const bool large = seed % 20 == 0;
@@ -60,7 +60,7 @@ TEST_P(ExchangeValidate, ValidArraysOfEveryLayoutPassWhateverTheirNullsHold) {
   }
 }
 
-TEST_P(ExchangeValidate, OffsetsMustRiseWithinTheirChild) {
+TEST_P(ComputeValidate, OffsetsMustRiseWithinTheirChild) {
   const auto list = [](const std::vector<int64_t>& offsets) {
     return record_batch(
         {HostArray{"+L", 3, {{}, integers(offsets, 8)}, {counting(5)}}.named("stops")});
@@ -74,7 +74,7 @@ TEST_P(ExchangeValidate, OffsetsMustRiseWithinTheirChild) {
                "list view", "row 1");
 }
 
-TEST_P(ExchangeValidate, ViewsMustLieWithinTheirBuffers) {
+TEST_P(ComputeValidate, ViewsMustLieWithinTheirBuffers) {
   constexpr std::int32_t prefix = 0x33323130;
   EXPECT_NO_THROW(validate(one_view({16, prefix, 0, 0})));
   expect_fault(one_view({17, prefix, 0, 0}), "within one of the data buffers");
@@ -86,7 +86,7 @@ TEST_P(ExchangeValidate, ViewsMustLieWithinTheirBuffers) {
   expect_fault(one_view({11, prefix, prefix, prefix}), "padded with zeros");
 }
 
-TEST_P(ExchangeValidate, CodesMustNameAValue) {
+TEST_P(ComputeValidate, CodesMustNameAValue) {
   for (const auto& [format, width] : {std::pair{"c", 1}, {"S", 2}, {"i", 4}, {"L", 8}}) {
     for (const int64_t bad : {3, -1}) {
       std::vector<int64_t> codes(100'000, 2);
@@ -100,7 +100,7 @@ TEST_P(ExchangeValidate, CodesMustNameAValue) {
                "'<dictionary>': text must be valid");
 }
 
-TEST_P(ExchangeValidate, UnionsAndRunsMustAddUp) {
+TEST_P(ComputeValidate, UnionsAndRunsMustAddUp) {
   expect_fault({"+us:4", 2, {integers({4, 5}, 1)}, {counting(2)}}, "type id", "row 1");
   expect_fault({"+us:4", 1, {integers({-4}, 1)}, {counting(2)}}, "type id");
   expect_fault({"+ud:4", 2, {integers({4, 4}, 1), integers({0, 2}, 4)}, {counting(2)}},
@@ -110,7 +110,7 @@ TEST_P(ExchangeValidate, UnionsAndRunsMustAddUp) {
   }
 }
 
-TEST_P(ExchangeValidate, NullCountsMustBeTrue) {
+TEST_P(ComputeValidate, NullCountsMustBeTrue) {
   std::vector<bool> valid(1000, true);
   valid[2] = valid[500] = valid[998] = false;
   HostArray array = HostArray{"c", 1000, {bitmap(valid), Bytes(1000)}}.sliced(3, 996);
@@ -142,7 +142,7 @@ bool is_utf8(const std::string& text) {
   return true;
 }
 
-TEST_P(ExchangeValidate, TextAgreesWithADecoderOnTheFirstBadRow) {
+TEST_P(ComputeValidate, TextAgreesWithADecoderOnTheFirstBadRow) {
   const std::array<std::string, 20> parts{"a",
                                           "abcdefghi",
                                           "\u00e9",
@@ -194,7 +194,7 @@ TEST_P(ExchangeValidate, TextAgreesWithADecoderOnTheFirstBadRow) {
   EXPECT_THAT(refused, testing::AllOf(testing::Gt(100), testing::Lt(350)));
 }
 
-TEST_P(ExchangeValidate, OneBadByteIsFoundAnywhereInALongValue) {
+TEST_P(ComputeValidate, OneBadByteIsFoundAnywhereInALongValue) {
   std::string text;
   for (int i = 0; i < 50'000; ++i) text += "\u20ac";
   EXPECT_NO_THROW(validate(strings({"x", text})));
@@ -203,7 +203,7 @@ TEST_P(ExchangeValidate, OneBadByteIsFoundAnywhereInALongValue) {
   }
 }
 
-NOCK_TEST_ON(ExchangeValidate, "cpu", "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(ComputeValidate, "cpu", "sim", "cuda", "rocm", "vulkan");
 
 }  // namespace
 }  // namespace nock::test

@@ -26,7 +26,7 @@ cudaError_t returning(cudaError_t result, int& calls) {
   return result;
 }
 
-TEST(ApiCheckMacro, IsOneExpressionThatRunsItsCallOnceAndHidesNoName) {
+TEST(DebugCheckMacro, IsOneExpressionThatRunsItsCallOnceAndHidesNoName) {
   int calls = 0;
   const cudaError_t status = cudaSuccess;
   const cudaError_t result = status;
@@ -41,7 +41,7 @@ TEST(ApiCheckMacro, IsOneExpressionThatRunsItsCallOnceAndHidesNoName) {
   EXPECT_EQ(calls, 2);
 }
 
-TEST(ApiCheckMacro, NamesTheCallItsContextAndItsLine) {
+TEST(DebugCheckMacro, NamesTheCallItsContextAndItsLine) {
   const cudaError_t result = cudaErrorMemoryAllocation;
   const Status status = NOCK_STATUS(result, {.operation = "load", .buffer = "w", .bytes = 2048});
   EXPECT_EQ(message_of(status),
@@ -55,16 +55,16 @@ TEST(ApiCheckMacro, NamesTheCallItsContextAndItsLine) {
               throws<DeviceError>("failed with CUDA"));
 }
 
-TEST(ApiCheckMacro, CanLogAndExit) {
+TEST(DebugCheckMacro, CanLogAndExit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   NOCK_CHECK_OR_EXIT(cudaSuccess);
   EXPECT_EXIT(NOCK_CHECK_OR_EXIT(cudaErrorInvalidValue), testing::ExitedWithCode(1),
               "nock: cudaErrorInvalidValue failed");
 }
 
-class ApiCudaChecks : public OnCuda {};
+class DebugCudaChecks : public OnCuda {};
 
-TEST_F(ApiCudaChecks, TheLastErrorCanBePeekedAtOrTaken) {
+TEST_F(DebugCudaChecks, TheLastErrorCanBePeekedAtOrTaken) {
   EXPECT_NE(cudaSetDevice(1000), cudaSuccess);
   EXPECT_THAT(message_of(peek_last_error()), HasSubstr("cudaErrorInvalidDevice"));
   EXPECT_FALSE(take_last_error().ok());
@@ -73,7 +73,7 @@ TEST_F(ApiCudaChecks, TheLastErrorCanBePeekedAtOrTaken) {
   EXPECT_TRUE(peek_last_error().ok());
 }
 
-TEST_F(ApiCudaChecks, ABadConfigurationIsToldFromALeftOverError) {
+TEST_F(DebugCudaChecks, ABadConfigurationIsToldFromALeftOverError) {
   DeviceBuffer<int> value{1};
   EXPECT_THAT([&] { NOCK_LAUNCH(write_one, {1, 2048}, value.data()); },
               throws<InvalidArgument>("kernel write_one has a bad launch configuration: grid (1, "
@@ -88,7 +88,7 @@ TEST_F(ApiCudaChecks, ABadConfigurationIsToldFromALeftOverError) {
   EXPECT_TRUE(compare(value, std::array{1}).equal());
 }
 
-TEST_F(ApiCudaChecks, ADriverFunctionLaunchesToo) {
+TEST_F(DebugCudaChecks, ADriverFunctionLaunchesToo) {
   DeviceBuffer<int> value{1};
   CUfunction function = nullptr;
   NOCK_CHECK(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(write_one)));
@@ -97,7 +97,7 @@ TEST_F(ApiCudaChecks, ADriverFunctionLaunchesToo) {
   EXPECT_TRUE(compare(value, std::array{1}).equal());
 }
 
-TEST_F(ApiCudaChecks, AnExecutionCheckWaitsForItsOwnScopeAlone) {
+TEST_F(DebugCudaChecks, AnExecutionCheckWaitsForItsOwnScopeAlone) {
   const Stream stalled{Device::named("cuda")};
   const Stream healthy{stalled.device()};
   cudaEvent_t event = nullptr;
@@ -114,7 +114,7 @@ TEST_F(ApiCudaChecks, AnExecutionCheckWaitsForItsOwnScopeAlone) {
   NOCK_CHECK(cudaEventDestroy(event));
 }
 
-TEST_F(ApiCudaChecks, ALaunchAndABufferLeaveAGraphCaptureWhole) {
+TEST_F(DebugCudaChecks, ALaunchAndABufferLeaveAGraphCaptureWhole) {
   skip_when_checked();
   const Stream stream{Device::named("cuda")};
   cudaStream_t handle = CudaStream{stream}.handle;
@@ -130,7 +130,7 @@ TEST_F(ApiCudaChecks, ALaunchAndABufferLeaveAGraphCaptureWhole) {
   NOCK_CHECK(cudaGraphDestroy(graph));
 }
 
-TEST_F(ApiCudaChecks, ACanaryFaultComesWithTheKernelsThatMayHaveCausedIt) {
+TEST_F(DebugCudaChecks, ACanaryFaultComesWithTheKernelsThatMayHaveCausedIt) {
   choose_mode(Mode::canary);
   DeviceBuffer<int> values{250, {.name = "values"}};
   NOCK_LAUNCH(write_one, {1, 1}, values.data() + 250);
@@ -138,7 +138,7 @@ TEST_F(ApiCudaChecks, ACanaryFaultComesWithTheKernelsThatMayHaveCausedIt) {
               AllOf(HasSubstr("overrun: 4 bytes"), HasSubstr("write_one at cuda_checks_test.cpp")));
 }
 
-TEST(ApiComparison, ToleranceAppliesToFloatsOf16Bits) {
+TEST(DebugComparison, ToleranceAppliesToFloatsOf16Bits) {
   const auto differing = []<class T>(T /*zero*/, double relative) {
     return compare(std::array{T{1.0F}}, std::array{T{1.01F}}, {.relative = relative}).differing;
   };
@@ -146,13 +146,13 @@ TEST(ApiComparison, ToleranceAppliesToFloatsOf16Bits) {
   EXPECT_EQ(differing(__half{}, 0.001) + differing(__nv_bfloat16{}, 0.001), 2);
 }
 
-TEST(ApiStatus, AMovedFromStatusKeepsItsError) {
+TEST(DebugStatus, AMovedFromStatusKeepsItsError) {
   Status first = NOCK_STATUS(cudaErrorMemoryAllocation);
   EXPECT_FALSE(Status{std::move(first)}.ok());  // NOLINT(*-move-const-arg)
   EXPECT_THROW(first.or_throw(), OutOfMemory);  // NOLINT(bugprone-use-after-move)
 }
 
-TEST_F(ApiCudaChecks, AnImpossibleAllocationIsRecoverable) {
+TEST_F(DebugCudaChecks, AnImpossibleAllocationIsRecoverable) {
   void* memory = nullptr;
   constexpr std::size_t bytes = std::size_t{1} << 50U;
   const Status status = NOCK_STATUS(cudaMalloc(&memory, bytes), {.bytes = bytes});
@@ -163,7 +163,7 @@ TEST_F(ApiCudaChecks, AnImpossibleAllocationIsRecoverable) {
   EXPECT_TRUE(peek_last_error().ok());
 }
 
-TEST_F(ApiCudaChecks, AnIllegalAccessListsTheSuspectsAndLaterCallsCiteIt) {
+TEST_F(DebugCudaChecks, AnIllegalAccessListsTheSuspectsAndLaterCallsCiteIt) {
   in_own_process([] {
     const Stream stream{Device::named("cuda")};
     DeviceBuffer<int> value{1};
@@ -195,15 +195,15 @@ void expect_pinned_fault() {
   EXPECT_THAT([] { return DeviceBuffer<int>{1 << 20}; }, throws<DeviceLost>(line(first + 1)));
 }
 
-TEST_F(ApiCudaChecks, NockSyncPinsAFaultToItsLaunch) {
+TEST_F(DebugCudaChecks, NockSyncPinsAFaultToItsLaunch) {
   in_own_process(expect_pinned_fault, "NOCK_SYNC");
 }
 
-TEST_F(ApiCudaChecks, CudaLaunchBlockingPinsAFaultToItsLaunch) {
+TEST_F(DebugCudaChecks, CudaLaunchBlockingPinsAFaultToItsLaunch) {
   in_own_process(expect_pinned_fault, "CUDA_LAUNCH_BLOCKING");
 }
 
-TEST_F(ApiCudaChecks, InGuardModeAUseAfterFreeFaultsAndNamesBothSites) {
+TEST_F(DebugCudaChecks, InGuardModeAUseAfterFreeFaultsAndNamesBothSites) {
   in_own_process([] {
     memcheck::set_mode(Mode::guard);
     const int allocated = __LINE__ + 1;

@@ -13,9 +13,9 @@ using testing::Not;
 
 std::string line(int number) { return "at launch_log_test.cpp:" + std::to_string(number); }
 
-class DeviceLaunchLog : public LeakChecked {};
+class DebugLaunchLog : public LeakChecked {};
 
-TEST_F(DeviceLaunchLog, AFaultListsTheKernelsSinceEachStreamsCheckpoint) {
+TEST_F(DebugLaunchLog, AFaultListsTheKernelsSinceEachStreamsCheckpoint) {
   const Stream stream{Device::named("sim")};
   const Stream other{stream.device()};
   DeviceBuffer<std::byte> memory{8, {.device = stream.device()}};
@@ -35,7 +35,7 @@ TEST_F(DeviceLaunchLog, AFaultListsTheKernelsSinceEachStreamsCheckpoint) {
                         HasSubstr("queue_write " + line(first + 5)))));
 }
 
-TEST(DeviceLaunchSync, WithNockSyncOnlyTheGuiltyLaunchIsNamed) {
+TEST(DebugLaunchSync, WithNockSyncOnlyTheGuiltyLaunchIsNamed) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const int guilty = __LINE__ + 7;
   const auto body = [](const char* variable) {
@@ -55,7 +55,7 @@ TEST(DeviceLaunchSync, WithNockSyncOnlyTheGuiltyLaunchIsNamed) {
   }
 }
 
-TEST_F(DeviceLaunchLog, ALongListSaysThatItIsCutShort) {
+TEST_F(DebugLaunchLog, ALongListSaysThatItIsCutShort) {
   const int context = 0;
   for (int i = 0; i < 100; ++i) detail::note_launch(&context, {"kernel", {"a.cu", i}, nullptr});
   EXPECT_THAT(detail::suspects(&context),
@@ -64,7 +64,7 @@ TEST_F(DeviceLaunchLog, ALongListSaysThatItIsCutShort) {
   EXPECT_EQ(detail::suspects(&context), "");
 }
 
-TEST(DeviceLaunchText, TheFirstArgumentEndsAtItsOwnComma) {
+TEST(DebugLaunchText, TheFirstArgumentEndsAtItsOwnComma) {
   EXPECT_EQ(detail::first_argument("scale<float, 4>, {1, 2}, x"), "scale<float, 4>");
   EXPECT_EQ(detail::first_argument("f(a < b, p->c), {.bytes = 1}"), "f(a < b, p->c)");
   EXPECT_EQ(detail::first_argument("n < 4 ? a : b, {}"), "n < 4 ? a : b");

@@ -21,9 +21,9 @@ std::vector<int> ascending(std::size_t count) {
   return values;
 }
 
-class ApiTypedMemory : public OnDevice {};
+class DebugTypedMemory : public OnDevice {};
 
-TEST_P(ApiTypedMemory, ACopyTakesItsDirectionFromTheTypes) {
+TEST_P(DebugTypedMemory, ACopyTakesItsDirectionFromTheTypes) {
   const Stream stream{device};
   for (const StreamRef& on : {StreamRef{}, StreamRef{stream}}) {
     const std::vector<int> source = ascending(100'003);
@@ -45,7 +45,7 @@ TEST_P(ApiTypedMemory, ACopyTakesItsDirectionFromTheTypes) {
   }
 }
 
-TEST_P(ApiTypedMemory, ACopyChecksWhatItIsGiven) {
+TEST_P(DebugTypedMemory, ACopyChecksWhatItIsGiven) {
   DeviceBuffer<int> values{4, {.device = device, .pooled = false}};
   std::vector<int> five(5);
   EXPECT_THAT([&] { copy(values, five); }, throws<InvalidArgument>("cannot copy 5 elements to 4"));
@@ -59,7 +59,7 @@ TEST_P(ApiTypedMemory, ACopyChecksWhatItIsGiven) {
               throws<InvalidArgument>("overlap"));
 }
 
-TEST_P(ApiTypedMemory, ACountCannotOverflow) {
+TEST_P(DebugTypedMemory, ACountCannotOverflow) {
   for (const std::size_t count : {SIZE_MAX, (SIZE_MAX / 8) + 2, std::size_t{1} << 45U}) {
     EXPECT_THAT([&] { return DeviceBuffer<double>(count, {.name = "huge", .device = device}); },
                 throws<OutOfMemory>("'huge'"));
@@ -69,7 +69,7 @@ TEST_P(ApiTypedMemory, ACountCannotOverflow) {
   EXPECT_THROW(DeviceBuffer<int>(1, {.device = Device::cpu()}), InvalidArgument);
 }
 
-TEST_P(ApiTypedMemory, MovingHandsTheMemoryOver) {
+TEST_P(DebugTypedMemory, MovingHandsTheMemoryOver) {
   DeviceBuffer<int> first{4, {.device = device}};
   const int* address = first.data();
   DeviceBuffer<int> second{8, {.device = device}};
@@ -80,7 +80,7 @@ TEST_P(ApiTypedMemory, MovingHandsTheMemoryOver) {
   EXPECT_TRUE(second.span().empty());
 }
 
-TEST_P(ApiTypedMemory, FreedMemoryIsReusedAtOnceOnlyOnItsOwnStream) {
+TEST_P(DebugTypedMemory, FreedMemoryIsReusedAtOnceOnlyOnItsOwnStream) {
   skip_when_checked();
   const Stream stream{device};
   const Stream other{device};
@@ -98,7 +98,7 @@ TEST_P(ApiTypedMemory, FreedMemoryIsReusedAtOnceOnlyOnItsOwnStream) {
   runtime->resume(stream);
 }
 
-TEST_P(ApiTypedMemory, ABufferMayOutliveItsStream) {
+TEST_P(DebugTypedMemory, ABufferMayOutliveItsStream) {
   std::optional<Stream> stream{device};
   DeviceBuffer<int> values{4, {.stream = StreamRef{stream->native()}, .device = device}};
   stream.reset();
@@ -107,7 +107,7 @@ TEST_P(ApiTypedMemory, ABufferMayOutliveItsStream) {
   EXPECT_EQ(stats().reserved_bytes, 0);
 }
 
-TEST_P(ApiTypedMemory, TheCAbiAllocatesAndNamesADoubleFree) {
+TEST_P(DebugTypedMemory, TheCAbiAllocatesAndNamesADoubleFree) {
   const nock_options options{sizeof options, GetParam().c_str(), nullptr, nullptr, 0, 0};
   void* memory = nullptr;
   ASSERT_EQ(nock_allocate(16, "four ints", &options, &memory), NOCK_OK);
@@ -117,7 +117,7 @@ TEST_P(ApiTypedMemory, TheCAbiAllocatesAndNamesADoubleFree) {
   EXPECT_EQ(nock_deallocate(memory), NOCK_MEMORY_FAULT);
 }
 
-TEST_P(ApiTypedMemory, AComparisonListsTheFirstMismatches) {
+TEST_P(DebugTypedMemory, AComparisonListsTheFirstMismatches) {
   const float nan = std::numeric_limits<float>::quiet_NaN();
   const float infinity = std::numeric_limits<float>::infinity();
   DeviceBuffer<float> values{6, {.device = device}};
@@ -134,7 +134,7 @@ TEST_P(ApiTypedMemory, AComparisonListsTheFirstMismatches) {
   EXPECT_FALSE(compare(std::array{INT64_MAX}, std::array{INT64_MAX - 1}).equal());
 }
 
-NOCK_TEST_ON(ApiTypedMemory, "sim", "cuda");
+NOCK_TEST_ON(DebugTypedMemory, "sim", "cuda");
 
 }  // namespace
 }  // namespace nock::test

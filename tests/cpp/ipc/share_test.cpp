@@ -11,12 +11,12 @@
 namespace nock::test {
 namespace {
 
-class ShareBatch : public OnDevice {
+class IpcBatch : public OnDevice {
  protected:
   Batch pooled() { return batch_of({counting(8).named("a"), counting(8).named("b")}).to(device); }
 };
 
-TEST_P(ShareBatch, APooledBatchIsCopiedOnceToAnAllocationOfItsOwn) {
+TEST_P(IpcBatch, APooledBatchIsCopiedOnceToAnAllocationOfItsOwn) {
   const Share first{pooled()};
   EXPECT_EQ(first.batch().receipt().reason, Reason::pooled);
   EXPECT_EQ(first.batch().receipt().bytes_to_host, 0);
@@ -28,7 +28,7 @@ TEST_P(ShareBatch, APooledBatchIsCopiedOnceToAnAllocationOfItsOwn) {
   EXPECT_THAT([] { Share{batch_of({counting(1)})}; }, throws<Unsupported>("cpu cannot be shared"));
 }
 
-TEST_P(ShareBatch, TheAllocationHoldsNothingElse) {
+TEST_P(IpcBatch, TheAllocationHoldsNothingElse) {
   const Share share{pooled()};
   Exported exported;
   share.batch().export_to(nullptr, &exported.array);
@@ -42,12 +42,12 @@ TEST_P(ShareBatch, TheAllocationHoldsNothingElse) {
       std::ranges::all_of(all.subspan(128), [](std::byte each) { return each == std::byte{}; }));
 }
 
-TEST_P(ShareBatch, ALeaseLeavesWhatImportersSeeAlone) {
+TEST_P(IpcBatch, ALeaseLeavesWhatImportersSeeAlone) {
   Batch batch = Share{pooled()}.batch();
   EXPECT_THAT([&] { return batch.lease({}, Copy::never); }, throws<CopyRequired>("foreign"));
 }
 
-TEST_P(ShareBatch, ADescriptorLastsAsLongAsItsShareOrUntilItIsOpened) {
+TEST_P(IpcBatch, ADescriptorLastsAsLongAsItsShareOrUntilItIsOpened) {
   for (const bool is_kept : {false, true}) {
     std::optional<Share> share{std::in_place, pooled()};
     const Bytes descriptor{share->descriptor().begin(), share->descriptor().end()};
@@ -62,7 +62,7 @@ TEST_P(ShareBatch, ADescriptorLastsAsLongAsItsShareOrUntilItIsOpened) {
   }
 }
 
-TEST_P(ShareBatch, ItWorksFromC) {
+TEST_P(IpcBatch, ItWorksFromC) {
   Exported exported{record_batch({counting(5)})};
   nock_data* batch = nullptr;
   nock_data* opened = nullptr;
@@ -82,11 +82,11 @@ TEST_P(ShareBatch, ItWorksFromC) {
   for (nock_data* each : {batch, opened}) nock_release(each);
 }
 
-NOCK_TEST_ON(ShareBatch, "sim", "cuda");
+NOCK_TEST_ON(IpcBatch, "sim", "cuda");
 
-using ShareOutline = LeakChecked;
+using IpcOutline = LeakChecked;
 
-TEST_F(ShareOutline, DamageIsRefusedOrHarmless) {
+TEST_F(IpcOutline, DamageIsRefusedOrHarmless) {
   using namespace detail;
   const Device sim = Device::named("sim");
   int refusals = 0;

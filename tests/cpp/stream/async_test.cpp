@@ -69,7 +69,7 @@ class Recorder {
   std::string calls_;
 };
 
-class ExchangeAsync : public OnDevice {
+class StreamAsync : public OnDevice {
  protected:
   std::future<void> serve(HostStream& source, Handler* handler) {
     return std::async(std::launch::async, [=, this, &source] {
@@ -79,7 +79,7 @@ class ExchangeAsync : public OnDevice {
   }
 };
 
-TEST_P(ExchangeAsync, TasksNeverExceedCreditAndTheEndNeedsNone) {
+TEST_P(StreamAsync, TasksNeverExceedCreditAndTheEndNeedsNone) {
   HostStream source;
   Recorder consumer{2};
   const auto served = serve(source, &consumer.handler);
@@ -97,7 +97,7 @@ TEST_P(ExchangeAsync, TasksNeverExceedCreditAndTheEndNeedsNone) {
   EXPECT_THAT(take_reported_errors(), testing::ElementsAre(testing::HasSubstr("task")));
 }
 
-TEST_P(ExchangeAsync, CancellingEndsInReleaseWithoutAnError) {
+TEST_P(StreamAsync, CancellingEndsInReleaseWithoutAnError) {
   HostStream source{.chunks = 1000};
   Recorder consumer{1};
   const auto served = serve(source, &consumer.handler);
@@ -109,7 +109,7 @@ TEST_P(ExchangeAsync, CancellingEndsInReleaseWithoutAnError) {
             std::tuple(2, 2, 1));
 }
 
-TEST_P(ExchangeAsync, ErrorsAndRefusalsFollowTheProtocol) {
+TEST_P(StreamAsync, ErrorsAndRefusalsFollowTheProtocol) {
   HostStream failing{.chunks = 1, .error = ENOSPC};
   Recorder patient{INT64_MAX};
   serve(failing, &patient.handler).wait();
@@ -127,7 +127,7 @@ TEST_P(ExchangeAsync, ErrorsAndRefusalsFollowTheProtocol) {
   EXPECT_EQ(refuses.calls(), "STR");
 }
 
-TEST_P(ExchangeAsync, AReceiverReadsEveryBatchAndThenTheError) {
+TEST_P(StreamAsync, AReceiverReadsEveryBatchAndThenTheError) {
   HostStream source{.chunks = 20, .error = ENOSPC};
   Receiver receiver{3};
   const auto served = serve(source, receiver.handler());
@@ -141,7 +141,7 @@ TEST_P(ExchangeAsync, AReceiverReadsEveryBatchAndThenTheError) {
   served.wait();
 }
 
-TEST_P(ExchangeAsync, DroppingTheReaderFreesEverythingInFlight) {
+TEST_P(StreamAsync, DroppingTheReaderFreesEverythingInFlight) {
   for (const bool reads : {true, false}) {
     HostStream source{.chunks = 1000};
     std::optional<Receiver> receiver{4};
@@ -156,10 +156,10 @@ TEST_P(ExchangeAsync, DroppingTheReaderFreesEverythingInFlight) {
   }
 }
 
-NOCK_TEST_ON(ExchangeAsync, "sim", "cuda");
+NOCK_TEST_ON(StreamAsync, "sim", "cuda");
 
 /// A hand-written producer, driven step by step, with the liberties that Arrow C++ takes.
-class ExchangeAsyncPeer : public LeakChecked {
+class StreamAsyncPeer : public LeakChecked {
  protected:
   void start() {
     handler->producer = &producer_;
@@ -169,7 +169,7 @@ class ExchangeAsyncPeer : public LeakChecked {
   int send(int status = 0) {
     status_ = status;
     ArrowAsyncTask task{[](ArrowAsyncTask* self, ArrowDeviceArray* out) {
-                          auto& test = *static_cast<ExchangeAsyncPeer*>(self->private_data);
+                          auto& test = *static_cast<StreamAsyncPeer*>(self->private_data);
                           if (test.status_ != 0) return test.status_;
                           Exported exported{HostStream::chunk(0), &test.releases};
                           *out = std::exchange(exported.array, {});
@@ -190,8 +190,8 @@ class ExchangeAsyncPeer : public LeakChecked {
   Handler* handler = receiver->handler();
 
  private:
-  static ExchangeAsyncPeer& of(ArrowAsyncProducer* self) {
-    return *static_cast<ExchangeAsyncPeer*>(self->private_data);
+  static StreamAsyncPeer& of(ArrowAsyncProducer* self) {
+    return *static_cast<StreamAsyncPeer*>(self->private_data);
   }
 
   int status_ = 0;
@@ -200,7 +200,7 @@ class ExchangeAsyncPeer : public LeakChecked {
                                [](ArrowAsyncProducer* self) { ++of(self).cancels; }, nullptr, this};
 };
 
-TEST_F(ExchangeAsyncPeer, ATimeoutLosesNothingAndAReleasedProducerIsNotCalled) {
+TEST_F(StreamAsyncPeer, ATimeoutLosesNothingAndAReleasedProducerIsNotCalled) {
   EXPECT_THROW(std::ignore = receiver->reader(1ms), Timeout);
   start();
   auto reader = receiver->reader(1ms);
@@ -214,7 +214,7 @@ TEST_F(ExchangeAsyncPeer, ATimeoutLosesNothingAndAReleasedProducerIsNotCalled) {
   EXPECT_EQ(std::tuple(credit, cancels), std::tuple(2, 0));
 }
 
-TEST_F(ExchangeAsyncPeer, TasksAndErrorsAfterACancelAreTolerated) {
+TEST_F(StreamAsyncPeer, TasksAndErrorsAfterACancelAreTolerated) {
   start();
   EXPECT_EQ(send(), 0);
   receiver.reset();
@@ -225,7 +225,7 @@ TEST_F(ExchangeAsyncPeer, TasksAndErrorsAfterACancelAreTolerated) {
   handler->release(handler);
 }
 
-TEST_F(ExchangeAsyncPeer, AFailedExtractionIsExplainedByTheProducer) {
+TEST_F(StreamAsyncPeer, AFailedExtractionIsExplainedByTheProducer) {
   start();
   EXPECT_EQ(send(ENOMEM), 0);
   handler->on_error(handler, ENOMEM, "no room for the batch", nullptr);
@@ -233,7 +233,7 @@ TEST_F(ExchangeAsyncPeer, AFailedExtractionIsExplainedByTheProducer) {
   EXPECT_THAT([&] { receiver->reader().next(); }, throws<ProducerError>("no room for the batch"));
 }
 
-TEST_F(ExchangeAsyncPeer, AStreamThatIsCutShortIsNoEnd) {
+TEST_F(StreamAsyncPeer, AStreamThatIsCutShortIsNoEnd) {
   start();
   handler->release(handler);
   EXPECT_THAT([&] { receiver->reader().next(); }, throws<ProducerError>("before its end"));

@@ -4,7 +4,7 @@
 namespace nock::test {
 namespace {
 
-class ExchangeStream : public OnDevice {
+class StreamBatches : public OnDevice {
  protected:
   ArrowDeviceArrayStream on_device(HostStream& source) {
     ArrowArrayStream plain = source.open();
@@ -14,7 +14,7 @@ class ExchangeStream : public OnDevice {
   }
 };
 
-TEST_P(ExchangeStream, AHostStreamBecomesADeviceStreamWhoseChunksOutliveIt) {
+TEST_P(StreamBatches, AHostStreamBecomesADeviceStreamWhoseChunksOutliveIt) {
   HostStream source;
   ArrowDeviceArrayStream stream = on_device(source);
   EXPECT_EQ(stream.device_type, device.type());
@@ -32,7 +32,7 @@ TEST_P(ExchangeStream, AHostStreamBecomesADeviceStreamWhoseChunksOutliveIt) {
   for (int i = 0; i < 3; ++i) EXPECT_EQ(consume(chunks.at(i)), read_rows(HostStream::chunk(i)));
 }
 
-TEST_P(ExchangeStream, ADeviceStreamBecomesAHostStreamOnlyByACopy) {
+TEST_P(StreamBatches, ADeviceStreamBecomesAHostStreamOnlyByACopy) {
   HostStream source;
   ArrowDeviceArrayStream stream = on_device(source);
   auto reader = Reader<Batch>::import(&stream);
@@ -50,7 +50,7 @@ TEST_P(ExchangeStream, ADeviceStreamBecomesAHostStreamOnlyByACopy) {
   EXPECT_EQ(source.releases, 1);
 }
 
-TEST_P(ExchangeStream, AnErrorKeepsItsCodeAndTextAndIsLatched) {
+TEST_P(StreamBatches, AnErrorKeepsItsCodeAndTextAndIsLatched) {
   HostStream source{.chunks = 1, .error = ENOSPC};
   ArrowDeviceArrayStream stream = on_device(source);
   auto reader = Reader<Batch>::import(&stream);
@@ -64,7 +64,7 @@ TEST_P(ExchangeStream, AnErrorKeepsItsCodeAndTextAndIsLatched) {
   EXPECT_EQ(source.calls, 2);
 }
 
-TEST_P(ExchangeStream, AChunkThatFindsNoMemoryIsThereForARetry) {
+TEST_P(StreamBatches, AChunkThatFindsNoMemoryIsThereForARetry) {
   skip_when_checked();
   HostStream source;
   ArrowArrayStream plain = source.open();
@@ -75,14 +75,14 @@ TEST_P(ExchangeStream, AChunkThatFindsNoMemoryIsThereForARetry) {
   EXPECT_EQ(consume(reader.next().value()), read_rows(HostStream::chunk(0)));
 }
 
-TEST_P(ExchangeStream, AProducerNeedNotGiveAMessage) {
+TEST_P(StreamBatches, AProducerNeedNotGiveAMessage) {
   HostStream source{.chunks = 0, .error = EIO, .message = nullptr};
   ArrowArrayStream plain = source.open();
   EXPECT_THAT([&] { Reader<Batch>::import(&plain).next(); },
               throws<ProducerError>("it gave no message"));
 }
 
-TEST_P(ExchangeStream, AChunkOnAnotherTypeOfDeviceIsRefused) {
+TEST_P(StreamBatches, AChunkOnAnotherTypeOfDeviceIsRefused) {
   HostStream source;
   ArrowDeviceArrayStream stream = on_device(source);
   stream.device_type = ARROW_DEVICE_CPU;
@@ -91,7 +91,7 @@ TEST_P(ExchangeStream, AChunkOnAnotherTypeOfDeviceIsRefused) {
   EXPECT_EQ(source.releases, 1);
 }
 
-TEST_P(ExchangeStream, AChunkWithoutBuffersMayBeLabelledAsTheCpus) {
+TEST_P(StreamBatches, AChunkWithoutBuffersMayBeLabelledAsTheCpus) {
   ArrowDeviceArrayStream stream{};
   Reader<Batch>::of({batch_of({counting(2)}).to(device), batch_of({counting(0)})})
       .export_to(&stream);
@@ -99,7 +99,7 @@ TEST_P(ExchangeStream, AChunkWithoutBuffersMayBeLabelledAsTheCpus) {
   EXPECT_EQ(std::tuple(joined.device(), joined.num_rows()), std::tuple(device, 2));
 }
 
-NOCK_TEST_ON(ExchangeStream, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(StreamBatches, "sim", "cuda", "rocm", "vulkan");
 
 }  // namespace
 }  // namespace nock::test

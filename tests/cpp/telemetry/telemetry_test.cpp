@@ -4,11 +4,11 @@
 namespace nock::test {
 namespace {
 
-using ApiTelemetry = LeakChecked;
+using Telemetry = LeakChecked;
 using testing::HasSubstr;
 using testing::Pair;
 
-TEST_F(ApiTelemetry, CopiesTimeoutsAndLossesAreCountedAndLogged) {
+TEST_F(Telemetry, CopiesTimeoutsAndLossesAreCountedAndLogged) {
   std::vector<std::pair<LogLevel, std::string>> lines;
   set_log_callback(
       [&](LogLevel level, std::string_view message) { lines.emplace_back(level, message); });
@@ -32,7 +32,7 @@ TEST_F(ApiTelemetry, CopiesTimeoutsAndLossesAreCountedAndLogged) {
   EXPECT_THAT(now.json(), HasSubstr("\"timeouts\": " + std::to_string(before.timeouts + 1) + ","));
 }
 
-TEST_F(ApiTelemetry, ALogCallbackThatThrowsIsReportedAndHarmsNoCall) {
+TEST_F(Telemetry, ALogCallbackThatThrowsIsReportedAndHarmsNoCall) {
   set_log_callback([](LogLevel, std::string_view) { throw std::runtime_error{"full"}; });
   EXPECT_EQ(column_of(counting(8)).to(Device::named("sim")).length(), 8);
   set_log_callback({});

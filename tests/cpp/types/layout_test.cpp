@@ -9,7 +9,7 @@
 namespace nock::detail {
 namespace {
 
-TEST(LayoutFormat, GivesTheWidthsOfTheSpecification) {
+TEST(TypesFormat, GivesTheWidthsOfTheSpecification) {
   const std::vector<std::pair<const char*, int>> widths{
       {"C", 1},    {"e", 2},     {"tdD", 4},      {"ttn", 8},      {"tin", 16},
       {"tss:", 8}, {"w:42", 42}, {"d:10,-2", 16}, {"d:9,2,32", 4}, {"d:70,2,256", 32},
@@ -21,7 +21,7 @@ TEST(LayoutFormat, GivesTheWidthsOfTheSpecification) {
   }
 }
 
-TEST(LayoutFormat, RefusesWhatIsNearlyAFormat) {
+TEST(TypesFormat, RefusesWhatIsNearlyAFormat) {
   for (const char* format :
        {"", "ii", "tss", "tsx:", "w:", "w:-1", "w:4x", "w:99999999999", "d:10", "d:0,0",
         "d:10,2,100", "d:10,2,", "+w:", "+us:1,1", "+ud:128", "+us:1,", "+ux:1"}) {
@@ -30,14 +30,14 @@ TEST(LayoutFormat, RefusesWhatIsNearlyAFormat) {
   }
 }
 
-TEST(LayoutFormat, SizesSaturateRatherThanWrap) {
+TEST(TypesFormat, SizesSaturateRatherThanWrap) {
   Layout layout;
   ASSERT_TRUE(parse_format("U", layout));
   EXPECT_EQ(layout.buffer_bytes(Role::offsets, 10), 88);
   EXPECT_GT(layout.buffer_bytes(Role::offsets, int64_t{1} << 61), max_bytes);
 }
 
-TEST(LayoutBitmap, CountsAnyRangeLikeALoop) {
+TEST(TypesBitmap, CountsAnyRangeLikeALoop) {
   std::mt19937 engine{1};
   std::vector<std::byte> bits(40);
   for (std::byte& each : bits) each = static_cast<std::byte>(engine());
