@@ -1,4 +1,7 @@
-# What the tests, the examples and the benchmarks need beyond the library.
+# This file sets up what the tests, the examples and the benchmarks need beyond the library.
+
+# A test program exits with this status when all of its cases skip.
+set(skipped_status 77)
 set(vulkan_validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 set(vulkan_complaint "Validation (Error|Warning)")

@@ -1,14 +1,15 @@
 find_package(GTest REQUIRED)
 
 add_library(nock_test_support STATIC support/consumer.cpp support/fixture.cpp
-            support/host_array.cpp support/random_array.cpp support/sim_runtime.cpp)
+            support/host_array.cpp support/main.cpp support/random_array.cpp support/sim_runtime.cpp)
 target_include_directories(nock_test_support PUBLIC . ../../include)
 target_compile_features(nock_test_support PUBLIC cxx_std_20)
-target_link_libraries(nock_test_support PUBLIC GTest::gmock GTest::gtest_main)
+target_link_libraries(nock_test_support PUBLIC GTest::gmock)
+target_compile_definitions(nock_test_support PRIVATE NOCK_TEST_SKIPPED=${skipped_status})
 if(NOCK_SANITIZE)
   target_compile_definitions(nock_test_support PRIVATE NOCK_TEST_SANITIZED)
 endif()
-# The tests spend their time compiling, not running.
+# The tests spend most of their time compiling.
 target_compile_options(nock_test_support PUBLIC -O0)
 nock_warnings(nock_test_support)
 
@@ -25,7 +26,7 @@ if(NOCK_VULKAN)
   target_compile_definitions(nock_test_support PUBLIC NOCK_TEST_VULKAN)
 endif()
 
-# Linked under the HIP runtime's own name, so that nock finds it already loaded.
+# This library is linked under the HIP runtime's own name, so that nock finds it already loaded.
 if(NOCK_ROCM AND NOCK_CUDA)
   file(STRINGS ${NOCK_HIP_HEADERS}/hip/hip_version.h major REGEX "define HIP_VERSION_MAJOR")
   string(REGEX MATCH "[0-9]+" major "${major}")
@@ -50,7 +51,13 @@ function(nock_test_program name)
   nock_warnings(${name})
 endfunction()
 
-file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
+function(nock_test name program)
+  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${skipped_status}
+                       FAIL_REGULAR_EXPRESSION "${vulkan_complaint}" ENVIRONMENT "${vulkan_validation}")
+endfunction()
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 if(NOT NOCK_VULKAN)
   list(FILTER tests EXCLUDE REGEX "/vulkan_test.cpp$")
 endif()
@@ -61,22 +68,23 @@ endif()
 nock_test_program(nock_tests ${tests})
 target_link_libraries(nock_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenCL::OpenCL>)
 nock_compile_by_folder(nock_tests)
-# One process for each folder: starting CUDA costs more than most tests do.
-foreach(area Base Layout Device Memory Transfer Exchange Share Tensor Load Api)
-  add_test(NAME ${area} COMMAND nock_tests --gtest_brief=1 --gtest_filter=${area}*:*/${area}*-*/rocm*)
-  set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "\\] 0 tests from;${vulkan_complaint}"
-                       ENVIRONMENT "${vulkan_validation}")
+
+# Each folder runs as one process, because starting CUDA costs more than most tests do.
+list(TRANSFORM tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  nock_test(${folder} nock_tests --gtest_filter=-*/rocm* ${folder})
 endforeach()
 
-# Apart, since the forwarded backend would claim CUDA's pointers as its own.
-add_test(NAME RocmOnCuda COMMAND nock_tests --gtest_brief=1 --gtest_filter=*/rocm*)
+# ROCm runs apart, since the forwarded backend would claim CUDA's pointers as its own.
+nock_test(RocmOnCuda nock_tests --gtest_filter=*/rocm*)
 
 nock_test_program(nock_failure_sweep api/failure_sweep.cpp)
-add_test(NAME FailureSweep COMMAND nock_failure_sweep --gtest_brief=1)
+nock_test(FailureSweep nock_failure_sweep)
 
 if(TARGET nock_arrow_cuda)
   nock_test_program(nock_arrow_peer cdata/arrow_peer.cpp)
   target_link_libraries(nock_arrow_peer PRIVATE nock_arrow_cuda)
-  add_test(NAME ArrowPeer COMMAND nock_arrow_peer --gtest_brief=1)
+  nock_test(ArrowPeer nock_arrow_peer)
   set_tests_properties(ArrowPeer PROPERTIES SKIP_REGULAR_EXPRESSION "libcuda.so.1: cannot open")
 endif()
