@@ -46,7 +46,7 @@ TEST_P(ApiBatch, ChunksOfDifferentTypesAreNotJoined) {
               throws<InvalidArgument>("chunk 1 differs"));
 }
 
-NOCK_TEST_ON(ApiBatch, "cpu", "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(ApiBatch, own_memory);
 
 }  // namespace
 }  // namespace nock::test

@@ -82,7 +82,7 @@ TEST_P(ApiStress, EightThreadsShareBatches) {
   }
 }
 
-NOCK_TEST_ON(ApiStress, "sim", "cuda");
+NOCK_TEST_ON(ApiStress, pinned_memory);
 
 }  // namespace
 }  // namespace nock::test

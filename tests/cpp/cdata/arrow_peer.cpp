@@ -95,7 +95,7 @@ TEST_P(ArrowPeer, AsyncStreamsRunBothWays) {
                   ->Equals(*sample()));
 }
 
-NOCK_TEST_ON(ArrowPeer, "cuda");
+NOCK_TEST_ON(ArrowPeer, cuda_interop);
 
 }  // namespace
 }  // namespace nock::test

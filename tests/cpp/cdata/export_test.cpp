@@ -109,7 +109,7 @@ TEST_P(CDataExport, TheHostOnlyInterfaceRefusesDeviceMemory) {
   EXPECT_EQ(array.release, nullptr);
 }
 
-NOCK_TEST_ON(CDataExport, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(CDataExport, late_work);
 
 }  // namespace
 }  // namespace nock::test

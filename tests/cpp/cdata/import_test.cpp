@@ -234,7 +234,7 @@ TEST_P(CDataDeviceImport, PinnedViewSizesAreNotReadBeforeTheirEvent) {
               throws<InvalidArray>("has been freed"));
 }
 
-NOCK_TEST_ON(CDataDeviceImport, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(CDataDeviceImport, late_work);
 
 TEST_F(CDataImport, MemoryOfAnotherGpuIsRefused) {
   Exported exported;

@@ -203,7 +203,7 @@ TEST_P(ComputeValidate, OneBadByteIsFoundAnywhereInALongValue) {
   }
 }
 
-NOCK_TEST_ON(ComputeValidate, "cpu", "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(ComputeValidate, own_memory);
 
 }  // namespace
 }  // namespace nock::test

@@ -134,7 +134,7 @@ TEST_P(DebugTypedMemory, AComparisonListsTheFirstMismatches) {
   EXPECT_FALSE(compare(std::array{INT64_MAX}, std::array{INT64_MAX - 1}).equal());
 }
 
-NOCK_TEST_ON(DebugTypedMemory, "sim", "cuda");
+NOCK_TEST_ON(DebugTypedMemory, managed_memory | stream_ids);
 
 }  // namespace
 }  // namespace nock::test

@@ -84,8 +84,7 @@ TEST_P(DeviceContract, AnImpossibleAllocationNamesItsSizeAndHarmsNothing) {
   EXPECT_EQ(consume(column_of(counting(2)).to(device)), (Rows{"0", "1"}));
 }
 
-NOCK_TEST_ON(DeviceContract, "cpu", "sim", "sim_host", "cuda", "cuda_host", "cuda_managed", "rocm",
-             "rocm_host", "vulkan");
+NOCK_TEST_ON(DeviceContract, every_device);
 
 /// What a backend with real streams must do besides.
 class DeviceStreams : public DeviceContract {};
@@ -135,7 +134,7 @@ TEST_P(DeviceStreams, OwnStreamsDoNotQueueBehindEachOthersWaits) {
   runtime->resume(stalled);
 }
 
-NOCK_TEST_ON(DeviceStreams, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(DeviceStreams, late_work);
 
 }  // namespace
 }  // namespace nock::test

@@ -215,7 +215,7 @@ TEST_P(DeviceVulkan, ABatchMovesToAndFromCudaByACopyWithItsReason) {
   EXPECT_EQ(consume(back.to(Device::cpu())), read_rows(source));
 }
 
-NOCK_TEST_ON(DeviceVulkan, "vulkan");
+NOCK_TEST_ON(DeviceVulkan, vulkan_interop);
 
 }  // namespace
 }  // namespace nock::test

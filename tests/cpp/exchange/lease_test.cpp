@@ -110,7 +110,7 @@ TEST_P(ExchangeLease, ClosingRecountsNulls) {
   EXPECT_EQ(consume(exported), (Rows{"{null,7,}", "{3,null,}", "{null,9,}"}));
 }
 
-NOCK_TEST_ON(ExchangeLease, "cpu", "sim", "cuda");
+NOCK_TEST_ON(ExchangeLease, own_memory);
 
 class ExchangeLeaseOrder : public ExchangeLease {};
 
@@ -160,7 +160,7 @@ TEST_P(ExchangeLeaseOrder, TheNewEventCoversWritesOnAnyStream) {
   }
 }
 
-NOCK_TEST_ON(ExchangeLeaseOrder, "sim", "cuda");
+NOCK_TEST_ON(ExchangeLeaseOrder, late_work | idle_query);
 
 }  // namespace
 }  // namespace nock::test

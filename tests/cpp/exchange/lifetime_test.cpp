@@ -165,7 +165,7 @@ TEST_P(ExchangeLifetime, LeaksAndSecondReleasesAreCountedAndListed) {
   EXPECT_EQ(consume(column), read_rows(counting(3)));
 }
 
-NOCK_TEST_ON(ExchangeLifetime, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(ExchangeLifetime, late_work);
 
 }  // namespace
 }  // namespace nock::test

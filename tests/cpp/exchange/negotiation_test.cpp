@@ -192,7 +192,7 @@ TEST_P(ExchangeOffer, BorrowedMemoryIsCopiedAndReturnedWithinTheCall) {
   EXPECT_EQ(releases, 2);
 }
 
-NOCK_TEST_ON(ExchangeOffer, "sim", "cuda");
+NOCK_TEST_ON(ExchangeOffer, late_work | kernels);
 
 class ExchangeManaged : public ExchangeOffer {};
 
@@ -207,7 +207,7 @@ TEST_P(ExchangeManaged, ItStandsInForTheGpuOrTheCpu) {
   expect_route(column, {{"cuda"}}, Route::copy_on_device, Reason::different_device);
 }
 
-NOCK_TEST_ON(ExchangeManaged, "cuda_managed");
+NOCK_TEST_ON(ExchangeManaged, is_managed);
 
 }  // namespace
 }  // namespace nock::test

@@ -82,7 +82,7 @@ TEST_P(IpcBatch, ItWorksFromC) {
   for (nock_data* each : {batch, opened}) nock_release(each);
 }
 
-NOCK_TEST_ON(IpcBatch, "sim", "cuda");
+NOCK_TEST_ON(IpcBatch, ipc);
 
 using IpcOutline = LeakChecked;
 

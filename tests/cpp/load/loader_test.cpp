@@ -82,7 +82,7 @@ TEST_P(Load, PassesOfOneLoaderRunSideBySide) {
   EXPECT_EQ(rest_of(unread), first_rows(80));
 }
 
-NOCK_TEST_ON(Load, "cpu", "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(Load, own_memory);
 
 class LoadOnSim : public Load {};
 
@@ -132,7 +132,7 @@ TEST_P(LoadOnSim, AFailureAtAnyCallIsSeenAndLeaksNothing) {
   }
 }
 
-NOCK_TEST_ON(LoadOnSim, "sim");
+NOCK_TEST_ON(LoadOnSim, sim_controls);
 
 }  // namespace
 }  // namespace nock::test

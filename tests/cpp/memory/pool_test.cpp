@@ -72,7 +72,7 @@ TEST_P(MemoryPool, RetainsABoundedAmount) {
   EXPECT_LE(stats().reserved_bytes, bound);
 }
 
-NOCK_TEST_ON(MemoryPool, "cpu", "sim", "cuda", "cuda_host", "rocm", "vulkan");
+NOCK_TEST_ON(MemoryPool, every_device);
 
 class MemoryStreamOrder : public MemoryPool {};
 
@@ -126,7 +126,7 @@ TEST_P(MemoryStreamOrder, AModerateExcessIsNotFreedWhileTheDeviceIsBusy) {
   EXPECT_LT(stats().reserved_bytes, mib);
 }
 
-NOCK_TEST_ON(MemoryStreamOrder, "sim", "cuda");
+NOCK_TEST_ON(MemoryStreamOrder, late_work | idle_query);
 
 }  // namespace
 }  // namespace nock::test

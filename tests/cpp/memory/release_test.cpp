@@ -173,7 +173,7 @@ TEST_F(MemoryStreamScope, AStreamThatHasGoneIsReportedOnceAndHarmsNoOtherCall) {
               testing::ElementsAre(testing::HasSubstr("is no stream of sim:0")));
 }
 
-NOCK_TEST_ON(MemoryRelease, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(MemoryRelease, late_work);
 
 }  // namespace
 }  // namespace nock::test

@@ -156,7 +156,7 @@ TEST_P(StreamAsync, DroppingTheReaderFreesEverythingInFlight) {
   }
 }
 
-NOCK_TEST_ON(StreamAsync, "sim", "cuda");
+NOCK_TEST_ON(StreamAsync, late_work);
 
 /// A hand-written producer, driven step by step, with the liberties that Arrow C++ takes.
 class StreamAsyncPeer : public LeakChecked {

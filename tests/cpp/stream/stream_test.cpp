@@ -99,7 +99,7 @@ TEST_P(StreamBatches, AChunkWithoutBuffersMayBeLabelledAsTheCpus) {
   EXPECT_EQ(std::tuple(joined.device(), joined.num_rows()), std::tuple(device, 2));
 }
 
-NOCK_TEST_ON(StreamBatches, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(StreamBatches, late_work);
 
 }  // namespace
 }  // namespace nock::test

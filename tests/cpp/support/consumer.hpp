@@ -1,4 +1,5 @@
-/// A consumer written by hand from the specification, which shares no code with nock.
+/// This header declares an Arrow consumer that follows the specification and shares no code with
+/// nock.
 #pragma once
 
 #include <functional>
@@ -9,9 +10,9 @@
 
 namespace nock::test {
 
-/// Each row spelled out, so that two layouts of the same values compare equal.
+/// Each row is spelled out, so that two layouts of the same values compare equal.
 using Rows = std::vector<std::string>;
-/// A host copy of some bytes of a buffer.
+/// This function returns a host copy of some bytes of a buffer.
 using Fetch = std::function<const std::byte*(const void* address, std::size_t bytes)>;
 
 /// Throws if a stated null count is wrong, or a value lies outside its buffers.

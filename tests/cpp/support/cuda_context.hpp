@@ -1,3 +1,4 @@
+/// This header gives a test a CUDA context that nock did not make.
 #pragma once
 
 #include <cuda.h>
@@ -8,7 +9,7 @@
 
 namespace nock::test {
 
-/// A context of the test's own on the first GPU, with one allocation.
+/// The context is on the first GPU, and holds one allocation.
 class CudaContext {
  public:
   explicit CudaContext(std::span<const std::byte> contents) {

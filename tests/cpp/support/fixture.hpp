@@ -1,3 +1,4 @@
+/// This header has the fixtures from which the C++ suites derive.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -8,6 +9,7 @@
 
 #include "nock/nock.hpp"
 #include "support/consumer.hpp"
+#include "support/devices.hpp"
 #include "support/host_array.hpp"
 #include "support/runtime.hpp"
 
@@ -15,22 +17,24 @@ namespace nock::test {
 
 using namespace std::chrono_literals;
 
-/// Fails a test that leaves memory, imports or exports behind, or reports an error.
+/// This fixture fails a test that leaves memory, imports or exports behind, or reports an error.
 class LeakChecked : public testing::Test {
  protected:
   void SetUp() override;
   void TearDown() override;
-  /// The errors that went to the handler, which the test thereby expects.
+  /// Returns the errors that went to the handler, which the test thereby expects.
   std::vector<std::string> take_reported_errors();
   /// Skips the test without that device, or fails it if NOCK_REQUIRE names it, as in "vulkan,rocm".
-  /// For CUDA, so does NOCK_REQUIRE_GPU.
+  /// NOCK_REQUIRE_GPU does the same for CUDA.
   static void require(const std::string& device_name);
   static void do_without(const std::string& kind, const char* why);
-  /// For this test alone. Its deliberate faults would trouble compute-sanitizer, so it skips there.
+  /// Sets the checked mode for this test. The test skips under compute-sanitizer, which would
+  /// report its deliberate faults.
   static void choose_mode(memcheck::Mode mode);
-  /// For a test of the pools themselves, or of a batch's place in them.
+  /// Skips a test that depends on the pools, which checked mode changes.
   static void skip_when_checked();
-  /// A fatal CUDA error lasts as long as its process. `variable` is set to 1 there.
+  /// Runs `body` in a new process, because a fatal CUDA error lasts as long as its process does.
+  /// The environment `variable` is set to 1 there.
   void in_own_process(const std::function<void()>& body, const char* variable = nullptr);
 
   Stats before;
@@ -49,21 +53,22 @@ class OnCuda : public LeakChecked {
 
 /// Ends the running test as skipped, from any depth.
 [[noreturn]] void skip_test(const char* why);
-/// compute-sanitizer runs one kernel at a time, and reports every call that fails.
+/// Skips the test under compute-sanitizer, which runs one kernel at a time and reports every call
+/// that fails.
 void skip_under_sanitizer();
-/// Fewer where each allocation goes to the driver, or each access to a sanitizer.
+/// Returns fewer rounds in a checked mode or under a sanitizer, where each round is slow.
 unsigned affordable(unsigned rounds);
-/// `NOCK_MEMCHECK` as the process started with it.
+/// Returns the checked mode in which the process started.
 memcheck::Mode original_mode();
 
-/// A test that runs once for each of some devices.
+/// This fixture runs a test once for each device that `NOCK_TEST_ON` chooses.
 class OnDevice : public LeakChecked, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override;
   void TearDown() override;
 
   [[nodiscard]] Device pinned() const;
-  /// What an independent consumer reads from an export of the data, wherever it is.
+  /// Returns what an independent consumer reads from an export of the data, wherever it is.
   template <class Chunk>
   Rows consume(const Chunk& chunk) {
     Exported exported;
@@ -73,7 +78,7 @@ class OnDevice : public LeakChecked, public testing::WithParamInterface<std::str
   Rows consume(const Exported& exported);
 
   Device device;
-  /// Null for the CPU.
+  /// This is null for the CPU.
   std::unique_ptr<Runtime> runtime;
 };
 
@@ -83,7 +88,3 @@ auto throws(const std::string& part) {
 }
 
 }  // namespace nock::test
-
-#define NOCK_TEST_ON(Suite, ...)                                    \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), \
-                           [](const auto& each) { return each.param; })

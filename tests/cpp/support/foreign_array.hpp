@@ -1,3 +1,4 @@
+/// This header makes arrays that seem to lie on a device for which nock has no backend.
 #pragma once
 
 #include <functional>

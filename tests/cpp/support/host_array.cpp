@@ -6,7 +6,8 @@
 namespace nock::test {
 namespace {
 
-/// All the structs of one tree. Only the root frees anything, so tests may corrupt the rest.
+/// This holds all the structs of one tree. Only the root frees anything, so tests may corrupt the
+/// rest.
 template <class Struct>
 struct Tree {
   std::shared_ptr<const HostArray> source;

@@ -1,4 +1,4 @@
-/// A producer written by hand, which shares no code with nock.
+/// This header declares an Arrow producer that shares no code with nock.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,7 @@ namespace nock::test {
 
 using std::int64_t;
 
-/// Exactly as large as its contents, so that AddressSanitizer sees any read past them.
+/// A buffer is exactly as large as its contents, so that AddressSanitizer sees any read past them.
 using Bytes = std::vector<std::byte>;
 
 template <class T>
@@ -24,17 +24,17 @@ Bytes bytes_of(const std::vector<T>& values) {
   return {bytes.begin(), bytes.end()};
 }
 Bytes bytes_of(std::string_view text);
-/// Little-endian integers of that width.
+/// Returns little-endian integers of that width.
 Bytes integers(const std::vector<int64_t>& values, int width);
 Bytes bitmap(const std::vector<bool>& bits);
 
 struct HostArray {
   std::string format;
   int64_t length = 0;
-  /// An empty one is exported as a null pointer.
+  /// An empty buffer is exported as a null pointer.
   std::vector<Bytes> buffers = {};
   std::vector<HostArray> children = {};
-  /// None or one.
+  /// This holds the values of a dictionary, or nothing.
   std::vector<HostArray> dictionary = {};
   int64_t offset = 0;
   int64_t null_count = -1;
@@ -45,12 +45,12 @@ struct HostArray {
   [[nodiscard]] HostArray sliced(int64_t first, int64_t count) const;
 };
 
-/// An int64 array of `first`, `first + 1` and so on.
+/// Returns an int64 array of `first`, `first + 1` and so on.
 HostArray counting(int64_t length, int64_t first = 0);
 HostArray strings(const std::vector<std::optional<std::string>>& values, std::string format = "u");
 HostArray record_batch(std::vector<HostArray> columns);
 
-/// Both structs, released with this object unless they were moved out.
+/// This object releases both structs, unless they were moved out.
 struct Exported {
   Exported() = default;
   /// `releases` counts the releases of the array.

@@ -1,3 +1,4 @@
+/// This header has an `ArrowArrayStream` producer that shares no code with nock.
 #pragma once
 
 #include <cerrno>
@@ -7,7 +8,7 @@
 
 namespace nock::test {
 
-/// A hand-written `ArrowArrayStream` of one-column batches that count on from each other.
+/// The stream yields one-column batches, each of which counts on from the last.
 struct HostStream {
   static constexpr int64_t rows = 4;
 
@@ -26,7 +27,7 @@ struct HostStream {
   }
 
   int64_t chunks = 3;
-  /// What follows the chunks instead of the end.
+  /// This error follows the chunks instead of the end.
   int error = 0;
   const char* message = "the disk is full";
   std::atomic<int> calls = 0;

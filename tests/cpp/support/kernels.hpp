@@ -1,3 +1,4 @@
+/// This header declares the tests' own CUDA kernels.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,7 +7,7 @@ namespace nock::test {
 
 /// Spins until the flag in pinned memory is set, or for five seconds at most.
 cudaError_t launch_stall(cudaStream_t stream, const volatile int* released);
-/// A kernel that writes 1.
+/// This kernel writes 1.
 extern void (*const write_one)(int* address);
 
 }  // namespace nock::test

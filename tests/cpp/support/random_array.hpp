@@ -1,3 +1,4 @@
+/// This header generates Arrow arrays from a seed, for the property tests and the fuzzer.
 #pragma once
 
 #include <random>
@@ -6,16 +7,16 @@
 
 namespace nock::test {
 
-/// Valid arrays of every layout, as awkward as the specification allows: sliced at each level, with
-/// gaps, shared and scattered values, and garbage in the slots of nulls.
+/// The arrays are valid, of every layout, and as awkward as the specification allows: sliced at
+/// each level, with gaps, shared and scattered values, and garbage in the slots of nulls.
 class RandomArrays {
  public:
   explicit RandomArrays(unsigned seed) : engine_(seed) {}
 
-  /// An array without rows or buffers.
+  /// Returns an array without rows or buffers.
   HostArray type(int depth = 3);
   HostArray array(const HostArray& type, int64_t length);
-  /// From `low` to `high`, both included.
+  /// Returns a number from `low` to `high`, both included.
   int64_t between(int64_t low, int64_t high);
 
  private:

@@ -1,3 +1,4 @@
+/// This header lets a test act as another library that uses the same device as nock.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@
 
 namespace nock::test {
 
-/// Another runtime on the same device, as far as the tests need one.
+/// A runtime queues its own work on a stream, through the vendor's API.
 class Runtime {
  public:
   virtual ~Runtime() = default;

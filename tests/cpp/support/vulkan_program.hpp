@@ -1,3 +1,4 @@
+/// This header lets a test act as a Vulkan application.
 #pragma once
 
 #include <functional>
@@ -6,14 +7,15 @@
 
 #include "nock/vulkan.hpp"
 
-/// A Vulkan function of the program's instance. The tests link no loader, so as to run without one.
+/// Looks up a function of the program's instance. The tests link no loader, so they run without
+/// one.
 #define NOCK_VK(program, name)  \
   reinterpret_cast<PFN_##name>( \
       (program).handles.get_proc_address((program).handles.instance, #name))
 
 namespace nock::test {
 
-/// An application's own use of a Vulkan device, which shares no code with nock's backend. All that
+/// This class uses a Vulkan device and shares no code with nock's backend. All that
 /// it makes lasts as long as it does.
 class VulkanProgram {
  public:
@@ -31,7 +33,7 @@ class VulkanProgram {
   VkSemaphore timeline();
   VkEvent event();
   void signal(vulkan::Point point) const;
-  /// To the queue. Its copies become visible to the host.
+  /// Submits commands to the queue. Their copies become visible to the host.
   void submit(const std::function<void(VkCommandBuffer)>& write);
   void finish() const;
 

@@ -87,7 +87,7 @@ VkEvent VulkanProgram::event() {
 }
 
 void VulkanProgram::signal(vulkan::Point point) const {
-  // On the queue, since some validation layers lose track of a signal from the host.
+  // The queue signals, since some validation layers lose track of a signal from the host.
   const VkTimelineSemaphoreSubmitInfo value{
       VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 0, nullptr, 1, &point.value};
   const VkSubmitInfo info{

@@ -97,7 +97,7 @@ TEST_P(TensorCast, AnExportIsCopiedToTheAlignmentThatItsConsumerNeeds) {
   EXPECT_EQ(consume(copy), read_rows(counting(8, 1)));
 }
 
-NOCK_TEST_ON(TensorCast, "sim", "cuda", "rocm");
+NOCK_TEST_ON(TensorCast, late_work | kernels);
 
 }  // namespace
 }  // namespace nock::test

@@ -59,7 +59,7 @@ TEST_P(TensorExport, NullsAndTextAreRefusedByName) {
   EXPECT_THAT([&] { tensor_of(column_of(strings({"a"}))); }, throws<Unsupported>("not numeric"));
 }
 
-NOCK_TEST_ON(TensorExport, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(TensorExport, late_work);
 
 }  // namespace
 }  // namespace nock::test

@@ -34,7 +34,7 @@ TEST_P(TransferPeer, AnySliceOfAnyArrayArrives) {
   }
 }
 
-NOCK_TEST_ON(TransferPeer, "sim", "cuda");
+NOCK_TEST_ON(TransferPeer, peers);
 
 class TransferSimPeer : public TransferPeer {
  protected:
@@ -85,7 +85,7 @@ TEST_P(TransferSimPeer, AFailureAtAnyCallLosesNothing) {
   }
 }
 
-NOCK_TEST_ON(TransferSimPeer, "sim");
+NOCK_TEST_ON(TransferSimPeer, sim_controls);
 
 }  // namespace
 }  // namespace nock::test

@@ -68,8 +68,7 @@ TEST_P(TransferProperty, PiecesThatSpanManyTasksAndTilesAgree) {
   }
 }
 
-NOCK_TEST_ON(TransferProperty, "cpu", "sim", "sim_host", "cuda", "cuda_host", "cuda_managed",
-             "rocm", "rocm_host", "vulkan");
+NOCK_TEST_ON(TransferProperty, every_device);
 
 }  // namespace
 }  // namespace nock::test

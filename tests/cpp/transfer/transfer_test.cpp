@@ -131,7 +131,7 @@ TEST_P(Transfer, AnotherDeviceIsReachedThroughTheHost) {
   EXPECT_TRUE(counts_from(Column::join(mixed, device), -8));
 }
 
-NOCK_TEST_ON(Transfer, "sim", "cuda", "rocm", "vulkan");
+NOCK_TEST_ON(Transfer, late_work);
 
 using TransferOverflow = LeakChecked;
 

@@ -321,7 +321,7 @@ TEST_P(ApiC, ALoaderCutsAndEncodesAStream) {
   EXPECT_EQ(source.releases, 2);
 }
 
-NOCK_TEST_ON(ApiC, "sim", "cuda");
+NOCK_TEST_ON(ApiC, late_work);
 
 }  // namespace
 }  // namespace nock::test

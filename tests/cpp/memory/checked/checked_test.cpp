@@ -176,7 +176,7 @@ TEST_P(MemoryCanary, WatchedMemoryIsBoundedAndYieldsUnderPressure) {
   set_pool_limits(device, {});
 }
 
-NOCK_TEST_ON(MemoryCanary, "sim", "cuda");
+NOCK_TEST_ON(MemoryCanary, late_work | kernels);
 
 class MemoryChecked : public OnDevice {};
 
@@ -207,7 +207,7 @@ TEST_P(MemoryChecked, ThreadsThatAllocateFreeAndVerifyDoNotBlameEachOther) {
   const std::array threads{std::jthread{work}, std::jthread{work}, std::jthread{work}};
 }
 
-NOCK_TEST_ON(MemoryChecked, "cpu", "sim", "sim_host", "cuda", "cuda_host", "cuda_managed");
+NOCK_TEST_ON(MemoryChecked, every_device);
 
 /// The same on a GPU is in cuda_checks_test.cpp, since each case costs a process there.
 class MemoryGuard : public LeakChecked {
