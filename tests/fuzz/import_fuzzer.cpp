@@ -1,5 +1,6 @@
-/// Feeds import damaged arrays, formats and metadata on the simulator, where the bounds of every
-/// allocation are known. Whatever comes, nock must refuse it or handle it, and release it once.
+/// This fuzzer imports damaged arrays, formats and metadata on the simulator, where the bounds of
+/// every allocation are known. Whatever comes, nock must refuse it or handle it, and release it
+/// once.
 #include <fuzzer/FuzzedDataProvider.h>
 
 #include <bit>
@@ -64,7 +65,7 @@ std::string metadata_from(FuzzedDataProvider& data) {
 void move_buffers(const HostArray& source, ArrowArray& array, Device device,
                   std::deque<Column>& held) {
   for (std::size_t i = 0; i < source.buffers.size(); ++i) {
-    // Whole blocks, so that no run depends on what an earlier one left in the pool.
+    // It writes whole blocks, so that no run depends on what an earlier one left in the pool.
     Bytes padded = source.buffers[i];
     if (padded.empty()) continue;
     padded.resize(std::bit_ceil(std::max<std::size_t>(padded.size(), 512)));

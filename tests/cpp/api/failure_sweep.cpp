@@ -1,4 +1,4 @@
-/// Fails each backend call and each host allocation in turn. It is a program of its own, since it
+/// This program fails each backend call and each host allocation in turn. It stands apart, since it
 /// replaces `operator new`.
 #include <cstdlib>
 #include <list>
@@ -11,7 +11,7 @@
 
 namespace {
 
-/// Negative: none fails.
+/// While this is negative, no allocation fails.
 thread_local std::int64_t allocations_until_failure = -1;
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
@@ -41,7 +41,7 @@ namespace {
 
 enum class Failure { backend_call, host_allocation };
 
-/// The inputs of one attempt, made before anything is set to fail.
+/// The inputs of one attempt are made before anything is set to fail.
 struct Inputs {
   Inputs() {
     for (unsigned seed = 0; seed < 2; ++seed) {

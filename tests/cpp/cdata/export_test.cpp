@@ -11,7 +11,7 @@ TEST_P(CDataExport, AConsumerThatWaitsOnTheEventSeesOnlyFinishedData) {
   const Stream producer{device};
   const Stream consumer{device};
   const Column sevens = column_of({"c", 4096, {{}, Bytes(4096, std::byte{7})}}).to(pinned());
-  // Leaves a block of other bytes in the pool, for the stalled copy to fill.
+  // This leaves a block of other bytes in the pool, for the stalled copy to fill.
   column_of({"c", 4096, {{}, Bytes(4096, std::byte{1})}}).to(device).synchronize();
   runtime->stall(producer);
   Exported exported;

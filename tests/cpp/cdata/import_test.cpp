@@ -137,7 +137,7 @@ TEST_F(CDataImport, WhatPeersReallySendIsAccepted) {
   EXPECT_EQ(again.array.array.children[0]->length, 2);
   EXPECT_EQ(again.array.array.children[0]->null_count, 0);
 
-  // The leading buffer of older producers.
+  // Older producers export a leading buffer.
   EXPECT_EQ(column_of({"n", 3, {{}}}).null_count(), 3);
   EXPECT_EQ(column_of({"+us:0", 1, {{}, Bytes(1)}, {counting(1)}}).nbytes(), 9);
 }
@@ -196,7 +196,7 @@ TEST_P(CDataDeviceImport, ViewSizesMayLieOnEitherSide) {
   for (const void* where : {sizes.array.array.buffers[1], static_cast<const void*>(&pageable)}) {
     Exported exported;
     views.export_to(&exported.schema, &exported.array);
-    // nock's own are pinned, so that the host and the device can both read them.
+    // nock's own copies are pinned, so that the host and the device can both read them.
     const Stream stream{device};
     const auto on_device = runtime->queue_read(stream, exported.array.array.buffers[3], 8);
     stream.synchronize();
@@ -269,7 +269,8 @@ TEST_P(CDataOpaque, ADeviceWithoutABackendIsHeldSelectedAndPassedOn) {
     foreign.array.device_type = GetParam();
     foreign.array.device_id = 30;
     foreign.array.sync_event = &event;
-    foreign.array.array.children[1]->buffers[1] = reinterpret_cast<const void*>(8);  // A handle.
+    foreign.array.array.children[1]->buffers[1] =
+        reinterpret_cast<const void*>(8);  // It is a handle.
     const auto batch = foreign.import<Batch>();
     const std::string name = batch.device().name();
     EXPECT_THAT([&] { return batch.to(Device::cpu()); },

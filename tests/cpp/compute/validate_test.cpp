@@ -124,7 +124,7 @@ TEST_P(ComputeValidate, NullCountsMustBeTrue) {
   expect_fault({"+m", 1, {{}, integers({0, 1}, 4)}, {entries}}, "a map's keys must not be null");
 }
 
-/// The reference: decodes each character, as the standard defines it.
+/// This reference decodes each character, as the standard defines it.
 bool is_utf8(const std::string& text) {
   for (std::size_t at = 0; at < text.size();) {
     const auto lead = static_cast<unsigned char>(text[at++]);

@@ -1,4 +1,4 @@
-/// "nock/cuda.hpp". What needs no GPU runs without one.
+/// These tests cover "nock/cuda.hpp". Those that need no GPU run without one.
 #ifdef NOCK_TEST_CUDA
 
 #include <cuda_bf16.h>

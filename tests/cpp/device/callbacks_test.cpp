@@ -8,7 +8,7 @@
 namespace nock::test {
 namespace {
 
-/// A device whose buffers are numbered from 1, and whose event is a flag.
+/// This device's buffers are numbered from 1, and its event is a flag.
 class DeviceCallbacksOf : public LeakChecked, public testing::WithParamInterface<ArrowDeviceType> {
  protected:
   void SetUp() override {

@@ -1,4 +1,4 @@
-/// What every backend must do.
+/// These tests say what every backend must do.
 #include <algorithm>
 #include <numeric>
 
@@ -86,7 +86,7 @@ TEST_P(DeviceContract, AnImpossibleAllocationNamesItsSizeAndHarmsNothing) {
 
 NOCK_TEST_ON(DeviceContract, every_device);
 
-/// What a backend with real streams must do besides.
+/// A backend with real streams must pass these tests too.
 class DeviceStreams : public DeviceContract {};
 
 TEST_P(DeviceStreams, TheDriversOwnRefusalToAllocateIsNoException) {

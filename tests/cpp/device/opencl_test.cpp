@@ -1,4 +1,4 @@
-/// The callbacks, against a real runtime that nock knows nothing of.
+/// These tests run the device callbacks against a real runtime that nock knows nothing of.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 

@@ -1,4 +1,4 @@
-/// What is Vulkan's own. The suites that every backend passes cover the rest.
+/// These tests cover what only Vulkan has. The suites for every backend cover the rest.
 #include <numeric>
 #include <thread>
 
@@ -62,7 +62,7 @@ TEST_P(DeviceVulkan, APointerIsABufferDeviceAddress) {
 
 TEST_P(DeviceVulkan, OnlyAConsumerOnTheSameQueueGetsAnEvent) {
   VulkanProgram program{vulkan::handles(device)};
-  // More than once, since events are recorded again.
+  // This runs more than once, since events are recorded again.
   for (int64_t first = 0; first < 3; ++first) {
     const Column column = column_of(counting(4, first)).to(device);
     Exported same_queue;

@@ -13,7 +13,7 @@ constexpr int64_t rows = 512;
 
 class ExchangeLifetime : public OnDevice {
  protected:
-  /// A producer whose release overwrites its memory at once, as reuse by its allocator would.
+  /// This producer's release overwrites its memory at once, as reuse by its allocator would.
   Column foreign(int64_t first, const StreamRef& stream = {}) {
     auto& memory = memory_.emplace_back(8 * rows, BufferOptions{.device = device});
     copy(memory, counting(rows, first).buffers[1]);

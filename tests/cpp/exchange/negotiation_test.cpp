@@ -124,7 +124,7 @@ TEST_P(ExchangeOffer, ASchemaRenamesForFreeAndCastsNothing) {
               throws<Unsupported>("column 'old' has nulls"));
 }
 
-/// Another layout for each node that has one.
+/// Picks another layout for each node that has several.
 HostArray other_layouts(HostArray type, RandomArrays& random, bool is_run_ends = false) {
   static const std::vector<std::vector<std::string>> families{
       {"u", "U", "vu"}, {"z", "Z", "vz"}, {"+l", "+L", "+vl", "+vL"}};

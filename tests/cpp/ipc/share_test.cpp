@@ -1,7 +1,4 @@
-/// Within one process. tests/python/ipc/test_share.py has real ones.
-#include "cdata/import.hpp"
-#include "cdata/wrap.hpp"
-#include "compute/validate.hpp"
+/// These tests share within one process. The Python tests start other processes.
 #include "device/access.hpp"
 #include "ipc/metadata.hpp"
 #include "nock/nock.h"

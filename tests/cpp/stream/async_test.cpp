@@ -10,7 +10,7 @@ namespace {
 
 using Handler = ArrowAsyncDeviceStreamHandler;
 
-/// A hand-written consumer that notes each call as a letter: Schema, Task, '.' for the end, Error
+/// This consumer notes each call as a letter: Schema, Task, '.' for the end, Error
 /// and Release.
 class Recorder {
  public:
@@ -25,7 +25,7 @@ class Recorder {
     const std::lock_guard lock{mutex_};
     return calls_;
   }
-  /// Whether the calls come to be these, and stay so.
+  /// Returns whether the calls come to be these, and stay so.
   bool settles_at(const std::string& expected) {
     for (int turn = 0; turn < 5000 && calls() != expected; ++turn) std::this_thread::sleep_for(1ms);
     std::this_thread::sleep_for(20ms);
@@ -158,7 +158,7 @@ TEST_P(StreamAsync, DroppingTheReaderFreesEverythingInFlight) {
 
 NOCK_TEST_ON(StreamAsync, late_work);
 
-/// A hand-written producer, driven step by step, with the liberties that Arrow C++ takes.
+/// A test drives this producer step by step. It takes the same liberties as Arrow C++.
 class StreamAsyncPeer : public LeakChecked {
  protected:
   void start() {

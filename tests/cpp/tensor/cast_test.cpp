@@ -1,4 +1,5 @@
-/// What needs a stalled stream or a sanitizer. The Python tests hold the values against NumPy.
+/// These tests of casts need a stalled stream or a sanitizer. The Python tests compare the values
+/// with NumPy.
 #include "support/fixture.hpp"
 #include "support/random_array.hpp"
 

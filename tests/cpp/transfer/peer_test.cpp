@@ -5,7 +5,7 @@
 namespace nock::test {
 namespace {
 
-/// Between the first two devices of a kind.
+/// These tests copy between the first two devices of a kind.
 class TransferPeer : public OnDevice {
  protected:
   void SetUp() override {

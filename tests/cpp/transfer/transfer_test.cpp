@@ -10,7 +10,7 @@ constexpr int64_t mib = 1 << 20;
 
 class Transfer : public OnDevice {
  protected:
-  /// Whether the column, brought to the host, counts up from `first`.
+  /// Returns whether the column, brought to the host, counts up from `first`.
   static bool counts_from(const Column& column, int64_t first) {
     Exported exported;
     column.to(Device::cpu()).export_to(nullptr, &exported.array);

@@ -20,7 +20,7 @@ Struct sized() {
   return value;
 }
 
-/// Releases its handle.
+/// This object releases its handle.
 struct Handle {
   Handle() = default;
   Handle(const Handle&) = delete;
@@ -167,7 +167,7 @@ TEST_P(ApiC, AnEngineWrapsItsOwnBuffers) {
   EXPECT_EQ(releases, 3);
 }
 
-/// Draws on the backend, as an engine would on its driver.
+/// This allocator draws on the backend, as an engine would on its driver.
 struct Engine {
   detail::Backend& backend;
   std::map<void*, int64_t> live = {};

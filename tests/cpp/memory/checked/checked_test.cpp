@@ -209,7 +209,7 @@ TEST_P(MemoryChecked, ThreadsThatAllocateFreeAndVerifyDoNotBlameEachOther) {
 
 NOCK_TEST_ON(MemoryChecked, every_device);
 
-/// The same on a GPU is in cuda_checks_test.cpp, since each case costs a process there.
+/// The GPU has these tests in debug/cuda_checks_test.cpp, since each case costs a process there.
 class MemoryGuard : public LeakChecked {
  protected:
   void SetUp() override {
