@@ -11,7 +11,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string line(int number) { return "at launch_log_test.cpp:" + std::to_string(number); }
+std::string at_line(int number) { return "at launch_log_test.cpp:" + std::to_string(number); }
 
 class DebugLaunchLog : public LeakChecked {};
 
@@ -29,10 +29,10 @@ TEST_F(DebugLaunchLog, AFaultListsTheKernelsSinceEachStreamsCheckpoint) {
   sim::queue_write(stream, nullptr, bytes);
   sim::resume(stream);
   EXPECT_THAT([&] { stream.synchronize(); },
-              testing::ThrowsMessage<DeviceLost>(
-                  AllOf(Not(HasSubstr(line(first))), HasSubstr("queue_write " + line(first + 1)),
-                        HasSubstr("queue_read " + line(first + 4)),
-                        HasSubstr("queue_write " + line(first + 5)))));
+              testing::ThrowsMessage<DeviceLost>(AllOf(
+                  Not(HasSubstr(at_line(first))), HasSubstr("queue_write " + at_line(first + 1)),
+                  HasSubstr("queue_read " + at_line(first + 4)),
+                  HasSubstr("queue_write " + at_line(first + 5)))));
 }
 
 TEST(DebugLaunchSync, WithNockSyncOnlyTheGuiltyLaunchIsNamed) {
@@ -51,7 +51,7 @@ TEST(DebugLaunchSync, WithNockSyncOnlyTheGuiltyLaunchIsNamed) {
   };
   for (const char* variable : {"NOCK_SYNC", "CUDA_LAUNCH_BLOCKING"}) {
     EXPECT_EXIT(body(variable), testing::ExitedWithCode(1),
-                "checkpoint:\n  queue_write " + line(guilty) + "\n$");
+                "checkpoint:\n  queue_write " + at_line(guilty) + "\n$");
   }
 }
 
