@@ -1,4 +1,7 @@
 /// These tests share within one process. The Python tests start other processes.
+#include "cdata/import.hpp"
+#include "cdata/wrap.hpp"
+#include "compute/validate.hpp"
 #include "device/access.hpp"
 #include "ipc/metadata.hpp"
 #include "nock/nock.h"
