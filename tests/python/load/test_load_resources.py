@@ -160,6 +160,8 @@ def test_ctrl_c_ends_a_wait_for_a_slow_source():
                 del batch
                 threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         except KeyboardInterrupt:
+            if nock.memcheck.mode() != "off":
+                nock.trim()  # Checked mode holds some memory of its own until then.
             print(time.monotonic() - start < 2.5, nock.stats()["live_bytes"])
     """
     assert run(script) == "True 0\n"
