@@ -91,7 +91,8 @@ def test_a_row(row, request):
         assert ran_on == ("PoCL" if number == "4" else "A stand-in")
         return
     contract = (ROOT / "tests/cpp/device/contract_test.cpp").read_text()
-    assert f'"{name}"' in re.search(r"NOCK_TEST_ON\(DeviceContract[^)]*", contract)[0]
+    assert "NOCK_TEST_ON(DeviceContract, every_device)" in contract
+    assert f'{{"{name}",' in (ROOT / "tests/cpp/support/devices.hpp").read_text()
     if name.startswith("rocm"):
         request.getfixturevalue("rocm_reason")
         assert "No AMD GPU" in ran_on
