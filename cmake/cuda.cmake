@@ -1,4 +1,4 @@
-# The CUDA backend needs the toolkit only to build: its kernels are embedded as a fatbin, and the
+# The CUDA backend needs the toolkit only to build: its kernels are embedded as fatbins, and the
 # driver is loaded at run time.
 set(NOCK_CUDA_ARCHITECTURES 75 80 90 100 120 CACHE STRING
     "Architectures that get machine code. The first also gets PTX, for all others")
@@ -41,26 +41,37 @@ if(NOT NOCK_CUDA OR NOT CUDAToolkit_FOUND)
 endif()
 
 list(GET NOCK_CUDA_ARCHITECTURES 0 oldest)
-set(targets -gencode=arch=compute_${oldest},code=compute_${oldest})
+set(nock_gencodes -gencode=arch=compute_${oldest},code=compute_${oldest})
 foreach(architecture IN LISTS NOCK_CUDA_ARCHITECTURES)
-  list(APPEND targets -gencode=arch=compute_${architecture},code=sm_${architecture})
+  list(APPEND nock_gencodes -gencode=arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 
-set(fatbin ${PROJECT_BINARY_DIR}/kernels.fatbin)
-set(kernels ${PROJECT_SOURCE_DIR}/backends/gpu/kernels.cu)
-add_custom_command(
-  OUTPUT ${fatbin}
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++20 -O3 -lineinfo --threads 0 ${targets}
-          $<$<BOOL:${NOCK_WERROR}>:-Werror=all-warnings> -I${PROJECT_SOURCE_DIR}/src
-          -MD -MF ${fatbin}.d -o ${fatbin} ${kernels}
-  DEPENDS ${kernels}
-  DEPFILE ${fatbin}.d
-  COMMAND_EXPAND_LISTS
-  COMMENT "Compiling the CUDA kernels")
+# Compiles one family of kernels. Further arguments go to nvcc.
+function(nock_compile_fatbin source fatbin)
+  cmake_path(GET fatbin FILENAME name)
+  add_custom_command(
+    OUTPUT ${fatbin}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++20 -O3 -lineinfo --threads 0
+            ${nock_gencodes} $<$<BOOL:${NOCK_WERROR}>:-Werror=all-warnings> ${ARGN}
+            -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/backends
+            -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+    DEPENDS ${source}
+    DEPFILE ${fatbin}.d
+    COMMAND_EXPAND_LISTS
+    COMMENT "Compiling the CUDA kernels of ${name}")
+endfunction()
+
+file(GLOB families CONFIGURE_DEPENDS backends/gpu/*.cu)
+set(nock_fatbins "")
+foreach(source IN LISTS families)
+  cmake_path(GET source STEM family)
+  nock_compile_fatbin(${source} ${PROJECT_BINARY_DIR}/${family}.fatbin)
+  list(APPEND nock_fatbins ${PROJECT_BINARY_DIR}/${family}.fatbin)
+endforeach()
 
 file(GLOB backend CONFIGURE_DEPENDS backends/cuda/*.cpp)
 list(FILTER backend EXCLUDE REGEX "/not_built.cpp$")
-target_sources(nock_objects PRIVATE ${fatbin} ${backend})
+target_sources(nock_objects PRIVATE ${nock_fatbins} ${backend})
 target_include_directories(nock_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-set_source_files_properties(backends/cuda/cuda_backend.cpp PROPERTIES OBJECT_DEPENDS ${fatbin}
-                            COMPILE_DEFINITIONS NOCK_FATBIN_PATH="${fatbin}")
+set_source_files_properties(backends/cuda/cuda_backend.cpp PROPERTIES OBJECT_DEPENDS "${nock_fatbins}"
+                            COMPILE_DEFINITIONS NOCK_KERNEL_DIR="${PROJECT_BINARY_DIR}")

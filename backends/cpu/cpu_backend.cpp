@@ -9,6 +9,7 @@
 
 #include "base/job.hpp"
 #include "base/strings.hpp"
+#include "kernels/host_block.hpp"
 
 namespace nock::detail {
 namespace {
@@ -57,17 +58,8 @@ class CpuBackend final : public Backend, private Kernels {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
   }
 
-  void run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
-                    StreamHandle /*stream*/) override {
-    for (int64_t i = 0; i < count; ++i) run_copy_op(table[i], out + table[i].at);
-  }
-
-  void run_checks(const Check* table, int64_t count, CheckResult* out,
-                  StreamHandle /*stream*/) override {
-    for (int64_t i = 0; i < count; ++i) out[i] = run_check(table[i]);
-  }
-  void run(const TensorWork& work, StreamHandle /*stream*/) override {
-    parallel_for(blocks_of(work), [&](int64_t block) { run_on_host(work, block); });
+  void launch(const KernelLaunch& launch, StreamHandle /*stream*/) override {
+    parallel_for(launch.grid.blocks, [&](int64_t block) { run_block_on_host(launch, block); });
   }
 };
 

@@ -3,10 +3,10 @@
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cuda/scope.hpp"
-#include "gpu/block_size.hpp"
+#include "gpu/modules.hpp"
 
 // The kernels, for every supported architecture, as the build compiled them.
-NOCK_EMBED(nock_fatbin, NOCK_FATBIN_PATH);
+NOCK_EMBED_MODULES(fatbin);
 
 namespace nock::detail::cuda {
 
@@ -23,14 +23,19 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
   check(driver_.cuDeviceTotalMem(&bytes, gpu_), "cuDeviceTotalMem");
   device_bytes_ = static_cast<int64_t>(bytes);
   // Loading code can wait for the whole device, so it is not left to the first launch.
-  CUmodule module = nullptr;
-  check(driver_.cuModuleLoadData(&module, &nock_fatbin), "loading nock's kernels");
-  for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    check(driver_.cuModuleGetFunction(&kernels_[i], module, kernel_names[i]), "loading a kernel");
-  }
   CUdeviceptr sentinel = 0;
-  check(driver_.cuModuleGetGlobal(&sentinel, nullptr, module, "nock_sentinel"),
-        "loading a variable");
+  for (const Module& family : fatbin_modules) {
+    CUmodule module = nullptr;
+    check(driver_.cuModuleLoadData(&module, family.image), "loading nock's kernels");
+    for (const KernelInfo& kernel : family.kernels) {
+      check(driver_.cuModuleGetFunction(&kernels_[static_cast<std::size_t>(kernel.id)], module,
+                                        kernel.name),
+            "loading a kernel");
+    }
+    if (family.image != &nock_copy_fatbin) continue;
+    check(driver_.cuModuleGetGlobal(&sentinel, nullptr, module, "nock_sentinel"),
+          "loading a variable");
+  }
   sentinel_ = {sentinel, allocation_id(sentinel), as_stream(create_stream())};
 }
 
@@ -236,13 +241,15 @@ void CudaBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, Stre
         "cuMemcpyAsync", bytes);
 }
 
-void CudaBackend::launch(std::size_t kernel, unsigned blocks, void** arguments,
-                         StreamHandle stream) {
+void CudaBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
   const Scope scope{*this};
-  check(driver_.cuLaunchKernel(kernels_[kernel], blocks, 1, 1, threads_per_block, 1, 1, 0,
-                               as_stream(stream), arguments, nullptr),
+  const auto& [kernel, grid, args] = launch;
+  void* argument = const_cast<std::byte*>(args.data());
+  check(driver_.cuLaunchKernel(kernels_[static_cast<std::size_t>(kernel.id)],
+                               static_cast<unsigned>(grid.blocks), 1, 1, kernel.threads, 1, 1,
+                               grid.shared_bytes, as_stream(stream), &argument, nullptr),
         "cuLaunchKernel");
-  note_launch(context_, {kernel_names[kernel], SourceLine::here(), stream});
+  note_launch(context_, {kernel.name, SourceLine::here(), stream});
 }
 
 }  // namespace nock::detail::cuda

@@ -3,11 +3,10 @@
 #include "cuda/cupti.hpp"
 #include "cuda/driver.hpp"
 #include "device/backend.hpp"
-#include "gpu/module_kernels.hpp"
 
 namespace nock::detail::cuda {
 
-class CudaBackend final : public Backend, private ModuleKernels, private VirtualMemory {
+class CudaBackend final : public Backend, private Kernels, private VirtualMemory {
  public:
   CudaBackend(int ordinal, CUcontext context, bool is_primary);
 
@@ -81,7 +80,7 @@ class CudaBackend final : public Backend, private ModuleKernels, private Virtual
   void check(CUresult result, const char* operation, int64_t bytes = -1,
              SourceLine where = SourceLine::here());
   unsigned long long allocation_id(CUdeviceptr address);
-  void launch(std::size_t kernel, unsigned blocks, void** arguments, StreamHandle stream) override;
+  void launch(const KernelLaunch& launch, StreamHandle stream) override;
 
   const Driver& driver_ = Driver::get();
   CUcontext context_;
@@ -91,7 +90,7 @@ class CudaBackend final : public Backend, private ModuleKernels, private Virtual
   int64_t device_bytes_ = 0;
   /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
   Sentinel sentinel_;
-  std::array<CUfunction, kernel_names.size()> kernels_{};
+  std::array<CUfunction, all_kernels.size()> kernels_{};
 };
 
 /// The backend for memory of that context on that device; a null context is the primary one.

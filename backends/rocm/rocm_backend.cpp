@@ -5,10 +5,10 @@
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "device/host_wait.hpp"
-#include "gpu/block_size.hpp"
+#include "gpu/modules.hpp"
 #include "rocm/rocm_platform.hpp"
 
-NOCK_EMBED(nock_code_object, NOCK_CODE_OBJECT_PATH);
+NOCK_EMBED_MODULES(hsaco);
 
 namespace nock::detail::rocm {
 namespace {
@@ -78,8 +78,12 @@ RocmBackend::RocmBackend(int ordinal)
   std::size_t bytes = 0;
   check(hip_.hipDeviceTotalMem(&bytes, ordinal), "hipDeviceTotalMem");
   device_bytes_ = static_cast<int64_t>(bytes);
+  for (const Module& family : hsaco_modules) load(family);
+}
+
+void RocmBackend::load(const Module& family) {
   hipModule_t module = nullptr;
-  const hipError_t loaded = hip_.hipModuleLoadData(&module, &nock_code_object);
+  const hipError_t loaded = hip_.hipModuleLoadData(&module, family.image);
   if (loaded == hipErrorNoBinaryForGpu || loaded == hipErrorInvalidImage) {
     hip_.forget_error();
     throw DeviceUnavailable{str_cat("this build of nock has no kernels for ", name(),
@@ -87,8 +91,10 @@ RocmBackend::RocmBackend(int ordinal)
                             loaded};
   }
   check(loaded, "loading nock's kernels");
-  for (std::size_t i = 0; i < kernels_.size(); ++i) {
-    check(hip_.hipModuleGetFunction(&kernels_[i], module, kernel_names[i]), "loading a kernel");
+  for (const KernelInfo& kernel : family.kernels) {
+    check(hip_.hipModuleGetFunction(&kernels_[static_cast<std::size_t>(kernel.id)], module,
+                                    kernel.name),
+          "loading a kernel");
   }
 }
 
@@ -127,7 +133,10 @@ std::byte* RocmBackend::allocate(Space space, int64_t bytes) {
       space == Space::device
           ? hip_.hipMalloc(&memory, bytes)
           : hip_.hipHostMalloc(&memory, bytes, hipHostMallocPortable | hipHostMallocMapped);
-  if (result == hipErrorOutOfMemory) return hip_.forget_error(), nullptr;
+  if (result == hipErrorOutOfMemory) {
+    hip_.forget_error();
+    return nullptr;
+  }
   check(result, "an allocation", bytes);
   return static_cast<std::byte*>(memory);
 }
@@ -143,7 +152,10 @@ PointerAttributes RocmBackend::locate(const void* address) {
   hipPointerAttribute_t attributes{};
   const hipError_t result = hip_.hipPointerGetAttributes(&attributes, address);
   // HIP 5 calls ordinary memory an error, and later versions give it a type.
-  if (result == hipErrorInvalidValue) return hip_.forget_error(), PointerAttributes{};
+  if (result == hipErrorInvalidValue) {
+    hip_.forget_error();
+    return PointerAttributes{};
+  }
   check(result, "hipPointerGetAttributes");
   const Space space = attributes.isManaged != 0                    ? Space::managed
                       : type_of(attributes) == hipMemoryTypeHost   ? Space::pinned
@@ -175,7 +187,10 @@ bool RocmBackend::is_capturing(StreamHandle stream) {
   const Scope scope{*this};
   hipStreamCaptureStatus status{};
   const hipError_t result = hip_.hipStreamIsCapturing(as_stream(stream), &status);
-  if (result == hipErrorStreamCaptureImplicit) return hip_.forget_error(), true;
+  if (result == hipErrorStreamCaptureImplicit) {
+    hip_.forget_error();
+    return true;
+  }
   check(result, "hipStreamIsCapturing");
   return status != hipStreamCaptureStatusNone;
 }
@@ -220,7 +235,10 @@ bool RocmBackend::is_done(EventHandle event) {
   const Scope scope{*this};
   if (awaits_barrier(event)) return false;
   const hipError_t result = hip_.hipEventQuery(as_event(event));
-  if (result == hipErrorNotReady) return hip_.forget_error(), false;
+  if (result == hipErrorNotReady) {
+    hip_.forget_error();
+    return false;
+  }
   check(result, "hipEventQuery");
   return true;
 }
@@ -242,13 +260,15 @@ void RocmBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, Stre
         bytes);
 }
 
-void RocmBackend::launch(std::size_t kernel, unsigned blocks, void** arguments,
-                         StreamHandle stream) {
+void RocmBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
   const Scope scope{*this};
-  check(hip_.hipModuleLaunchKernel(kernels_[kernel], blocks, 1, 1, threads_per_block, 1, 1, 0,
-                                   as_stream(stream), arguments, nullptr),
+  const auto& [kernel, grid, args] = launch;
+  void* argument = const_cast<std::byte*>(args.data());
+  check(hip_.hipModuleLaunchKernel(kernels_[static_cast<std::size_t>(kernel.id)],
+                                   static_cast<unsigned>(grid.blocks), 1, 1, kernel.threads, 1, 1,
+                                   grid.shared_bytes, as_stream(stream), &argument, nullptr),
         "hipModuleLaunchKernel");
-  note_launch(context_key(), {kernel_names[kernel], SourceLine::here(), stream});
+  note_launch(context_key(), {kernel.name, SourceLine::here(), stream});
 }
 
 }  // namespace nock::detail::rocm

@@ -3,13 +3,13 @@
 #include <map>
 
 #include "device/backend.hpp"
-#include "gpu/module_kernels.hpp"
+#include "gpu/modules.hpp"
 #include "rocm/device_barrier.hpp"
 #include "rocm/hip.hpp"
 
 namespace nock::detail::rocm {
 
-class RocmBackend final : public Backend, private ModuleKernels {
+class RocmBackend final : public Backend, private Kernels {
  public:
   explicit RocmBackend(int ordinal);
 
@@ -39,7 +39,8 @@ class RocmBackend final : public Backend, private ModuleKernels {
   /// `bytes` is named in the message unless it is negative.
   void check(hipError_t result, const char* operation, int64_t bytes = -1,
              SourceLine where = SourceLine::here());
-  void launch(std::size_t kernel, unsigned blocks, void** arguments, StreamHandle stream) override;
+  void load(const Module& family);
+  void launch(const KernelLaunch& launch, StreamHandle stream) override;
   /// Whether the event stands for a barrier that has not been passed.
   bool awaits_barrier(EventHandle event);
   void forget_barrier(EventHandle event);
@@ -47,7 +48,7 @@ class RocmBackend final : public Backend, private ModuleKernels {
   const Hip& hip_ = Hip::get();
   int ordinal_;
   int64_t device_bytes_ = 0;
-  std::array<hipFunction_t, kernel_names.size()> kernels_{};
+  std::array<hipFunction_t, all_kernels.size()> kernels_{};
   DeviceBarrier barrier_;
   std::mutex mutex_;
   std::map<EventHandle, std::uint64_t> barrier_of_;

@@ -32,7 +32,7 @@ void launch(const Stream& stream, const char* name, const void* address, SourceL
   if (is_checked) detail::retire_released(backend.context_key());
   // First, since the kernel may fault before this returns.
   detail::note_launch(backend.context_key(), {name, where, stream.native(), {address}, is_checked});
-  backend.launch(name, stream.native(), [kernel, &backend] { kernel(backend); });
+  backend.enqueue(name, stream.native(), [kernel, &backend] { kernel(backend); });
   if (detail::pins_launches()) stream.synchronize();
 }
 

@@ -10,8 +10,6 @@ namespace nock::detail {
 namespace {
 
 constexpr int64_t memory_bytes = 16 * gib;
-/// Several, as in a kernel, so that the strided loops are what is tested.
-constexpr int64_t lanes = 3;
 
 SimMemory& memory() { return immortal<SimMemory>(); }
 
@@ -143,49 +141,18 @@ std::byte* SimBackend::translate(const void* address, int64_t bytes, bool writes
 }
 
 void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
-  launch("copy", stream, [=, this] {
+  enqueue("copy", stream, [=, this] {
     std::memcpy(reach_to_write(to, bytes), reach(from, bytes), static_cast<std::size_t>(bytes));
   });
 }
 
-void SimBackend::run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
-                              StreamHandle stream) {
-  launch("run_pieces", stream, [=, this] {
-    const std::byte* entries = reach(table, count * int64_t{sizeof(CopyOp)});
-    for (int64_t i = 0; i < count; ++i) {
-      auto op = load<CopyOp>(entries, i);
-      op.source = reach(op.source, source_bytes(op));
-      op.table = reach(op.table, 0);
-      op.selector = reach(op.selector, 0);
-      for (int64_t lane = 0;
-           lane < (op.kind == CopyKind::copy || op.kind == CopyKind::fill ? 1 : lanes); ++lane) {
-        run_copy_op(op, reach_to_write(out + op.at, op.size), {lane, lanes},
-                    [this](const std::byte* address) { return reach(address, 1); });
-      }
-    }
-  });
-}
-
-void SimBackend::run_checks(const Check* table, int64_t count, CheckResult* out,
-                            StreamHandle stream) {
-  launch("run_rules", stream, [=, this] {
-    const std::byte* entries = reach(table, count * int64_t{sizeof(Check)});
-    std::byte* results = reach_to_write(out, count * int64_t{sizeof(CheckResult)});
-    for (int64_t i = 0; i < count; ++i) {
-      auto check = load<Check>(entries, i);
-      const bool reads_bytes =
-          check.kind == CheckKind::pattern || check.kind == CheckKind::checksum;
-      for (const std::byte** pointer :
-           {&check.validity, &check.values, &check.second, &check.table}) {
-        *pointer = reach(*pointer, pointer == &check.values && reads_bytes ? check.end : 0);
-      }
-      CheckResult all;
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        all.merge(run_check(check, {lane, lanes},
-                            [this](const std::byte* address) { return reach(address, 1); }));
-      }
-      store(results, i, all);
-    }
+void SimBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
+  const std::vector args(launch.args.begin(), launch.args.end());
+  enqueue(launch.kernel.name, stream, [this, launch, args] {
+    KernelLaunch queued = launch;
+    queued.args = args;
+    for (int64_t block = 0; block < queued.grid.blocks; ++block)
+      run_block_on_host(queued, block, {this});
   });
 }
 

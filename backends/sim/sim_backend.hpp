@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/resolved_device.hpp"
+#include "kernels/host_block.hpp"
 #include "sim/sim_ipc.hpp"
 #include "sim/sim_streams.hpp"
 
@@ -8,7 +9,10 @@ namespace nock::detail {
 
 Platform& sim_platform();
 
-class SimBackend final : public Backend, private Kernels, private VirtualMemory {
+class SimBackend final : public Backend,
+                         private Kernels,
+                         private VirtualMemory,
+                         private AddressMap {
  public:
   SimBackend(Device device, bool is_primary);
 
@@ -44,17 +48,13 @@ class SimBackend final : public Backend, private Kernels, private VirtualMemory 
   void wait(StreamHandle stream, EventHandle event) override { enter("wait").wait(stream, event); }
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
-  void run_copy_ops(const CopyOp* table, int64_t count, std::byte* out,
-                    StreamHandle stream) override;
-  void run_checks(const Check* table, int64_t count, CheckResult* out,
-                  StreamHandle stream) override;
-  void run(const TensorWork& work, StreamHandle stream) override;
+  void launch(const KernelLaunch& launch, StreamHandle stream) override;
 
   /// Counts one call, and throws if it is to fail.
   SimStreams& enter(const char* operation, SourceLine where = SourceLine::here());
   /// Queues work that gets at memory through `reach`. An illegal access loses the device.
   template <class Kernel>
-  void launch(const char* operation, StreamHandle stream, const Kernel& kernel) {
+  void enqueue(const char* operation, StreamHandle stream, const Kernel& kernel) {
     enter(operation).enqueue(stream, [this, kernel] {
       try {
         kernel();
@@ -81,7 +81,7 @@ class SimBackend final : public Backend, private Kernels, private VirtualMemory 
     using std::runtime_error::runtime_error;
   };
 
-  std::byte* translate(const void* address, int64_t bytes, bool writes);
+  std::byte* translate(const void* address, int64_t bytes, bool writes) override;
 
   SimStreams streams_{*this};
   SimIpc ipc_{*this};

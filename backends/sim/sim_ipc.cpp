@@ -5,6 +5,7 @@
 #include "base/shared_file.hpp"
 #include "sim/sim_backend.hpp"
 #include "sim/sim_memory.hpp"
+#include "types/element.hpp"
 
 namespace nock::detail {
 namespace {
@@ -60,8 +61,8 @@ class SharedEvent final : public Ipc::Event {
   }
 
   void record(StreamHandle stream) override {
-    backend_.launch("record", stream,
-                    [flag = mapping_.real] { std::atomic_ref{* flag} = std::byte{1}; });
+    backend_.enqueue("record", stream,
+                     [flag = mapping_.real] { std::atomic_ref{* flag} = std::byte{1}; });
   }
   bool is_done() override {
     backend_.enter("is_done");

@@ -8,6 +8,7 @@
 #include "device/resolved_device.hpp"
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
+#include "memory/submission.hpp"
 #include "telemetry/audit_log.hpp"
 
 namespace nock {
@@ -65,13 +66,12 @@ class AuditSession {
   }
 
   void mark(Patience patience) {
-    KeepAlive work;
-    work.add(pinned_);
-    work.add(on_device_);
-    backend_.copy(on_device_->data(), pinned_->data(), mark_bytes,
-                  BoundStream::after(nullptr, backend_, {}).handle);
+    Submission work{BoundStream::after(nullptr, backend_, {})};
+    work.keep(pinned_);
+    work.keep(on_device_);
+    work.copy(on_device_->data(), pinned_->data(), mark_bytes);
+    work.finish();
     await_device(patience);
-    work.ends_with(nullptr);
   }
 
   static bool take_mark(AuditReport& report) noexcept {

@@ -6,7 +6,7 @@
 #include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
 #include "telemetry/counters.hpp"
-#include "transfer/staged.hpp"
+#include "transfer/staging.hpp"
 
 namespace nock::detail {
 namespace {
@@ -40,16 +40,14 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
 }
 
 /// One side is ordinary host memory. A ring must not wait for a user's stream, so the host does.
-EventPtr copy_staged(std::byte* to, const CopyOp& op, bool is_upload, const BoundStream& bound) {
+void copy_staged(std::byte* to, const std::byte* from, int64_t bytes, bool is_upload,
+                 const BoundStream& stream) {
   HostWait wait{"the stream of a copy"};
-  bound.record()->synchronize(wait);
+  stream.record()->synchronize(wait);
+  if (!is_upload) return download_bytes(to, from, bytes, nullptr, *stream.backend, wait);
+  const CopyOp op{.source = from, .size = bytes};
   const BlockPtr target = std::make_shared<Block>(nullptr, to);
-  const Output output{{&op.size, 1}, {&target, 1}};
-  Scratch tables{Pool::of(*bound.backend, Space::pinned)};
-  const StagingRingLock ring{*bound.backend};
-  if (is_upload) return staged_upload({&op, 1}, output, *ring);
-  staged_download({&op, 1}, output, *ring, tables, wait);
-  return nullptr;
+  stream.wait(upload({&op, 1}, {{&bytes, 1}, {&target, 1}}, *stream.backend));
 }
 
 }  // namespace
@@ -84,7 +82,7 @@ void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef&
     if (writer && reader) {
       backend->copy(target, source, bytes, bound.handle);
     } else {
-      bound.wait(copy_staged(target, {.source = source, .size = bytes}, !reader, bound));
+      copy_staged(target, source, bytes, !reader, bound);
     }
     if (!stream.named()) synchronize(bound.record(), "a copy to finish");
   }

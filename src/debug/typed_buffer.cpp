@@ -5,9 +5,8 @@
 
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
+#include "memory/block_allocator.hpp"
 #include "memory/checked/checker.hpp"
-#include "memory/pool.hpp"
-#include "memory/unpooled.hpp"
 
 namespace nock {
 namespace detail {
@@ -30,16 +29,13 @@ Backend& backend_for(const BufferOptions& options, SourceLine where) {
 
 BlockPtr allocate_block(Backend& backend, Space space, int64_t bytes, int64_t alignment,
                         const BufferOptions& options, SourceLine where) {
-  if (const auto mode = mode_on(backend); mode != memcheck::Mode::off) {
-    return allocate_checked(mode, backend, space, {{label(options), bytes, alignment}}, where)[0];
-  }
-  if (!options.pooled) return allocate_unpooled(backend, space, bytes);
+  const BlockAllocator allocator{backend, space, where};
   // The host could touch any other memory before the stream has finished with it. And a null
-  // handle may mean another stream on each thread.
-  if (space == Space::device && options.stream.native()) {
-    return Pool::of(backend, space).allocate_in_order(bytes, options.stream.native());
-  }
-  return Pool::of(backend, space).allocate(bytes);
+  // handle may mean another stream on each thread, so that is not taken as the only one.
+  StreamHandle only_stream = space == Space::device ? options.stream.native() : nullptr;
+  return allocator.allocate(
+      {allocator.is_checked() ? label(options) : std::string{}, bytes, alignment},
+      {.only_stream = only_stream, .pooled = options.pooled});
 }
 
 BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, std::size_t alignment,

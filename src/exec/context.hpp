@@ -1,61 +1,63 @@
+/// The context in which one call computes on an array, on the device or the host where that lies.
 #pragma once
 
 #include "array/device_array.hpp"
-
-#include "memory/scratch.hpp"
+#include "kernels/copy.hpp"
+#include "memory/block_allocator.hpp"
+#include "memory/submission.hpp"
 #include "telemetry/trace.hpp"
 
 namespace nock::detail {
 
-/// The work of one call on data where it lies: kernels on a device, or threads on the host.
-class ExecContext {
+/// A `Submission` that follows an array, and that allocates results beside it.
+///
+///     ExecContext context{column, stream, "nock: example"};
+///     context.keep(column.array);
+///     const Buffer out = context.allocate(bytes, "an example's result");
+///     context.launch(ExampleArgs{column.array.buffers[1].data, writable(out), rows});
+///     EventPtr ready = context.finish();
+///
+/// The array's device must have kernels. For one that has none, use a `HostFallback` first.
+class ExecContext : public Submission {
  public:
-  /// Waits for `source` to be ready: on `stream`, or on the host if it does the work.
-  ExecContext(const DeviceArray& source, const StreamRef& stream);
+  /// Waits for `source` to be ready: on `stream`, or on the host if that does the work. `name` is a
+  /// static string for profilers.
+  ExecContext(const DeviceArray& source, const StreamRef& stream, const char* name);
 
-  [[nodiscard]] const ResolvedDevice& location() const noexcept { return location_; }
-
-  /// For a result, in the source's kind of memory. `name` is for checked mode's reports.
+  /// Allocates a result in the source's kind of memory, and counts it as a copy. `name` is for
+  /// checked mode's reports.
   Buffer allocate(int64_t bytes, std::string_view name);
-  /// Memory that both the host and the work can use. It lasts as long as this object.
-  template <class T>
-  std::span<T> scratch(int64_t count) {
-    return scratch_.take<T>(count);
-  }
-  /// Where the work can read a table from `scratch` quickly.
-  std::byte* send(std::span<std::byte> table);
-  /// Keeps the buffer until the work has run.
-  void use(const Buffer& buffer) {
-    if (std::exchange(last_used_, buffer.owner.get()) != buffer.owner.get())
-      work_.add(buffer.owner);
+  /// Returns how much of a result may be written: its padding too, unless it is checked.
+  [[nodiscard]] int64_t writable_bytes(const Buffer& result) const noexcept {
+    return allocator_.is_checked() ? result.size : round_up(result.size, buffer_alignment);
   }
 
-  void run(const TensorWork& work);
+  using Submission::keep;
+  void keep(const Buffer& buffer) { keep(buffer.owner); }
+  void keep(const Array& array);
+
+  /// Queues one operation of any size, whose output goes to `out`.
   void run(const CopyOp& op, std::byte* out);
-  /// Blocks the host until the work so far has run. `what` completes "waiting for".
-  void await(const char* what);
-  /// The same, and then `table` has the first `bytes` that the work left at `sent`.
-  void await_table(const char* what, std::byte* table, const std::byte* sent, int64_t bytes);
-  /// The fence behind all of the work.
-  EventPtr finish();
+  /// Blocks the host until the work so far has run, and returns what it left in a temporary or a
+  /// staged table. `what` completes "waiting for".
+  template <class T>
+  std::span<const T> read_back(const T* address, int64_t count, const char* what) {
+    const auto on_host = scratch().take<T>(count);
+    copy(std::as_writable_bytes(on_host).data(), reinterpret_cast<const std::byte*>(address),
+         std::ssize(std::as_bytes(on_host)));
+    await(what);
+    return on_host;
+  }
 
  private:
-  [[nodiscard]] bool is_on_host() const noexcept { return is_host(location_.space); }
-
-  TraceRange range_{"nock: tensor"};
-
-  ResolvedDevice location_;
-  BoundStream stream_;
-  Scratch scratch_;
-  KeepAlive& work_;
-  const Allocation* last_used_ = nullptr;
-  /// Set by a wait, and cleared by more work.
-  EventPtr awaited_;
+  TraceRange range_;
+  Space space_;
+  BlockAllocator allocator_;
 };
 
-/// The address for writing to what `ExecContext::allocate` gave.
-inline std::byte* writable(const Buffer& made) noexcept {
-  return const_cast<std::byte*>(made.data);
+/// Returns the address for writing to what `ExecContext::allocate` gave.
+inline std::byte* writable(const Buffer& result) noexcept {
+  return const_cast<std::byte*>(result.data);
 }
 
 }  // namespace nock::detail

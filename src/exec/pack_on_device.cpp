@@ -24,9 +24,9 @@ void note_kernel_copy(std::span<const CopyOp> ops, std::span<const CopyOp> tiles
 }  // namespace
 
 void pack_on_device(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
-                    const BoundStream& stream, Scratch& scratch) {
+                    Submission& work) {
   ops = ops_between(ops, begin, end);
-  Kernels* kernels = stream.backend->kernels();
+  Backend& backend = *work.stream().backend;
   const bool few_copies = ops.size() <= few_ops && std::ranges::all_of(ops, [](const CopyOp& op) {
                             return op.kind == CopyKind::copy;
                           });
@@ -36,8 +36,9 @@ void pack_on_device(std::span<const CopyOp> ops, int64_t begin, int64_t end, std
   std::vector<CopyOp> tiles;
   for (const CopyOp& whole : ops) {
     const CopyOp op = clip(whole, begin, end);
-    if (op.kind == CopyKind::copy && (!kernels || few_copies || op.size >= worth_a_call)) {
-      stream.backend->copy(out + (op.at - begin), op.source, op.size, stream.handle);
+    if (op.kind == CopyKind::copy &&
+        (!backend.kernels() || few_copies || op.size >= worth_a_call)) {
+      work.copy(out + (op.at - begin), op.source, op.size);
       continue;
     }
     for (int64_t at = op.at; at < op.at + op.size; at += tiles.back().size) {
@@ -46,10 +47,8 @@ void pack_on_device(std::span<const CopyOp> ops, int64_t begin, int64_t end, std
     }
   }
   if (tiles.empty()) return;
-  if (is_audited()) note_kernel_copy(ops, tiles, out, *stream.backend);
-  const auto table = scratch.take<CopyOp>(std::ssize(tiles));
-  std::ranges::copy(tiles, table.begin());
-  kernels->run_copy_ops(table.data(), std::ssize(table), out, stream.handle);
+  if (is_audited()) note_kernel_copy(ops, tiles, out, backend);
+  work.launch(CopyArgs{work.scratch().copy_of(tiles).data(), std::ssize(tiles), out});
 }
 
 }  // namespace nock::detail

@@ -6,6 +6,7 @@
 #endif
 
 #include "exec/pack.hpp"
+#include "kernels/copy_body.hpp"
 
 namespace nock::detail {
 namespace {

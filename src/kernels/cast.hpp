@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "types/encoding.hpp"
 #include "types/half.hpp"
 
 #ifdef NOCK_IN_KERNEL
@@ -17,25 +18,6 @@
 #endif
 
 namespace nock::detail {
-
-/// How a number is stored. Its width is given apart.
-enum class Encoding : std::uint8_t {
-  none,  ///< Every value is null.
-  bit,
-  signed_integer,
-  unsigned_integer,
-  floating,
-  bfloat,
-  decimal,
-};
-
-struct CastTarget {
-  Encoding encoding = Encoding::floating;
-  std::uint8_t width = 4;
-  /// Of integers.
-  int64_t least = 0;
-  std::uint64_t most = 0;
-};
 
 /// One value for each of the loads that a thread has in flight.
 template <class T>
@@ -87,18 +69,19 @@ NOCK_HOST_DEVICE unsigned from(ThreadItems<std::uint64_t>& words, const CastTarg
     words.each(
         [&](std::uint64_t& word, unsigned k) { unfit |= cast(read(word), word) ? 0 : 1U << k; });
   };
+  const auto each_always_fitting = [&](auto cast) {
+    words.each([&](std::uint64_t& word, unsigned /*k*/) { word = cast(read(word)); });
+  };
   using Number = decltype(read(0));
   using Word = std::uint64_t;
   if (to.encoding == Encoding::bfloat) {
-    each([](Number it, Word& out) { return out = to_bfloat(for_16_bits(it)), true; });
+    each_always_fitting([](Number it) { return to_bfloat(for_16_bits(it)); });
   } else if (to.encoding != Encoding::floating) {
     each([&](Number it, Word& out) { return to_integer(it, to, out); });
   } else if (to.width == 4) {
-    each([](Number it, Word& out) {
-      return out = same_bits<std::uint32_t>(static_cast<float>(it)), true;
-    });
+    each_always_fitting([](Number it) { return same_bits<std::uint32_t>(static_cast<float>(it)); });
   } else if (to.width == 8) {
-    each([](Number it, Word& out) { return out = same_bits<Word>(static_cast<double>(it)), true; });
+    each_always_fitting([](Number it) { return same_bits<Word>(static_cast<double>(it)); });
   } else {
     each([](Number it, Word& out) {
       out = to_half(static_cast<float>(std::is_integral_v<Number> ? static_cast<float>(it)

@@ -112,6 +112,8 @@ class KeepAlive {
   void add(const AllocationPtr& allocation);
   /// All of the work ends with `event`; null if it has ended already.
   void ends_with(const EventPtr& event);
+  /// None of the work can be pending.
+  void clear() noexcept { allocations_.clear(); }
 
  private:
   std::vector<AllocationPtr> allocations_;

@@ -11,7 +11,6 @@ std::byte* Scratch::take_bytes(int64_t bytes) {
     const int64_t next_size = std::clamp(2 * last_size, 16 * kib, 4 * mib);
     blocks_.push_back(pool_.allocate_quietly(std::max(bytes, next_size)));
     used_ = 0;
-    if (keep_alive_) keep_alive_->add(blocks_.back());
   }
   used_ += bytes;
   return blocks_.back()->data() + (used_ - bytes);
@@ -22,14 +21,6 @@ bool Scratch::holds(const std::byte* address) const noexcept {
     const std::less<> below;
     return !below(address, block->data()) && below(address, block->data() + block->pool_bytes());
   });
-}
-
-KeepAlive& Scratch::keep_alive() {
-  if (!keep_alive_) {
-    keep_alive_.emplace();
-    for (const BlockPtr& block : blocks_) keep_alive_->add(block);
-  }
-  return *keep_alive_;
 }
 
 }  // namespace nock::detail

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include <algorithm>
 #include "memory/pool.hpp"
 
 namespace nock::detail {
@@ -18,10 +19,15 @@ class Scratch {
     return {reinterpret_cast<T*>(bytes), static_cast<std::size_t>(count)};
   }
 
-  [[nodiscard]] bool holds(const std::byte* address) const noexcept;
+  template <class T>
+  std::span<T> copy_of(const std::vector<T>& table) {
+    const std::span<T> copy = take<T>(std::ssize(table));
+    std::ranges::copy(table, copy.begin());
+    return copy;
+  }
 
-  /// Queued work is about to read the scratch: what exists now, and what is taken later.
-  KeepAlive& keep_alive();
+  [[nodiscard]] bool holds(const std::byte* address) const noexcept;
+  [[nodiscard]] const std::vector<BlockPtr>& blocks() const noexcept { return blocks_; }
 
  private:
   std::byte* take_bytes(int64_t bytes);
@@ -29,7 +35,6 @@ class Scratch {
   Pool& pool_;
   std::vector<BlockPtr> blocks_;
   int64_t used_ = 0;
-  std::optional<KeepAlive> keep_alive_;
 };
 
 }  // namespace nock::detail

@@ -65,10 +65,9 @@ void StagingRing::settle() {
   unsettled_ = false;
 }
 
-EventPtr StagingRing::advance_to(int64_t position) {
+void StagingRing::advance_to(int64_t position, EventPtr event) {
   head_ = round_up(position, granule);
-  marks_.push_back({head_, stream_.record()});
-  return marks_.back().event;
+  marks_.push_back({head_, std::move(event)});
 }
 
 bool StagingRing::free_oldest() {

@@ -25,8 +25,8 @@ class StagingRing {
   /// Bytes from `head` to `writable_end` are free.
   [[nodiscard]] int64_t head() const noexcept { return head_; }
   [[nodiscard]] int64_t writable_end() const noexcept { return tail_ + capacity; }
-  /// The bytes before `position` are in use until the work queued so far ends.
-  EventPtr advance_to(int64_t position);
+  /// The bytes before `position` are in use until `event` is done.
+  void advance_to(int64_t position, EventPtr event);
   /// Frees the oldest bytes in use, if their work has ended.
   bool free_oldest();
 

@@ -6,7 +6,7 @@
 #include "base/strings.hpp"
 #include "kernels/copy.hpp"
 #include "memory/manager.hpp"
-#include "memory/scratch.hpp"
+#include "memory/submission.hpp"
 
 namespace nock::detail {
 
@@ -14,11 +14,9 @@ const std::byte* Zeros::in(Space space) {
   Slot& slot = slots_.at(static_cast<std::size_t>(space));
   if (slot.is_cleared) return slot.memory;
   // Taking scratch can run a user's hook, so it comes before the lock.
-  Scratch scratch{Pool::of(backend_, Space::pinned)};
-  const auto fill = scratch.take<CopyOp>(1);
-  const auto on_host = scratch.take<std::byte>(buffer_alignment);
-  const BoundStream stream = BoundStream::after(nullptr, backend_, {});
-  KeepAlive& work = scratch.keep_alive();
+  Submission work{BoundStream::after(nullptr, backend_, {})};
+  const auto fill = work.scratch().take<CopyOp>(1);
+  const auto on_host = work.scratch().take<std::byte>(buffer_alignment);
 
   const Lock lock{mutex_};
   if (!slot.memory) slot.memory = backend_.allocate(space, buffer_alignment);
@@ -27,13 +25,12 @@ const std::byte* Zeros::in(Space space) {
   // A kernel is better, since an audit would take a copy for one of the user's data.
   if (backend_.kernels()) {
     fill[0] = {.kind = CopyKind::fill, .size = buffer_alignment};
-    backend_.kernels()->run_copy_ops(fill.data(), 1, slot.memory, stream.handle);
+    work.launch(CopyArgs{fill.data(), 1, slot.memory});
   } else {
     std::ranges::fill(on_host, std::byte{});
-    backend_.copy(slot.memory, on_host.data(), buffer_alignment, stream.handle);
+    work.copy(slot.memory, on_host.data(), buffer_alignment);
   }
-  synchronize(stream.record(), "64 bytes to be cleared");
-  work.ends_with(nullptr);
+  synchronize(work.finish(), "64 bytes to be cleared");
   slot.is_cleared = true;
   return slot.memory;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/cast.hpp"
 #include "nock/dlpack_abi.h"
 #include "nock/tensor.hpp"
+#include "types/encoding.hpp"
 
 namespace nock::detail {
 

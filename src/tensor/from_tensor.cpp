@@ -9,7 +9,7 @@
 #include "cdata/wrap.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "exec/context.hpp"
-#include "nock/memcheck.hpp"
+#include "kernels/restride.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/dtype.hpp"
@@ -26,7 +26,7 @@ template <class... Parts>
 /// Where a tensor's elements lie.
 struct StridedView {
   /// Innermost first. Axes of one element are left out, and those that continue another are joined.
-  std::vector<Restride::Axis> axes;
+  std::vector<RestrideArgs::Axis> axes;
   int64_t elements = 1;
   /// The lowest and the highest element, counted from the first.
   int64_t least = 0;
@@ -104,28 +104,27 @@ Receipt why_copy(const StridedView& strided, DType dtype) {
 
 Buffer make_dense(ExecContext& context, const Buffer& bytes, const StridedView& strided,
                   const DTypeInfo& type) {
-  if (std::ssize(strided.axes) > Restride::most_axes) {
-    throw Unsupported{str_cat("a tensor with more than ", Restride::most_axes,
+  if (std::ssize(strided.axes) > RestrideArgs::most_axes) {
+    throw Unsupported{str_cat("a tensor with more than ", RestrideArgs::most_axes,
                               " strided axes must be made contiguous first")};
   }
-  using enum Restride::Change;
-  Restride work{.source = bytes.data - (strided.least * type.width),
-                .elements = strided.elements,
-                .width = type.width,
-                .change = type.dtype == DType::boolean    ? pack_bits
-                          : type.dtype == DType::bfloat16 ? widen_bfloat
-                                                          : none,
-                .axis_count = std::max(1, static_cast<int>(strided.axes.size()))};
-  std::ranges::copy(strided.axes, work.axes);
-  const int64_t unit = work.change == widen_bfloat ? 4 : type.width;
+  using enum RestrideArgs::Change;
+  RestrideArgs args{.source = bytes.data - (strided.least * type.width),
+                    .elements = strided.elements,
+                    .width = type.width,
+                    .change = type.dtype == DType::boolean    ? pack_bits
+                              : type.dtype == DType::bfloat16 ? widen_bfloat
+                                                              : none,
+                    .axis_count = std::max(1, static_cast<int>(strided.axes.size()))};
+  std::ranges::copy(strided.axes, args.axes);
+  const int64_t unit = args.change == widen_bfloat ? 4 : type.width;
   const int64_t size =
-      work.change == pack_bits ? ceil_div(strided.elements, 8) : strided.elements * unit;
+      args.change == pack_bits ? ceil_div(strided.elements, 8) : strided.elements * unit;
   const Buffer out = context.allocate(size, "a tensor's copy");
-  work.out = writable(out);
-  work.units =
-      (memcheck::mode() == memcheck::Mode::off ? round_up(size, buffer_alignment) : size) / unit;
-  context.use(bytes);
-  context.run(work);
+  args.out = writable(out);
+  args.units = context.writable_bytes(out) / unit;
+  context.keep(bytes);
+  context.launch(args);
   return out;
 }
 
@@ -176,7 +175,7 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
           *transfer(column.field, std::array{&std::as_const(column)}, {ResolvedDevice::cpu()}).data;
       note_no_kernel(receipt, location, "converted");
     }
-    ExecContext context{column, producer};
+    ExecContext context{column, producer, "nock: tensor"};
     column.array.buffers[1] = make_dense(context, column.array.buffers[1], strided, *type);
     column.ready = context.finish();
     if (needs_host(location)) {

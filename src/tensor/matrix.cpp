@@ -5,6 +5,7 @@
 
 #include <bit>
 #include "base/strings.hpp"
+#include "kernels/cast.hpp"
 
 namespace nock::detail {
 namespace {
@@ -30,7 +31,7 @@ class Matrix {
     // One column is as contiguous as its matrix, whatever the length of its rows.
     const bool is_flat = columns_.size() == 1;
     args_.selection = selection;
-    args_.is_plain = !selection.offsets;
+    is_plain_ = !selection.offsets;
     args_.target = to_.target();
     args_.rows = is_flat ? saturating_product(rows, width_) : rows;
     args_.columns = is_flat ? 1 : width_;
@@ -60,7 +61,7 @@ class Matrix {
     args_.last_slots = Divisor{static_cast<unsigned>(((args_.columns - 1) % slots) + 1)};
     const int64_t chunks = TileArgs::tile_bytes / (cell * args_.pitch() * TileArgs::chunk);
     args_.tile_rows = TileArgs::chunk * static_cast<unsigned>(std::clamp<int64_t>(chunks, 1, 16));
-    args_.is_plain &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
+    is_plain_ &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
   }
 
   /// In place, since with a thousand columns copying each shows in the call's time.
@@ -72,11 +73,12 @@ class Matrix {
       numbers.refuse(str_cat("a decimal casts only to floats, not ", to_.name));
     const auto note_nulls = [&](const NumericView::Level& level) {
       if (!level.may_have_nulls()) return false;
-      context_.use(level.array->buffers[0]);
+      context_.keep(level.array->buffers[0]);
       if (column.fill) return true;
       const int64_t known = level.array->null_count.get();
       if (known > 0 && level.is_whole() && !is_selected) refuse_nulls(numbers, known);
-      return may_fail_ = true;
+      may_fail_ = true;
+      return true;
     };
     slice.values = leaf.array->buffers[1].data;
     slice.first = leaf.first;
@@ -93,7 +95,7 @@ class Matrix {
       ++slice.parents;
     }
     if (note_nulls(leaf)) slice.validity = leaf.array->buffers[0].data;
-    context_.use(leaf.array->buffers[1]);
+    context_.keep(leaf.array->buffers[1]);
     // A wide table has few types, so each is judged once.
     if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(slice.encoding)) +
                                                std::bit_width(slice.width));
@@ -101,7 +103,7 @@ class Matrix {
       seen_types_ |= type;
       may_fail_ |= numbers.may_not_fit(to_);
     }
-    args_.is_plain &= !is_decimal && parents_.empty();
+    is_plain_ &= !is_decimal && parents_.empty();
   }
 
   /// Most columns have the fill of the one before.
@@ -135,21 +137,23 @@ class Matrix {
                            std::as_bytes(std::span{band_starts_})};
     std::array<std::size_t, parts.size() + 1> at{};
     for (std::size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + parts[i].size();
-    const auto table = context_.scratch<std::byte>(static_cast<int64_t>(at.back()));
+    const auto table = context_.scratch().take<std::byte>(static_cast<int64_t>(at.back()));
     for (std::size_t i = 0; i < parts.size(); ++i)
       std::ranges::copy(parts[i], table.data() + at[i]);
 
-    std::byte* sent = context_.send(table);
+    std::byte* sent = context_.stage(table);
     args_.first_error = reinterpret_cast<std::uint64_t*>(sent);
     args_.slices = reinterpret_cast<const ColumnSlice*>(sent + at[1]);
     args_.parents = reinterpret_cast<const ParentValidity*>(sent + at[2]);
     args_.band_starts = reinterpret_cast<const std::uint32_t*>(sent + at[3]);
-    context_.run(args_);
+    if (is_plain_) {
+      context_.launch(PlainTileArgs{args_});
+    } else {
+      context_.launch(args_);
+    }
     if (!may_fail_) return;
-    context_.await_table("a cast to be checked", table.data(), sent, sizeof TileArgs::no_fault);
-    const auto fault = load<std::uint64_t>(table.data(), 0);
+    const std::uint64_t fault = context_.read_back(args_.first_error, 1, "a cast to be checked")[0];
     if (fault == TileArgs::no_fault) return;
-    context_.finish();
     explain(static_cast<int64_t>(fault / 2), fault % 2 == 1);
   }
 
@@ -170,6 +174,7 @@ class Matrix {
   TileArgs args_;
   int64_t width_ = 0;
   int64_t slot_ = 0;
+  bool is_plain_ = true;
   bool may_fail_ = false;
   std::uint64_t seen_types_ = 0;
   const Fill* latest_fill_ = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/context.hpp"
+#include "kernels/tile.hpp"
 #include "tensor/numeric_view.hpp"
 
 namespace nock::detail {

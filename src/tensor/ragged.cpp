@@ -1,6 +1,8 @@
 #include "tensor/ragged.hpp"
 
 #include "exchange/view_or_copy.hpp"
+#include "exec/prefix_sum.hpp"
+#include "kernels/row_lengths.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/host_fallback.hpp"
@@ -14,7 +16,7 @@
 namespace nock::detail {
 namespace {
 
-using Form = RowLengths::Form;
+using Form = RowLengthsArgs::Form;
 
 Form form_of(const Field& field, const Path& path) {
   switch (field.dictionary ? Kind::null : field.layout.kind) {
@@ -64,31 +66,27 @@ class RaggedRows {
       return {made[0], made[1]};
     }
     const Meter meter;
-    RowLengths scan = describe_rows();
+    RowLengthsArgs args = describe_rows();
     const std::vector<DataBuffer> data = data_buffers();
-    ExecContext context{elements_, stream_};
-    for_each_buffer(array_, [&](const Buffer& buffer) { context.use(buffer); });
+    ExecContext context{elements_, stream_, "nock: tensor"};
+    context.keep(array_);
     if (form_ == Form::views) {
-      const auto table = context.scratch<DataBuffer>(std::ssize(data));
-      std::ranges::copy(data, table.begin());
-      scan.second = context.send(std::as_writable_bytes(table));
+      args.second = context.stage(std::as_writable_bytes(context.scratch().copy_of(data)));
     }
-    const RowGroup all = sum_rows(context, scan);
-    const bool is_contiguous =
-        all.total == 0 ||
-        ((form_ == Form::offsets || form_ == Form::fixed) && all.total == all.end - all.begin);
+    const auto [total, span] = sum_rows(context, args);
+    const bool is_contiguous = total == 0 || ((form_ == Form::offsets || form_ == Form::fixed) &&
+                                              total == span.end - span.begin);
     Receipt receipt = copy_receipt(Reason::converted, path_.describe() + " is made ragged");
     if (!is_contiguous) refuse_if_forbidden(receipt, options_.copy);
 
-    const Buffer offsets = context.allocate(saturating_product(scan.rows + 1, 8), "ragged offsets");
-    const Buffer starts = context.allocate(is_contiguous ? 0 : 8 * scan.rows, "ragged starts");
-    scan.offsets = reinterpret_cast<int64_t*>(writable(offsets));
-    scan.starts = reinterpret_cast<int64_t*>(writable(starts));
-    scan.rows == 0 ? context.run({.kind = CopyKind::fill, .size = 8}, writable(offsets))
-                   : context.run(scan);
+    const Buffer offsets = context.allocate(saturating_product(args.rows + 1, 8), "ragged offsets");
+    const Buffer starts = context.allocate(is_contiguous ? 0 : 8 * args.rows, "ragged starts");
+    args.offsets = reinterpret_cast<int64_t*>(writable(offsets));
+    args.starts = reinterpret_cast<int64_t*>(writable(starts));
+    if (args.rows == 0) context.run({.kind = CopyKind::fill, .size = 8}, writable(offsets));
+    context.launch(args);
     std::optional<TensorResult> values;
-    if (!is_contiguous)
-      values = {gather(context, {offsets.data, starts.data, scan.rows}, all.total)};
+    if (!is_contiguous) values = {gather(context, {offsets.data, starts.data, args.rows}, total)};
     const EventPtr ready = values ? values->tensor.flat->ready : context.finish();
     meter.read_into(receipt);
     record_receipt(receipt);
@@ -96,10 +94,10 @@ class RaggedRows {
       values->receipt = receipt;
     } else {
       DeviceArray part = elements_;
-      part.array = slice(*part.field, part.array, all.total == 0 ? 0 : all.begin, all.total);
+      part.array = slice(*part.field, part.array, total == 0 ? 0 : span.begin, total);
       values = to_tensor(part, options_, stream_);
     }
-    return {*values, TensorResult{dense_tensor(offsets, DType::int64, {scan.rows + 1},
+    return {*values, TensorResult{dense_tensor(offsets, DType::int64, {args.rows + 1},
                                                column_.location, ready),
                                   receipt}};
   }
@@ -126,7 +124,7 @@ class RaggedRows {
             column_.ready};
   }
 
-  [[nodiscard]] RowLengths describe_rows() const {
+  [[nodiscard]] RowLengthsArgs describe_rows() const {
     return {
         .form = form_,
         .width = column_.field->layout.width,
@@ -150,23 +148,27 @@ class RaggedRows {
     return buffers;
   }
 
-  /// Runs the first pass, and leaves each group its offset.
-  RowGroup sum_rows(ExecContext& context, RowLengths& scan) const {
-    RowGroup all{};
-    if (scan.rows == 0) return all;
-    const auto groups = context.scratch<RowGroup>(scan.group_count());
-    scan.groups = groups.data();
-    context.run(scan);
+  struct Extent {
+    /// The elements of all valid rows number this many.
+    int64_t total;
+    RowSpan span;
+  };
+
+  /// Runs the first pass and the prefix sum, which leave each group its offset.
+  Extent sum_rows(ExecContext& context, RowLengthsArgs& args) const {
+    if (args.rows == 0) return {};
+    const int64_t groups = ceil_div(args.rows, RowLengthsArgs::group_rows);
+    Extent& extent = context.scratch().take<Extent>(1)[0];
+    args.groups = reinterpret_cast<int64_t*>(context.temporary(8 * groups));
+    args.span = &extent.span;
+    context.launch(args);
+    exclusive_sum(context, args.groups, groups, &extent.total);
     context.await("the lengths of ragged rows");
-    for (RowGroup& group : groups) {
-      if (group.total < 0 || group.total > max_bytes - all.total) {
-        context.finish();
-        invalid(path_, "a row from ", (&group - groups.data()) * RowLengths::group_rows,
-                " on refers to something outside its buffers");
-      }
-      all.total += std::exchange(group.total, all.total);
-    }
-    return {all.total, groups.front().begin, groups.back().end};
+    if (extent.total < too_large) return extent;
+    const auto offsets = context.read_back(args.groups, groups, "the lengths of ragged rows");
+    const int64_t bad_group = std::ranges::lower_bound(offsets, too_large) - offsets.begin() - 1;
+    invalid(path_, "a row from ", bad_group * RowLengthsArgs::group_rows,
+            " on refers to something outside its buffers");
   }
 
   /// Finishes the work.

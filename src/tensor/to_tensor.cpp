@@ -159,7 +159,7 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   }
   const DeviceArray aligned = aligned_for_kernels(column, stream);
   source.numbers = {*aligned.field, aligned.array, column.field->name};
-  ExecContext context{aligned, stream};
+  ExecContext context{aligned, stream, "nock: tensor"};
   Buffer values = make_matrix(context, {&source, 1}, column.array.length, to);
   return with_recorded_receipt({shaped_like(*column.field, column.array.length, std::move(values),
                                             to.dtype, column.location, context.finish()),
@@ -201,7 +201,7 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
     }
     width = std::min(width + numbers.per_row(), max_bytes);
   }
-  ExecContext context{batch, stream};
+  ExecContext context{batch, stream, "nock: tensor"};
   Buffer values = make_matrix(context, columns, batch.array.length, to);
   return with_recorded_receipt(
       {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.location,

@@ -2,7 +2,7 @@
 
 #include "device/callbacks.hpp"
 #include "telemetry/counters.hpp"
-#include "transfer/staged.hpp"
+#include "transfer/staging.hpp"
 #include "transfer/transfer.hpp"
 #include "types/bitmap.hpp"
 
@@ -22,8 +22,11 @@ ArraySource::ArraySource(std::span<const DeviceArray* const> chunks, const Resol
 
 void ArraySource::synchronize(HostWait& wait) {
   if (synchronized_) return;
-  location_.backend ? location_.backend->probe()
-                    : static_cast<void>(require_callbacks(location_.device));
+  if (location_.backend) {
+    location_.backend->probe();
+  } else {
+    require_callbacks(location_.device);
+  }
   for (const DeviceArray* chunk : chunks_) {
     if (chunk->ready) chunk->ready->synchronize(wait);
   }
@@ -43,13 +46,9 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
   }
 
   fetched_.push_back(host_pool().allocate(bytes));
-  if (location_.backend) {
-    const CopyOp op{.source = buffer.data + offset, .size = bytes};
-    const StagingRingLock ring{*location_.backend};
-    KeepAlive reading;
-    reading.add(buffer.owner);
-    staged_download({&op, 1}, {{&bytes, 1}, {&fetched_.back(), 1}}, *ring, scratch_, wait);
-    reading.ends_with(nullptr);
+  if (bytes > 0 && location_.backend) {
+    download_bytes(fetched_.back()->data(), buffer.data + offset, bytes, buffer.owner,
+                   *location_.backend, wait);
   } else if (bytes > 0) {
     require_callbacks(location_.device)
         ->read(location_.device, buffer.data, offset,
@@ -71,14 +70,6 @@ Array ArraySource::on_host(const Field& field, const Array& array) {
   if (is_host(location_.space)) return array;
   const DeviceArray part{std::make_shared<const Field>(field), array, location_, nullptr};
   return transfer(part.field, std::array{&part}, {ResolvedDevice::cpu()}).data->array;
-}
-
-KeepAlive& ArraySource::keep_alive() {
-  KeepAlive& work = scratch_.keep_alive();
-  for (const DeviceArray* chunk : chunks_) {
-    for_each_buffer(chunk->array, [&](const Buffer& buffer) { work.add(buffer.owner); });
-  }
-  return work;
 }
 
 int64_t payload_bytes(const DeviceArray& data) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "array/device_array.hpp"
-#include "exec/pack.hpp"
+#include "transfer/plan/plan.hpp"
 
 namespace nock::detail {
 
@@ -22,8 +22,6 @@ class ArraySource final : public PlanSource {
 
   /// Blocks the host until every chunk is ready.
   void synchronize(HostWait& wait);
-  /// Work that reads the chunks and the tables is about to be queued.
-  KeepAlive& keep_alive();
 
  private:
   struct Window {

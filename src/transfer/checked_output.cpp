@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/strings.hpp"
-#include "memory/checked/checker.hpp"
 
 namespace nock::detail {
 namespace {
@@ -37,8 +36,7 @@ void name_buffers(const Field& field, const Array& array, const Path& path, Name
 
 }  // namespace
 
-std::vector<BlockPtr> allocate_checked_output(memcheck::Mode mode, const Plan& plan,
-                                              const Array& out, const ResolvedDevice& location) {
+std::vector<BufferRequest> checked_buffers(const Plan& plan, const Array& out) {
   Names names;
   name_buffers(*plan.field, out, Path{.name = plan.field->name}, names);
   std::vector<BufferRequest> wanted;
@@ -46,8 +44,7 @@ std::vector<BlockPtr> allocate_checked_output(memcheck::Mode mode, const Plan& p
   for (const auto& [buffer, at] : plan.placements) {
     wanted.push_back({names[buffer], buffer->size, buffer_alignment, true});
   }
-  return allocate_checked(mode, *location.backend, location.space, std::move(wanted),
-                          SourceLine::unknown());
+  return wanted;
 }
 
 }  // namespace nock::detail

@@ -1,14 +1,13 @@
+/// Names the buffers of a copy's result, for checked mode's reports.
 #pragma once
 
-#include "device/resolved_device.hpp"
-#include "nock/memcheck.hpp"
+#include "memory/checked/buffer.hpp"
 #include "transfer/plan/plan.hpp"
 
 namespace nock::detail {
 
-/// The blocks of a plan that was made with `PlanOptions::checked`, named after the buffers of
-/// `out`, the plan's result.
-std::vector<BlockPtr> allocate_checked_output(memcheck::Mode mode, const Plan& plan,
-                                              const Array& out, const ResolvedDevice& location);
+/// Returns a request for each block of a plan that was made with `PlanOptions::checked`. `out` is
+/// the plan's result.
+std::vector<BufferRequest> checked_buffers(const Plan& plan, const Array& out);
 
 }  // namespace nock::detail

@@ -1,8 +1,10 @@
 #include "transfer/through_callbacks.hpp"
 
 #include "device/callbacks.hpp"
+#include "kernels/copy_body.hpp"
 #include "telemetry/counters.hpp"
 #include "transfer/array_source.hpp"
+#include "transfer/output.hpp"
 #include "transfer/without_kernels.hpp"
 
 namespace nock::detail {
@@ -44,12 +46,8 @@ class AliasedSource final : public PlanSource {
     auto out = std::make_shared<DeviceArray>();
     Plan plan = plan_copy(field, std::array{&array}, *this, options, out->array);
     std::vector<BlockPtr> blocks;
-    blocks.reserve(plan.block_ends.size());
-    int64_t begin = 0;
-    for (const int64_t end : plan.block_ends) {
-      blocks.push_back(Pool::of(*ResolvedDevice::cpu().backend, Space::pageable)
-                           .allocate(end - std::exchange(begin, end)));
-    }
+    Pool& pool = Pool::of(*ResolvedDevice::cpu().backend, Space::pageable);
+    for (const BufferRequest& block : plan.blocks()) blocks.push_back(pool.allocate(block.bytes));
     const Output output{plan.block_ends, blocks};
     for (const CopyOp& op : plan.ops) {
       output.for_each_part(op.at, op.at + op.size, [&](int64_t first, int64_t last, std::byte* to) {

@@ -5,12 +5,13 @@
 
 #include "base/job.hpp"
 #include "base/strings.hpp"
+#include "memory/block_allocator.hpp"
 #include "memory/checked/checker.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/trace.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/checked_output.hpp"
-#include "transfer/staged.hpp"
+#include "transfer/staging.hpp"
 #include "transfer/through_callbacks.hpp"
 #include "transfer/without_kernels.hpp"
 
@@ -46,17 +47,17 @@ class DirectTransfer {
     std::ranges::transform(chunks_, arrays.begin(),
                            [](const DeviceArray* chunk) { return &chunk->array; });
     PlanOptions options = request_.plan;
-    if (mode_ != memcheck::Mode::off) options.checked = canary_byte;
+    if (is_checked_) options.checked = canary_byte;
     plan_ = plan_copy(field, arrays, source_, options, out_->array);
 
-    const bool needed_host = !packs_on_host_ && !from_.can_compute() && do_kernels_work();
+    const bool needed_host = !packs_on_host_ && !from_.can_compute() && reshape_on_host();
 
     if (packs_on_host_) {
-      out_->ready = sealed(is_host(to_.space) ? copy_on_host() : upload());
+      out_->ready = sealed(is_host(to_.space) ? copy_on_host() : staged_upload());
     } else if (to_.backend == from_.backend) {
-      out_->ready = copy_on_device();
+      out_->ready = sealed(copy_on_device());
     } else {
-      out_->ready = sealed(to_.is_cpu() ? download() : copy_to_peer());
+      out_->ready = sealed(to_.is_cpu() ? staged_download() : copy_to_peer());
     }
     count_copy(from_.space, to_.space, plan_.bytes());
     plan_.bind(blocks_);
@@ -66,32 +67,39 @@ class DirectTransfer {
   }
 
  private:
-  /// Whether the host had to read the source for it.
-  bool do_kernels_work() {
-    if (plan_.ops.empty()) return false;
-    source_.keep_alive();
-    return reduce_to_copies(plan_.ops, source_, *from_.backend);
+  /// Calls `keep` for the owner of each of the source's buffers.
+  template <class Keep>
+  void for_each_owner(const Keep& keep) const {
+    for (const DeviceArray* chunk : chunks_) {
+      for_each_buffer(chunk->array, [&](const Buffer& buffer) { keep(buffer.owner); });
+    }
+  }
+  void keep_source(Submission& work) const {
+    for_each_owner([&](const AllocationPtr& owner) { work.keep(owner); });
   }
 
-  Output allocate(const BoundStream* bound = nullptr) {
+  /// Leaves only plain copies for a device without kernels. Returns whether the host had to read
+  /// the source for that.
+  bool reshape_on_host() {
+    // The reads are by address, so they cannot keep the source themselves if they fail.
+    KeepAlive reading;
+    for_each_owner([&](const AllocationPtr& owner) { reading.add(owner); });
+    const bool has_read = reduce_to_copies(plan_.ops, source_, *from_.backend);
+    reading.clear();
+    return has_read;
+  }
+
+  Output allocate(const BoundStream* first_stream = nullptr) {
     if (request_.limiter) {
       int64_t bytes = 0;
-      int64_t begin = 0;
-      for (const int64_t end : plan_.block_ends)
-        bytes += Pool::size_class(end - std::exchange(begin, end));
+      for (const BufferRequest& block : plan_.blocks()) bytes += Pool::size_class(block.bytes);
       request_.limiter->await_room(bytes);
     }
     if (request_.allocate) {
       blocks_.push_back(request_.allocate(plan_.bytes()));
-    } else if (mode_ != memcheck::Mode::off) {
-      blocks_ = allocate_checked_output(mode_, plan_, out_->array, to_);
     } else {
-      Pool& pool = Pool::of(*to_.backend, to_.space);
-      blocks_.reserve(plan_.block_ends.size());
-      int64_t begin = 0;
-      for (const int64_t end : plan_.block_ends) {
-        blocks_.push_back(pool.allocate(end - std::exchange(begin, end), bound));
-      }
+      blocks_ = allocator_.allocate(
+          is_checked_ ? checked_buffers(plan_, out_->array) : plan_.blocks(), {first_stream});
     }
     for (const BlockPtr& block : blocks_) {
       if (request_.release == Release::stream) block->confine_to(request_.stream);
@@ -100,9 +108,15 @@ class DirectTransfer {
     return {plan_.block_ends, blocks_};
   }
 
+  void pack(const Output& output, Submission& work) const {
+    output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
+      pack_on_device(plan_.ops, begin, end, to, work);
+    });
+  }
+
   /// In checked mode, a later fence.
   EventPtr sealed(EventPtr written) {
-    if (mode_ == memcheck::Mode::off) return written;
+    if (!is_checked_) return written;
     return seal(std::vector<AllocationPtr>{blocks_.begin(), blocks_.end()}, *to_.backend, written,
                 request_.stream);
   }
@@ -118,7 +132,7 @@ class DirectTransfer {
   /// The end of a part of one block. A checked block holds one buffer, whose padding is written
   /// already, and may be under inspection by another thread.
   [[nodiscard]] int64_t without_canaries(int64_t begin, int64_t end) const {
-    if (mode_ == memcheck::Mode::off || mode_ == memcheck::Mode::sanitizer) return end;
+    if (!is_checked_ || !allocator_.has_canaries()) return end;
     const Plan::Placement& own =
         *std::prev(std::ranges::upper_bound(plan_.placements, begin, {}, &Plan::Placement::at));
     return std::min(end, own.at + own.buffer->size);
@@ -128,9 +142,9 @@ class DirectTransfer {
     HostWait wait{"the source of a copy to be ready"};
     await_source(wait);
     const Output output = allocate();
-    constexpr int64_t task_bytes = 128 * kib;
-    parallel_for(ceil_div(output.bytes(), task_bytes), [&](int64_t task) {
-      output.for_each_part(task * task_bytes, std::min(output.bytes(), (task + 1) * task_bytes),
+    parallel_for(ceil_div(output.bytes(), host_task_bytes), [&](int64_t task) {
+      output.for_each_part(task * host_task_bytes,
+                           std::min(output.bytes(), (task + 1) * host_task_bytes),
                            [&](int64_t begin, int64_t end, std::byte* to) {
                              end = without_canaries(begin, end);
                              if (begin < end)
@@ -140,49 +154,41 @@ class DirectTransfer {
     return nullptr;
   }
 
-  EventPtr upload() {
+  EventPtr staged_upload() {
     HostWait wait{"the source of an upload to be ready"};
     await_source(wait);
     Backend& backend = *to_.backend;
     // Allocating can run foreign release callbacks and hooks, so no ring is held meanwhile.
     const Output output = allocate();
-    KeepAlive writing;
-    for (const BlockPtr& block : blocks_) writing.add(block);
-    EventPtr event = output.bytes() == 0
-                         ? nullptr
-                         : staged_upload(plan_.ops, output, *StagingRingLock{backend},
-                                         request_.limiter != nullptr);
-    writing.ends_with(event);
-    if (request_.stream.named())
-      event = BoundStream::after(event, backend, request_.stream).record();
-    return event;
+    const bool is_sustained = request_.limiter != nullptr;
+    EventPtr event =
+        output.bytes() == 0 ? nullptr : upload(plan_.ops, output, backend, is_sustained);
+    if (!request_.stream.named()) return event;
+    return BoundStream::after(event, backend, request_.stream).record();
   }
 
-  EventPtr download() {
+  EventPtr staged_download() {
     HostWait wait{"a download to finish"};
     const Output output = allocate();
     await_source(wait);
     if (output.bytes() == 0) return nullptr;
     const StagingRingLock ring{*from_.backend};
-    KeepAlive& reading = source_.keep_alive();
-    staged_download(plan_.ops, output, *ring, source_.scratch(), wait);
-    reading.ends_with(nullptr);
+    Submission work{ring->stream(), std::move(source_.scratch())};
+    keep_source(work);
+    download(plan_.ops, output, *ring, work, wait);
     return nullptr;
   }
 
   EventPtr copy_on_device() {
     std::vector<EventPtr> ready(chunks_.size());
     std::ranges::transform(chunks_, ready.begin(), &DeviceArray::ready);
-    const BoundStream bound = BoundStream::after_all(ready, *to_.backend, request_.stream);
-    const Output output = allocate(&bound);
-    KeepAlive& work = source_.keep_alive();
-    for (const BlockPtr& block : blocks_) work.add(block);
-    output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.ops, begin, end, to, bound, source_.scratch());
-    });
-    EventPtr event = sealed(bound.record());
-    work.ends_with(event);
-    return event;
+    Submission work{BoundStream::after_all(ready, *to_.backend, request_.stream),
+                    std::move(source_.scratch())};
+    const Output output = allocate(&work.stream());
+    keep_source(work);
+    for (const BlockPtr& block : blocks_) work.keep(block);
+    pack(output, work);
+    return work.finish();
   }
 
   /// The host waits: to the destination, a source that is lost halfway would look like one that
@@ -194,14 +200,12 @@ class DirectTransfer {
     source_.synchronize(wait);
     // This refuses a stream that is not the destination's.
     if (request_.stream.named()) BoundStream::after(nullptr, *to_.backend, request_.stream);
-    const BoundStream bound = BoundStream::after(nullptr, *from_.backend, {});
-    KeepAlive& work = source_.keep_alive();
-    work.add(make_allocation_ptr(std::make_unique<PeerMemory>(*from_.backend, blocks_)));
-    output.for_each_part(0, output.bytes(), [&](int64_t begin, int64_t end, std::byte* to) {
-      pack_on_device(plan_.ops, begin, end, to, bound, source_.scratch());
-    });
-    bound.record()->synchronize(wait);
-    work.ends_with(nullptr);
+    Submission work{BoundStream::after(nullptr, *from_.backend, {}), std::move(source_.scratch())};
+    keep_source(work);
+    work.keep(make_allocation_ptr(std::make_unique<PeerMemory>(*from_.backend, blocks_)));
+    pack(output, work);
+    work.record()->synchronize(wait);
+    work.finish();
     return nullptr;
   }
 
@@ -210,7 +214,8 @@ class DirectTransfer {
   const ResolvedDevice& to_;
   const CopyRequest& request_;
   bool packs_on_host_;
-  memcheck::Mode mode_ = request_.allocate ? memcheck::Mode::off : mode_on(*to_.backend);
+  BlockAllocator allocator_{*to_.backend, to_.space};
+  bool is_checked_ = allocator_.is_checked() && !request_.allocate;
   ArraySource source_;
   std::shared_ptr<DeviceArray> out_ = std::make_shared<DeviceArray>();
   Plan plan_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/copy_body.hpp"
 #include "transfer/plan/view_usage.hpp"
 
 namespace nock::detail {

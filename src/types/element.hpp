@@ -19,17 +19,6 @@ namespace nock::detail {
 
 using std::int64_t;
 
-/// The elements that one thread handles: all of them on the host, every nth in a kernel.
-struct Stride {
-  int64_t first = 0;
-  int64_t step = 1;
-};
-
-/// Addresses that are found in memory mean what they say, except in the simulator.
-struct SameAddress {
-  NOCK_HOST_DEVICE const std::byte* operator()(const std::byte* address) const { return address; }
-};
-
 NOCK_HOST_DEVICE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 NOCK_HOST_DEVICE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 

@@ -50,8 +50,7 @@ ByteRange CheckedBuffer::range(Part part) const {
   switch (part) {
     case Part::before: return {data - before, before, canary_byte, backing};
     case Part::after: return {data + request.bytes, after, canary_byte, backing};
-    case Part::contents:
-      return {data, seal && seal->event()->done() ? request.bytes : 0, {}, backing};
+    case Part::contents: return {data, seal && seal->is_done() ? request.bytes : 0, {}, backing};
     case Part::poison: return {data, is_freed ? request.bytes : 0, freed_byte, backing};
   }
   return {};

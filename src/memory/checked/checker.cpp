@@ -219,7 +219,7 @@ EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, cons
   const EventPtr event =
       MemoryManager::of(backend).checked_buffers.seal(entries, ready, ready ? stream : StreamRef{});
   work.ends_with(event);
-  if (event && !ready) await_uncounted(*event);
+  if (!ready) await_uncounted(event);
   return event && ready ? event : ready;
 }
 

@@ -1,15 +1,12 @@
 #include "memory/checked/patterns.hpp"
 
 #include <algorithm>
+#include "kernels/copy.hpp"
 
 namespace nock::detail {
 namespace {
 
 constexpr int64_t tile_bytes = 256 * kib;
-
-Pool& table_pool(Backend& backend) {
-  return Pool::of(backend, backend.is_asynchronous() ? Space::pinned : Space::pageable);
-}
 
 int64_t tiles_of(std::span<const ByteRange> ranges) noexcept {
   int64_t tiles = 0;
@@ -17,28 +14,24 @@ int64_t tiles_of(std::span<const ByteRange> ranges) noexcept {
   return tiles;
 }
 
-KeepAlive& start_work(Scratch& scratch, std::span<const ByteRange> ranges) {
-  KeepAlive& work = scratch.keep_alive();
-  for (const ByteRange& each : ranges) work.add(each.owner);
-  return work;
-}
-
 }  // namespace
 
-void await_uncounted(const RecordedEvent& event) {
+void await_uncounted(const EventPtr& event) {
+  if (!event) return;
   HostWait wait{"checked memory to be filled or inspected"};
   wait.leave_uncounted();
-  event.synchronize(wait);
+  event->synchronize(wait);
 }
 
 void fill(Backend& backend, std::span<const ByteRange> ranges) {
   const int64_t tiles = tiles_of(ranges);
   if (tiles == 0) return;
-  Scratch scratch{table_pool(backend)};
-  const auto table = scratch.take<CopyOp>(tiles);
+  Submission work{BoundStream::after(nullptr, backend, {})};
+  const auto table = work.scratch().take<CopyOp>(tiles);
   std::byte* origin = ranges.front().begin;
   auto op = table.begin();
   for (const ByteRange& each : ranges) {
+    work.keep(each.owner);
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
       *op++ = {.kind = CopyKind::fill,
                .delta = each.pattern.value_or(0),
@@ -46,18 +39,16 @@ void fill(Backend& backend, std::span<const ByteRange> ranges) {
                .size = std::min(tile_bytes, each.bytes - at)};
     }
   }
-  const BoundStream stream = BoundStream::after(nullptr, backend, {});
-  KeepAlive& work = start_work(scratch, ranges);
-  backend.kernels()->run_copy_ops(table.data(), tiles, origin, stream.handle);
-  await_uncounted(*stream.record());
-  work.ends_with(nullptr);
+  work.launch(CopyArgs{table.data(), tiles, origin});
+  await_uncounted(work.record());
+  work.finish();
 }
 
 PatternCheck::PatternCheck(const BoundStream& stream, std::span<const ByteRange> ranges)
-    : scratch_(table_pool(*stream.backend)) {
+    : work_(stream) {
   const int64_t tiles = tiles_of(ranges);
-  const auto table = scratch_.take<Check>(tiles);
-  results_ = scratch_.take<CheckResult>(tiles);
+  const auto table = work_.scratch().take<Check>(tiles);
+  results_ = work_.scratch().take<CheckResult>(tiles);
   std::size_t used = 0;
   for (const ByteRange& each : ranges) {
     for (int64_t at = 0; at < each.bytes; at += tile_bytes) {
@@ -67,12 +58,11 @@ PatternCheck::PatternCheck(const BoundStream& stream, std::span<const ByteRange>
                        .begin = at,
                        .end = std::min(each.bytes, at + tile_bytes)};
     }
+    work_.keep(each.owner);
     ends_.push_back(used);
   }
-  KeepAlive& work = start_work(scratch_, ranges);
-  stream.backend->kernels()->run_checks(table.data(), tiles, results_.data(), stream.handle);
-  event_ = stream.record();
-  work.ends_with(event_);
+  work_.launch(CheckArgs{table.data(), tiles, results_.data()});
+  event_ = work_.finish();
 }
 
 CheckResult PatternCheck::result(std::size_t range) const noexcept {

@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "memory/scratch.hpp"
+#include "kernels/check.hpp"
+#include "memory/submission.hpp"
 
 namespace nock::detail {
 
@@ -18,7 +19,7 @@ struct ByteRange {
 };
 
 /// These two block the host, which no receipt counts.
-void await_uncounted(const RecordedEvent& event);
+void await_uncounted(const EventPtr& event);
 void fill(Backend& backend, std::span<const ByteRange> ranges);
 
 class PatternCheck {
@@ -27,12 +28,13 @@ class PatternCheck {
   PatternCheck(const BoundStream& bound, std::span<const ByteRange> ranges);
 
   [[nodiscard]] const EventPtr& event() const noexcept { return event_; }
+  [[nodiscard]] bool is_done() const { return !event_ || event_->done(); }
 
   /// Once the fence is done: the first changed byte and their count, or the checksum as `count`.
   [[nodiscard]] CheckResult result(std::size_t range) const noexcept;
 
  private:
-  Scratch scratch_;
+  Submission work_;
   /// Each stretch's part of `results_` ends here.
   std::vector<std::size_t> ends_;
   std::span<CheckResult> results_;

@@ -122,7 +122,7 @@ void CheckedRegistry::inspect(std::span<const Copy> buffers, Faults& faults) {
   }
   if (ranges.empty()) return;
   const PatternCheck scan{BoundStream::after(nullptr, backend_, {}), ranges};
-  await_uncounted(*scan.event());
+  await_uncounted(scan.event());
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const auto& [buffer, part] = subjects[i];
     std::string fault = buffer->value.describe_damage(part, scan.result(i));

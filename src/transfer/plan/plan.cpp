@@ -1,7 +1,5 @@
 #include "transfer/plan/plan.hpp"
 
-#include <algorithm>
-
 #include "transfer/plan/planner.hpp"
 
 namespace nock::detail {
@@ -14,6 +12,13 @@ Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, Plan
   return Planner{source, options}.run(field, segments, out);
 }
 
+std::vector<BufferRequest> Plan::blocks() const {
+  std::vector<BufferRequest> requests(block_ends.size());
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    requests[i].bytes = block_ends[i] - (i == 0 ? 0 : block_ends[i - 1]);
+  return requests;
+}
+
 void Plan::bind(std::span<const BlockPtr> blocks) const noexcept {
   std::size_t index = 0;
   int64_t block_begin = 0;
@@ -22,12 +27,6 @@ void Plan::bind(std::span<const BlockPtr> blocks) const noexcept {
     buffer->data = blocks[index]->shared_data() + (at - block_begin);
     buffer->owner = blocks[index];
   }
-}
-
-std::span<const CopyOp> ops_between(std::span<const CopyOp> ops, int64_t begin,
-                                    int64_t end) noexcept {
-  const auto first = std::ranges::upper_bound(ops, begin, {}, &CopyOp::at) - 1;
-  return {first, std::find_if(first, ops.end(), [&](const CopyOp& p) { return p.at >= end; })};
 }
 
 }  // namespace nock::detail

@@ -8,6 +8,7 @@
 
 #include "array/array.hpp"
 #include "kernels/copy.hpp"
+#include "memory/checked/buffer.hpp"
 #include "memory/scratch.hpp"
 
 namespace nock::detail {
@@ -69,6 +70,8 @@ struct Plan {
   [[nodiscard]] int64_t bytes() const noexcept {
     return block_ends.empty() ? 0 : block_ends.back();
   }
+  /// Returns the size of each block, as an unnamed request.
+  [[nodiscard]] std::vector<BufferRequest> blocks() const;
   void bind(std::span<const BlockPtr> blocks) const noexcept;
 };
 
@@ -76,9 +79,5 @@ struct Plan {
 /// before `Plan::bind`.
 Plan plan_copy(const FieldPtr& field, std::span<const Array* const> chunks, PlanSource& source,
                const PlanOptions& options, Array& out);
-
-/// The pieces that overlap output bytes `begin` to `end`.
-std::span<const CopyOp> ops_between(std::span<const CopyOp> ops, int64_t begin,
-                                    int64_t end) noexcept;
 
 }  // namespace nock::detail

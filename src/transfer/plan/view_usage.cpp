@@ -1,25 +1,16 @@
 #include "transfer/plan/view_usage.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <limits>
 
 #include "base/job.hpp"
+#include "kernels/atomics.hpp"
 
 namespace nock::detail {
 namespace {
 
 constexpr int64_t rows_per_task = 4 * kib;
 constexpr Range unused{max_bytes, 0};
-
-template <class Better>
-void improve(int64_t& shared, int64_t value, Better better) noexcept {
-  const std::atomic_ref best{shared};
-  int64_t seen = best.load(std::memory_order_relaxed);
-  while (better(value, seen) &&
-         !best.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
-  }
-}
 
 /// Returns the first row whose view is malformed, or `max_bytes`.
 int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
@@ -29,8 +20,8 @@ int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
   const auto flush = [&] {
     if (range.end == 0) return;
     Range& shared = scan.used[static_cast<std::size_t>(current)];
-    improve(shared.begin, range.begin, std::less{});
-    improve(shared.end, range.end, std::greater{});
+    atomic_min(&shared.begin, range.begin);
+    atomic_max(&shared.end, range.end);
     range = unused;
   };
   int64_t own = 0;
@@ -48,7 +39,7 @@ int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
     own += view.length;
   }
   flush();
-  std::atomic_ref{scan.own_bytes}.fetch_add(own, std::memory_order_relaxed);
+  atomic_add(&scan.own_bytes, own);
   return max_bytes;
 }
 
@@ -96,7 +87,7 @@ ViewUsage::ViewUsage(Planner& planner, const Segment& segment, const Path& path)
   int64_t first_bad = max_bytes;
   parallel_for(ceil_div(segment.length, rows_per_task), [&](int64_t task) {
     const Range rows{task * rows_per_task, std::min(segment.length, (task + 1) * rows_per_task)};
-    improve(first_bad, scan_rows(*this, rows), std::less{});
+    atomic_min(&first_bad, scan_rows(*this, rows));
   });
   if (first_bad != max_bytes) {
     invalid(path, "the view of row ", segment.first - segment.array->offset + first_bad,

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "device/resolved_device.hpp"
+#include "kernels/copy.hpp"
 #include "memory/pool.hpp"
 #include "support/fixture.hpp"
 
@@ -66,7 +67,7 @@ TEST_P(DeviceContract, PiecesCopyBetweenAnyTwoAlignments) {
     std::copy_n(ops[i].source, ops[i].size, &expected[ops[i].at]);
   }
   const Stream stream{device};
-  backend().kernels()->run_copy_ops(ops, 400, out->data(), stream.native());
+  backend().kernels()->launch(KernelLaunch{CopyArgs{ops, 400, out->data()}}, stream.native());
   stream.synchronize();
   EXPECT_EQ(std::memcmp(out->data(), expected.data(), expected.size()), 0);
 }

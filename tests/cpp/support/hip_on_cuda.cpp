@@ -5,10 +5,14 @@
 
 #include <utility>
 
-#include "gpu/module_kernels.hpp"
+#include "gpu/modules.hpp"
 #include "rocm/hip.hpp"
 
-NOCK_EMBED(forwarded_fatbin, NOCK_FATBIN_PATH);
+NOCK_EMBED_MODULES(fatbin);
+// hipcc compiles the block's reduction and scan without CUB, so these two families are built so
+// too.
+NOCK_EMBED(check_without_cub, NOCK_KERNEL_DIR "/check_without_cub.fatbin");
+NOCK_EMBED(scan_without_cub, NOCK_KERNEL_DIR "/scan_without_cub.fatbin");
 
 #define NOCK_FORWARDED(X)              \
   X(cuInit)                            \
@@ -171,8 +175,13 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 hipError_t hipEventQuery(hipEvent_t event) { return hip(cuda().cuEventQuery(as<CUevent>(event))); }
 
+/// The backend loads the families in the order of the list.
 hipError_t hipModuleLoadData(hipModule_t* module, const void* /*image*/) {
-  return hip(cuda().cuModuleLoadData(as<CUmodule*>(module), &forwarded_fatbin));
+  static thread_local std::size_t loaded = 0;
+  const void* image = fatbin_modules[loaded++ % fatbin_modules.size()].image;
+  if (image == &nock_check_fatbin) image = &check_without_cub;
+  if (image == &nock_scan_fatbin) image = &scan_without_cub;
+  return hip(cuda().cuModuleLoadData(as<CUmodule*>(module), image));
 }
 hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
   return hip(cuda().cuModuleGetFunction(as<CUfunction*>(function), as<CUmodule>(module), name));

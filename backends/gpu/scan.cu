@@ -1,0 +1,4 @@
+/// The kernels that compute a prefix sum.
+#include "gpu/define_kernel.cuh"
+
+NOCK_KERNELS_scan(NOCK_DEFINE_KERNEL)

@@ -1,0 +1,9 @@
+/// The body of every kernel. Only the code that dispatches kernels includes this.
+#pragma once
+
+#include "kernels/check_body.hpp"
+#include "kernels/copy_body.hpp"
+#include "kernels/prefix_sum_body.hpp"
+#include "kernels/restride_body.hpp"
+#include "kernels/row_lengths_body.hpp"
+#include "kernels/tile_body.hpp"

@@ -1,0 +1,36 @@
+/// One launch of a kernel, in the form that every backend takes.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include "base/limits.hpp"
+#include "kernels/list.hpp"
+
+namespace nock::detail {
+
+/// Every supported GPU gives a block this much shared memory without being asked.
+inline constexpr unsigned max_shared_bytes = 48 * kib;
+
+/// The part of a launch's shape that depends on its arguments.
+struct Grid {
+  int64_t blocks = 0;
+  /// Each block gets this much, up to `max_shared_bytes`, from `block.shared()`.
+  unsigned shared_bytes = 0;
+};
+
+/// It refers to the arguments, which a backend copies before its `launch` returns.
+struct KernelLaunch {
+  template <class Args>
+  explicit KernelLaunch(const Args& given)
+      : kernel(kernel_info<Args>), grid(given.grid()), args(std::as_bytes(std::span{&given, 1})) {
+    static_assert(std::is_trivially_copyable_v<Args>);
+  }
+
+  KernelInfo kernel;
+  Grid grid;
+  std::span<const std::byte> args;
+};
+
+}  // namespace nock::detail

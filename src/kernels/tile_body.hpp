@@ -1,0 +1,275 @@
+/// The body of the kernels that cast columns into a matrix.
+#pragma once
+
+#include "kernels/atomics.hpp"
+#include "kernels/block.hpp"
+#include "kernels/cast.hpp"
+#include "kernels/tile.hpp"
+
+namespace nock::detail {
+
+static_assert(TileArgs::chunk == TileArgs::lanes * ThreadItems<int>::size);
+
+/// One block's part of the matrix. Neighbouring blocks share rows, so their writes meet in the
+/// cache.
+template <bool IsPlain, class Addresses>
+class Tile {
+ public:
+  NOCK_HOST_DEVICE Tile(const TileArgs& args, unsigned block, std::byte* cells, Addresses memory)
+      : args_(args),
+        memory_(memory),
+        cells_(cells),
+        band_(block % args.bands),
+        first_row_(int64_t{block / args.bands} * args.tile_rows),
+        rows_(static_cast<unsigned>(smaller(args.tile_rows, args.rows - first_row_))),
+        slots_(band_ + 1 == args.bands ? args.last_slots : args.slots) {}
+
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned band() const { return band_; }
+
+  /// One thread's share of filling the cells. Returns its least fault.
+  NOCK_HOST_DEVICE std::uint64_t fill(const ColumnSlice* slices, unsigned count,
+                                      unsigned thread) const {
+    const unsigned chunks_per_slot = args_.tile_rows / TileArgs::chunk;
+    std::uint64_t fault = TileArgs::no_fault;
+    unsigned index = 0;
+    for (unsigned item = thread / TileArgs::lanes; item < slots_.value() * chunks_per_slot;
+         item += block_threads<TileArgs> / TileArgs::lanes) {
+      const unsigned slot = chunks_per_slot == 1 ? item : item / chunks_per_slot;
+      if (count == slots_.value()) index = slot;
+      while (slot >= slices[index].slot + slices[index].count.value()) ++index;
+      const ColumnSlice& slice = slices[index];
+      const unsigned begin =
+          ((item - (slice.slot * chunks_per_slot)) * TileArgs::chunk) + (thread % TileArgs::lanes);
+      if (IsPlain && slice.span == 1 && rows_ == args_.tile_rows) {
+        fill_items<true>(slice, begin, fault);
+      } else if (begin < rows_ * slice.count.value()) {
+        fill_items<false>(slice, begin, fault);
+      }
+    }
+    return fault;
+  }
+
+  NOCK_HOST_DEVICE void drain(unsigned first, unsigned step) const {
+    with_cell_type([&](auto zero) {
+      using Cell = decltype(zero);
+      constexpr unsigned wide = sizeof(Cell) == 8 ? 2 : 4;
+      const bool is_aligned = (args_.columns | args_.slots.value()) % wide == 0;
+      if (is_aligned) return drain_by<Cell, wide>(first, step);
+      drain_by<Cell, 1>(first, step);
+    });
+  }
+
+ private:
+  /// Of elements, from an origin.
+  using Index = std::conditional_t<IsPlain, unsigned, int64_t>;
+
+  template <class Action>
+  NOCK_HOST_DEVICE static void with_type(unsigned width, Action action) {
+    switch (width) {
+      case 1: return action(std::uint8_t{});
+      case 2: return action(std::uint16_t{});
+      case 4: return action(std::uint32_t{});
+      default: return action(std::uint64_t{});
+    }
+  }
+  template <class Action>
+  NOCK_HOST_DEVICE void with_cell_type(Action action) const {
+    with_type(args_.target.width, action);
+  }
+
+  [[nodiscard]] NOCK_HOST_DEVICE int64_t position(unsigned row, unsigned slot) const {
+    return ((first_row_ + row) * args_.columns) + (int64_t{band_} * args_.slots.value()) + slot;
+  }
+
+  template <class Cell, unsigned Width>
+  NOCK_HOST_DEVICE void drain_by(unsigned first, unsigned step) const {
+    struct alignas(sizeof(Cell) * Width) Group {
+      Cell cells[Width];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
+    };
+    Cell* out = memory_.writable(reinterpret_cast<Cell*>(args_.out), args_.rows * args_.columns) +
+                position(0, 0);
+    const auto gap = static_cast<Index>(args_.columns - slots_.value());
+    const unsigned skipped = args_.pitch() - slots_.value();
+    for (unsigned i = first * Width; i < rows_ * slots_.value(); i += step * Width) {
+      const unsigned row = slots_.into(i);
+      const Cell* from = reinterpret_cast<const Cell*>(cells_) + i + (row * skipped);
+      Group group{};
+      NOCK_UNROLLED
+      for (unsigned k = 0; k < Width; ++k) group.cells[k] = from[k];
+      *reinterpret_cast<Group*>(out + (i + (row * gap))) = group;
+    }
+  }
+
+  NOCK_OUT_OF_LINE static int64_t selected(Selection from, int64_t element, Addresses memory) {
+    from.offsets = memory.readable(from.offsets);
+    from.starts = memory.readable(from.starts);
+    const int64_t row = element / from.span;
+    const int64_t list =
+        first_above(row, from.lists, [&](int64_t i) { return load<int64_t>(from.offsets, i + 1); });
+    return element +
+           ((load<int64_t>(from.starts, list) - load<int64_t>(from.offsets, list)) * from.span);
+  }
+
+  NOCK_OUT_OF_LINE static bool has_valid_parents(const ParentValidity* parents, unsigned count,
+                                                 int64_t element, Addresses memory) {
+    parents = memory.readable(parents, count);
+    for (unsigned i = 0; i < count; ++i) {
+      if (!load_bit(memory.readable(parents[i].bits),
+                    (element + parents[i].origin) / parents[i].span))
+        return false;
+    }
+    return true;
+  }
+
+  /// A bit for each index.
+  NOCK_HOST_DEVICE static unsigned load_bits(const std::byte* bitmap, int64_t origin,
+                                             ThreadItems<Index>& at) {
+    const std::byte* bytes = bitmap + (origin >> 3);
+    const auto skipped = static_cast<unsigned>(origin & 7);
+    unsigned bits = 0;
+    at.each([&](Index i, unsigned k) {
+      bits |= ((static_cast<unsigned>(bytes[(i + skipped) >> 3]) >> ((i + skipped) & 7)) & 1U) << k;
+    });
+    return bits;
+  }
+
+  /// No load depends on a branch of its own, so that all of them are in flight together.
+  NOCK_HOST_DEVICE static void load_words(const ColumnSlice& slice, int64_t origin,
+                                          ThreadItems<Index>& at,
+                                          ThreadItems<std::uint64_t>& words) {
+    if (slice.encoding == Encoding::none) return;
+    if (slice.encoding == Encoding::bit) {
+      const unsigned bits = load_bits(slice.values, origin, at);
+      return words.each([&](std::uint64_t& word, unsigned k) { word = (bits >> k) & 1U; });
+    }
+    if (!IsPlain && slice.encoding == Encoding::decimal) {
+      return at.each([&](Index i, unsigned k) {
+        const double whole = unscaled(slice.values, origin + i, slice.width);
+        words.values[k] =
+            same_bits<std::uint64_t>(slice.scale < 0 ? whole * -slice.scale : whole / slice.scale);
+      });
+    }
+    with_type(slice.width, [&](auto zero) {
+      const auto* values = reinterpret_cast<const decltype(zero)*>(slice.values) + origin;
+      at.each([&](Index i, unsigned k) { words.values[k] = values[i]; });
+    });
+  }
+
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned load_nulls(const ColumnSlice& slice, int64_t origin,
+                                                     ThreadItems<Index>& at) const {
+    if (slice.encoding == Encoding::none) return 0xffU;
+    unsigned nulls = slice.validity ? load_bits(slice.validity, origin, at) ^ 0xffU : 0;
+    if (!IsPlain && slice.parents > 0) {
+      at.each([&](Index i, unsigned k) {
+        nulls |= has_valid_parents(args_.parents + slice.first_parent, slice.parents, origin + i,
+                                   memory_)
+                     ? 0
+                     : 1U << k;
+      });
+    }
+    return nulls;
+  }
+
+  /// Elements `begin`, `begin + lanes` and so on. Past the end, the last one is loaded again.
+  /// `IsRun`: they are all there, and each is a row, which spares the kernel most of its
+  /// arithmetic.
+  template <bool IsRun>
+  NOCK_HOST_DEVICE void fill_items(const ColumnSlice& slice, unsigned begin,
+                                   std::uint64_t& fault) const {
+    const Divisor count = IsRun ? Divisor{} : slice.count;
+    const auto row_of = [&](unsigned i) { return IsRun ? i : count.into(i); };
+    const unsigned last = (rows_ * count.value()) - 1;
+    const auto element = [&](unsigned k) {
+      return IsRun || begin + (k * TileArgs::lanes) < last ? begin + (k * TileArgs::lanes) : last;
+    };
+    const bool selects = !IsPlain && args_.selection.offsets;
+    const int64_t origin = slice.first + (IsRun     ? first_row_ + begin
+                                          : selects ? 0
+                                                    : first_row_ * slice.span);
+    const auto gap = static_cast<Index>(slice.span - count.value());
+    ThreadItems<Index> at{};
+    at.each([&](Index& i, unsigned k) {
+      i = IsRun ? k * TileArgs::lanes
+          : selects
+              ? static_cast<Index>(selected(args_.selection, first_row_ + element(k), memory_))
+              : element(k) + (row_of(element(k)) * gap);
+    });
+
+    ThreadItems<std::uint64_t> words{};
+    load_words(slice, origin, at, words);
+    const unsigned nulls = load_nulls(slice, origin, at);
+    const bool is_decimal = !IsPlain && slice.encoding == Encoding::decimal;
+    const unsigned unfit = cast(words, is_decimal ? Encoding::floating : slice.encoding,
+                                is_decimal ? 8 : slice.width, args_.target);
+
+    const unsigned skipped = args_.pitch() - count.value();
+    const unsigned slot = slice.slot;
+    const std::uint64_t fill = slice.fill;
+    with_cell_type([&](auto zero) {
+      using Cell = decltype(zero);
+      words.each([&](std::uint64_t word, unsigned k) {
+        const unsigned i = begin + (k * TileArgs::lanes);
+        if (!IsRun && i > last) return;
+        reinterpret_cast<Cell*>(cells_)[slot + i + (row_of(i) * skipped)] =
+            static_cast<Cell>((nulls >> k) & 1U ? fill : word);
+      });
+    });
+
+    const unsigned faults = slice.has_fill ? unfit & ~nulls : unfit | nulls;
+    if (faults == 0) return;
+    unsigned k = 0;
+    while (((faults >> k) & 1U) == 0) ++k;
+    const unsigned row = row_of(element(k));
+    const auto where =
+        static_cast<std::uint64_t>(position(row, slot + element(k) - (row * count.value())));
+    const std::uint64_t found = (2 * where) + ((nulls >> k) & 1U);
+    fault = found < fault ? found : fault;
+  }
+
+  const TileArgs& args_;
+  Addresses memory_;
+  std::byte* cells_;
+  unsigned band_;
+  int64_t first_row_;
+  unsigned rows_;
+  Divisor slots_;
+};
+
+template <bool IsPlain, class Block>
+NOCK_HOST_DEVICE void run_tile(const TileArgs& args, Block& block) {
+  const auto memory = block.memory();
+  const Tile<IsPlain, decltype(memory)> tile{args, static_cast<unsigned>(block.index()),
+                                             block.shared(), memory};
+  const std::uint32_t* band = memory.readable(args.band_starts + tile.band(), 2);
+  const unsigned count = band[1] - band[0];
+  const ColumnSlice* table = memory.readable(args.slices + band[0], count);
+  auto* slices = reinterpret_cast<ColumnSlice*>(block.shared() + TileArgs::tile_bytes);
+  block.each_thread([&](unsigned thread) {
+    if (thread >= count) return;
+    ColumnSlice slice = table[thread];
+    slice.values = memory.readable(slice.values);
+    slice.validity = memory.readable(slice.validity);
+    slices[thread] = slice;
+  });
+  block.sync();
+  block.each_thread([&](unsigned thread) {
+    const std::uint64_t fault = tile.fill(slices, count, thread);
+    if (fault != TileArgs::no_fault) atomic_min(memory.writable(args.first_error, 1), fault);
+  });
+  block.sync();
+  block.strided([&](Stride stride) {
+    tile.drain(static_cast<unsigned>(stride.first), static_cast<unsigned>(stride.step));
+  });
+}
+
+template <class Block>
+NOCK_HOST_DEVICE void run_block(const TileArgs& args, Block& block) {
+  run_tile<false>(args, block);
+}
+
+template <class Block>
+NOCK_HOST_DEVICE void run_block(const PlainTileArgs& args, Block& block) {
+  run_tile<true>(args.tile, block);
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,46 @@
+/// The one choice between checked and pooled memory.
+#pragma once
+
+#include <vector>
+
+#include "memory/checked/buffer.hpp"
+
+namespace nock::detail {
+
+/// Says where a block comes from when it is not checked.
+struct PoolOptions {
+  /// Only work on this stream will use the block at first, so earlier work there may still have it.
+  const BoundStream* first_stream = nullptr;
+  /// Only work on this stream will ever use the block.
+  StreamHandle only_stream = nullptr;
+  /// If this is false, the block comes straight from the backend.
+  bool pooled = true;
+};
+
+/// Allocates the results of one call. It reads the checked mode once, so that they all agree.
+class BlockAllocator {
+ public:
+  /// Reports cite `where` as the place of the allocation, or the stack if it is unknown.
+  BlockAllocator(Backend& backend, Space space, SourceLine where = SourceLine::unknown());
+
+  [[nodiscard]] bool is_checked() const noexcept { return mode_ != memcheck::Mode::off; }
+  /// Whether a buffer's padding holds canaries, which nobody may write again.
+  [[nodiscard]] bool has_canaries() const noexcept {
+    return is_checked() && mode_ != memcheck::Mode::sanitizer;
+  }
+
+  /// No request may be empty. Only checked mode reads more of one than its size.
+  [[nodiscard]] BlockPtr allocate(BufferRequest request, const PoolOptions& options = {}) const;
+  [[nodiscard]] std::vector<BlockPtr> allocate(std::vector<BufferRequest> requests,
+                                               const PoolOptions& options = {}) const;
+
+ private:
+  [[nodiscard]] BlockPtr unchecked(int64_t bytes, const PoolOptions& options) const;
+
+  Backend& backend_;
+  Space space_;
+  SourceLine where_;
+  memcheck::Mode mode_;
+};
+
+}  // namespace nock::detail

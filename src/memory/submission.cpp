@@ -1,0 +1,74 @@
+#include "memory/submission.hpp"
+
+namespace nock::detail {
+
+namespace {
+
+Pool& table_pool(Backend& backend) {
+  return Pool::of(backend, backend.is_asynchronous() ? Space::pinned : Space::pageable);
+}
+
+bool is_known_done(const EventPtr& event) noexcept { return event && event->known_done(); }
+
+}  // namespace
+
+Submission::Submission(const BoundStream& stream)
+    : Submission(stream, Scratch{table_pool(*stream.backend)}) {}
+
+Submission::~Submission() {
+  if (has_unfinished_work_ && !is_known_done(recorded_)) {
+    // `kept_` abandons its own allocations.
+    for (const BlockPtr& block : scratch_.blocks()) block->abandon();
+  } else {
+    kept_.clear();
+  }
+}
+
+std::byte* Submission::temporary(int64_t bytes) {
+  if (is_on_host()) return scratch_.take<std::byte>(bytes).data();
+  const BlockPtr block =
+      Pool::of(*stream_.backend, Space::device).allocate_quietly(bytes, &stream_);
+  keep(block);
+  return block->data();
+}
+
+std::byte* Submission::stage(std::span<std::byte> table) {
+  if (is_on_host() || table.empty()) return table.data();
+  std::byte* on_device = temporary(std::ssize(table));
+  copy(on_device, table.data(), std::ssize(table));
+  return on_device;
+}
+
+void Submission::note_work() noexcept {
+  recorded_.reset();
+  has_unfinished_work_ = true;
+}
+
+void Submission::launch(const KernelLaunch& launch) {
+  if (launch.grid.blocks == 0) return;
+  note_work();
+  stream_.backend->kernels()->launch(launch, stream_.handle);
+}
+
+void Submission::copy(std::byte* to, const std::byte* from, int64_t bytes) {
+  note_work();
+  stream_.backend->copy(to, from, bytes, stream_.handle);
+}
+
+EventPtr Submission::record() {
+  if (!recorded_ && !is_on_host()) recorded_ = stream_.record();
+  return recorded_;
+}
+
+EventPtr Submission::finish() {
+  EventPtr event = record();
+  if (event && !event->known_done()) {
+    for (const BlockPtr& block : scratch_.blocks()) keep(block);
+    kept_.ends_with(event);
+  }
+  kept_.clear();
+  has_unfinished_work_ = false;
+  return event;
+}
+
+}  // namespace nock::detail

@@ -1,0 +1,71 @@
+/// The one way in which nock queues work on a stream, and its protection against races.
+#pragma once
+
+#include <span>
+
+#include "memory/scratch.hpp"
+
+namespace nock::detail {
+
+/// Some copies and launches on one stream, and all the memory that they use.
+///
+///     Submission work{stream};
+///     const auto table = work.scratch().take<CopyOp>(count);  // Stage the tables.
+///     work.keep(source);                                      // Keep the buffers alive.
+///     work.launch(CopyArgs{table.data(), count, out});        // Launch.
+///     EventPtr done = work.finish();                          // Record.
+///
+/// After `finish`, the scratch and everything that was kept stay out of reuse until that event is
+/// done, whoever lets go of them. If an error comes first, they wait for the whole device instead.
+class Submission {
+ public:
+  explicit Submission(const BoundStream& stream);
+  /// Takes over tables that were written before the stream was chosen.
+  Submission(const BoundStream& stream, Scratch tables)
+      : stream_(stream), scratch_(std::move(tables)) {}
+  ~Submission();
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+
+  [[nodiscard]] const BoundStream& stream() const noexcept { return stream_; }
+  /// Whether the host does the work, which has then ended when each call returns.
+  [[nodiscard]] bool is_on_host() const noexcept { return !stream_.backend->is_asynchronous(); }
+
+  /// Gives memory that both the host and the work can use. It lasts as long as this object.
+  [[nodiscard]] Scratch& scratch() noexcept { return scratch_; }
+  /// Returns uninitialised memory for the work alone, which lasts until the work has run.
+  std::byte* temporary(int64_t bytes);
+  /// Returns an address where the work can read a table from `scratch` without crossing the link.
+  std::byte* stage(std::span<std::byte> table);
+  /// Call this before queuing work that uses the allocation, which may be null.
+  void keep(const AllocationPtr& allocation) { kept_.add(allocation); }
+
+  /// Queues the kernel that takes these arguments, unless its grid is empty.
+  template <class Args>
+  void launch(const Args& args) {
+    launch(KernelLaunch{args});
+  }
+  void launch(const KernelLaunch& launch);
+  /// Queues a copy. Neither side is pageable, unless the host does the work.
+  void copy(std::byte* to, const std::byte* from, int64_t bytes);
+
+  /// Returns an event behind the work so far, or null if the host did it.
+  EventPtr record();
+  /// Blocks the host until the work so far has run. `what` completes "waiting for".
+  void await(const char* what) { synchronize(record(), what); }
+  /// Ends the submission, and returns the event behind all of it.
+  EventPtr finish();
+
+ private:
+  /// Call this before each vendor call, since a call that fails may have queued work too.
+  void note_work() noexcept;
+
+  BoundStream stream_;
+  Scratch scratch_;
+  KeepAlive kept_;
+  /// No work has been queued since this event, unless it is null.
+  EventPtr recorded_;
+  bool has_unfinished_work_ = false;
+};
+
+}  // namespace nock::detail

@@ -1,0 +1,35 @@
+/// Copies between pageable memory and a device, through a pinned ring. The side that has the source
+/// packs the operations into the ring, while the other side drains it in large runs.
+#pragma once
+
+#include "base/thread_pool.hpp"
+#include "exec/pack.hpp"
+#include "memory/staging_ring.hpp"
+#include "transfer/output.hpp"
+
+namespace nock::detail {
+
+/// The copy engine is given at least this much at a time.
+inline constexpr int64_t least_staged_run = 256 * kib;
+/// A copy above this size does not stay in the CPU's caches.
+inline constexpr int64_t long_staged_copy = 2 * StagingRing::capacity;
+
+/// Streaming stores are the faster for each thread, but together reach only 40 GB/s. On a long
+/// copy, this many threads do better through the cache.
+inline bool has_many_threads() { return job_threads() >= 8; }
+
+/// Returns once the source has been read. The output, which has bytes, is complete after the event.
+/// `is_sustained` says that other uploads like it follow at once.
+EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& backend,
+                bool is_sustained = false);
+
+/// Returns once the output, which has bytes, is complete. The source must be ready. `work` is on
+/// the ring's stream, and keeps the source.
+void download(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
+              Submission& work, HostWait& wait);
+
+/// The same for one run of bytes, which `owner` keeps if nock knows who does.
+void download_bytes(std::byte* to, const std::byte* from, int64_t bytes, const AllocationPtr& owner,
+                    Backend& backend, HostWait& wait);
+
+}  // namespace nock::detail
