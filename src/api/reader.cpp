@@ -64,8 +64,7 @@ std::vector<Chunk> Reader<Chunk>::read_all() {
   std::vector<Chunk> chunks;
   while (auto chunk = next()) chunks.push_back(std::move(*chunk));
   if (chunks.empty()) {
-    chunks.push_back(detail::make<Chunk>(
-        {detail::transfer(source_->field(), {}, {detail::ResolvedDevice::cpu()}).data}));
+    chunks.push_back(detail::make<Chunk>({detail::join_on_host(source_->field(), {})}));
   }
   return chunks;
 }

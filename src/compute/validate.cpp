@@ -1,24 +1,18 @@
 #include "compute/validate.hpp"
 
+#include "compute/host_fallback.hpp"
 #include "compute/validation_plan.hpp"
 #include "exec/context.hpp"
 #include "transfer/array_source.hpp"
-#include "transfer/without_kernels.hpp"
 
 namespace nock::detail {
 
 void validate_contents(const DeviceArray& data, const StreamRef& stream) {
   data.probe();
+  if (HostFallback::is_needed(data.location))
+    return validate_contents(HostFallback{data, {}}.mirror(), {});
   const std::array chunks{&data};
   ArraySource source{chunks, data.location, false};
-  if (!is_host(data.location.space) && !data.location.can_compute()) {
-    HostWait wait{"the contents to be validated"};
-    source.synchronize(wait);
-    const Path path{.name = data.field->name};
-    return validate_contents({data.field, mirror_on_host(*data.field, data.array, source, path),
-                              ResolvedDevice::cpu(), nullptr},
-                             {});
-  }
   const ValidationPlan plan{*data.field, data.array, source};
   ExecContext context{data, stream, "nock: validate"};
   context.keep(data.array);

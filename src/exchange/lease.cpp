@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/strings.hpp"
-#include "exchange/view_or_copy.hpp"
 #include "memory/checked/checker.hpp"
 #include "memory/manager.hpp"
 #include "telemetry/counters.hpp"
@@ -93,12 +92,14 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
 
   DeviceArray data = *batch;
   if (!receipt.zero_copy) {
-    CopyRequest request{data.location, stream};
+    CopyRequest request{stream};
     request.plan.may_share = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
                                  int64_t /*first*/) {
       return &from != data.field.get() && !is_writable(from);
     };
-    data = *transfer(data.field, std::array{batch.get()}, request).data;
+    const auto route = CopyRoute::between(data.location, data.location);
+    receipt.route = route.reported();
+    data = *transfer(data.field, std::array{batch.get()}, route, request).data;
   }
   data.ready = after_all_uses(data, stream);
 
@@ -164,7 +165,7 @@ void OpenLease::give_own_bitmap(std::size_t column) {
       {.length = array.length, .offset = array.offset, .buffers = {Buffer{}, array.buffers[0]}},
       data_.location,
       data_.ready};
-  const auto made = transfer(bits, std::array{&old}, {data_.location, stream_}).data;
+  const auto made = copy_to(data_.location, old, {stream_});
   writes_.add(made->array.buffers[1].owner);
   if (made->ready) data_.ready = made->ready;
   array.buffers[0] = made->array.buffers[1];

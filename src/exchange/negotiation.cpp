@@ -7,7 +7,6 @@
 #include "device/callbacks.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/receipt.hpp"
-#include "transfer/transfer.hpp"
 
 namespace nock::detail {
 namespace {
@@ -29,7 +28,8 @@ TargetSpec cheapest_copy(const std::vector<std::string>& devices, const Resolved
   const Destination first = Destination::first_of(devices);
   TargetSpec spec = TargetSpec::of(first, current);
   const bool cpu_listed = std::ranges::find(devices, "cpu") != devices.end();
-  if (cpu_listed && copy_route(current, spec.location) == Route::copy_through_host)
+  if (cpu_listed &&
+      CopyRoute::between(current, spec.location).reported() == Route::copy_through_host)
     return {ResolvedDevice::cpu()};
   return spec;
 }
@@ -130,26 +130,18 @@ bool TargetSpec::takes(const Array& array, int64_t first) const noexcept {
          (!array.dictionary || whole(*array.dictionary));
 }
 
-Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to) {
-  if (is_host(from.space)) return is_host(to.space) ? Route::copy_on_device : Route::upload;
-  if (from.backend != to.backend && !to.is_cpu()) {
-    return from.backend && to.backend && why_not_peers(from, to).empty() ? Route::peer_copy
-                                                                         : Route::copy_through_host;
-  }
-  return is_host(to.space) ? Route::download : Route::copy_on_device;
-}
-
-Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& target,
+Negotiated negotiate(std::span<const DeviceArray* const> chunks, const Field& target,
                      const TargetSpec& spec, const Options& options) {
   const DeviceArray& first = *chunks.front();
-  Receipt receipt = why_copy(chunks, target, spec, options);
+  Negotiated out{why_copy(chunks, target, spec, options)};
+  Receipt& receipt = out.receipt;
   if (!receipt.zero_copy) {
     if (!first.location.backend) require_callbacks(first.location.device);
     static_cast<void>(spec.location.require_backend());
-    receipt.route = copy_route(first.location, spec.location);
-    if (receipt.route == Route::copy_through_host && receipt.reason == Reason::different_device &&
-        first.location.backend) {
-      receipt.detail += " through the host, since " + why_not_peers(first.location, spec.location);
+    const CopyRoute& route = out.route.emplace(CopyRoute::choose(chunks, spec.location));
+    receipt.route = route.reported();
+    if (receipt.reason == Reason::different_device && !route.why_not_peers.empty()) {
+      receipt.detail += " through the host, since " + route.why_not_peers;
     }
   } else {
     const bool must_wait =
@@ -163,7 +155,14 @@ Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& ta
     }
   }
   if (!spec.device_arrays) receipt.route = Route::cpu_array;
-  return receipt;
+  refuse_if_forbidden(receipt, options.copy);
+  return out;
+}
+
+void note_fallback(const TargetSpec& spec, Receipt& receipt) {
+  if (spec.passed_over.empty()) return;
+  receipt.reason = Reason::device_unavailable;
+  receipt.detail = spec.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
 }
 
 }  // namespace nock::detail

@@ -3,9 +3,11 @@
 
 #include <span>
 
+#include <optional>
 #include "array/device_array.hpp"
 #include "nock/options.hpp"
 #include "nock/receipt.hpp"
+#include "transfer/route.hpp"
 
 namespace nock::detail {
 
@@ -30,11 +32,19 @@ struct TargetSpec {
   [[nodiscard]] bool takes(const Array& array, int64_t first) const noexcept;
 };
 
-/// The route and the reason for bringing `chunks`, as one of type `target`, to `spec`.
-Receipt choose_route(std::span<const DeviceArray* const> chunks, const Field& target,
+struct Negotiated {
+  /// This has the route and the reason, but no counts yet.
+  Receipt receipt;
+  /// This has a value exactly if the data is to be copied.
+  std::optional<CopyRoute> route = {};
+};
+
+/// Decides how `chunks` become one array of type `target` that meets `spec`. Throws `CopyRequired`
+/// if that takes a copy which `options` rule out.
+Negotiated negotiate(std::span<const DeviceArray* const> chunks, const Field& target,
                      const TargetSpec& spec, const Options& options);
 
-/// The kind of copy that leads from one place to another.
-Route copy_route(const ResolvedDevice& from, const ResolvedDevice& to);
+/// If a preferred device was missing, this makes that the receipt's reason.
+void note_fallback(const TargetSpec& spec, Receipt& receipt);
 
 }  // namespace nock::detail

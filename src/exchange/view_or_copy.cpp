@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compute/host_fallback.hpp"
 #include "compute/validate.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/counters.hpp"
@@ -44,30 +45,20 @@ void check_nullability(const Field& from, const Field& to, const Array& array,
   check_nullability(*from.dictionary, *to.dictionary, *array.dictionary, data, path.dictionary());
 }
 
-DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request,
-                    Receipt& receipt) {
-  CopyRequest copy_request{request.spec.location,
-                           request.stream,
-                           request.options.release,
-                           {request.target, request.rows},
-                           request.limiter};
-  if (request.may_widen) {
-    copy_request.plan.may_widen = [&](std::string_view format, bool is_codes) {
-      return allows(request.options.layouts, format, is_codes);
-    };
-  }
+DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute& route,
+                    const ExchangeRequest& request, Receipt& receipt) {
+  CopyRequest how = request.copy;
   const bool only_in_part =
       (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
-      request.options.copy != Copy::always && chunks.front()->location == request.spec.location;
+      request.options.copy != Copy::always && chunks.front()->location == route.to;
   if (only_in_part) {
-    copy_request.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
-                                      int64_t first) {
+    how.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
+                             int64_t first) {
       return same_formats(from, to) && request.spec.takes(array, first);
     };
   }
-  auto [data, widened, needed_host] = transfer(chunks.front()->field, chunks, copy_request);
-  if (needed_host && !copy_request.to.is_cpu())
-    note_no_kernel(receipt, copy_request.to, "reshaped");
+  auto [data, widened, needed_host] = transfer(chunks.front()->field, chunks, route, how);
+  if (needed_host && !route.to.is_cpu()) HostFallback::explain(receipt, route.to, "reshaped");
   if (!widened.empty()) {
     receipt.reason = Reason::widened;
     receipt.detail += "; " + widened;
@@ -80,12 +71,12 @@ DeviceArrayPtr view(DeviceArrayPtr data, const ExchangeRequest& request) {
   const ResolvedDevice& location = request.spec.location;
   if (data->ready && location.is_cpu()) {
     data->synchronize();
-  } else if (data->ready && request.stream.named()) {
-    BoundStream::after(data->ready, location.require_backend(), request.stream);
+  } else if (data->ready && request.copy.stream.named()) {
+    BoundStream::after(data->ready, location.require_backend(), request.copy.stream);
   }
-  if (data->field == request.target && data->location == location) return data;
+  if (data->field == request.target() && data->location == location) return data;
   return std::make_shared<const DeviceArray>(DeviceArray{
-      request.target, data->array, location, location.is_cpu() ? nullptr : data->ready});
+      request.target(), data->array, location, location.is_cpu() ? nullptr : data->ready});
 }
 
 DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
@@ -101,9 +92,9 @@ void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeReques
   for (const DeviceArray* chunk : chunks) {
     chunk->synchronize();
     if (!to.backend || chunk->location.backend != to.backend || to.is_cpu() ||
-        !request.stream.named())
+        !request.copy.stream.named())
       continue;
-    synchronize(BoundStream::after(nullptr, *to.backend, request.stream).record(),
+    synchronize(BoundStream::after(nullptr, *to.backend, request.copy.stream).record(),
                 "the stream of a copy");
   }
 }
@@ -111,20 +102,14 @@ void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeReques
 /// The stream is used long after the call, perhaps from another thread.
 void check_release_stream(const ExchangeRequest& request) {
   constexpr std::uintptr_t per_thread_stream = 2;
-  if (!request.stream.named() ||
-      reinterpret_cast<std::uintptr_t>(request.stream.native()) == per_thread_stream) {
+  if (!request.copy.stream.named() ||
+      reinterpret_cast<std::uintptr_t>(request.copy.stream.native()) == per_thread_stream) {
     throw InvalidArgument{
         "a release that follows one stream needs that stream to be named, and not the per-thread "
         "one"};
   }
   const ResolvedDevice& to = request.spec.location;
-  if (!to.is_cpu()) BoundStream::after(nullptr, to.require_backend(), request.stream);
-}
-
-Receipt allowed_route(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
-  Receipt receipt = choose_route(chunks, *request.target, request.spec, request.options);
-  refuse_if_forbidden(receipt, request.options.copy);
-  return receipt;
+  if (!to.is_cpu()) BoundStream::after(nullptr, to.require_backend(), request.copy.stream);
 }
 
 }  // namespace
@@ -132,15 +117,19 @@ Receipt allowed_route(std::span<const DeviceArray* const> chunks, const Exchange
 ExchangeRequest::ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream,
                                  const Options& options)
     : spec(std::move(spec)),
-      target(target_type(field, options)),
-      stream(std::move(stream)),
       options(options),
-      may_widen(!options.schema) {}
+      copy{std::move(stream), options.release, {target_type(field, options)}} {
+  if (options.schema) return;
+  copy.plan.may_widen = [layouts = options.layouts](std::string_view format, bool is_codes) {
+    return allows(layouts, format, is_codes);
+  };
+}
 
 Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request) {
   chunk.probe();
-  Receipt receipt = allowed_route(std::array{&chunk}, request);
-  check_nullability(*chunk.field, *request.target, chunk.array, nullptr,
+  Receipt receipt =
+      negotiate(std::array{&chunk}, *request.target(), request.spec, request.options).receipt;
+  check_nullability(*chunk.field, *request.target(), chunk.array, nullptr,
                     Path{.name = chunk.field->name});
   note_fallback(request.spec, receipt);
   return receipt;
@@ -150,28 +139,28 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
   if (request.options.release == Release::stream) check_release_stream(request);
   const Meter meter;
   const std::vector<const DeviceArray*> kept = chunks_that_matter(chunks);
-  ArrayResult out{nullptr, allowed_route(kept, request)};
+  auto [receipt, route] = negotiate(kept, *request.target(), request.spec, request.options);
+  ArrayResult out{nullptr, std::move(receipt)};
   if (request.options.validate == Validate::full) {
     for (const DeviceArrayPtr& chunk : chunks) {
       // The stream is the destination's, which may be another device.
       const bool same_backend = chunk->location.backend == request.spec.location.backend;
-      validate_contents(*chunk, same_backend ? request.stream : StreamRef{});
+      validate_contents(*chunk, same_backend ? request.copy.stream : StreamRef{});
     }
   }
   for (const DeviceArray* chunk : kept) {
-    check_nullability(*chunk->field, *request.target, chunk->array, chunk,
+    check_nullability(*chunk->field, *request.target(), chunk->array, chunk,
                       Path{.name = chunk->field->name});
   }
   if (request.options.borrowed) await_turn(kept, request);
-  out.data = out.receipt.zero_copy
-                 ? view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request)
-                 : copy(kept, request, out.receipt);
+  out.data = route ? copy(kept, *route, request, out.receipt)
+                   : view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
   const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->location.is_cpu(); };
   if (request.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.data->synchronize();
   if (request.options.validate == Validate::full && !kept.front()->location.can_compute() &&
       out.receipt.reason == Reason::none) {
-    note_no_kernel(out.receipt, kept.front()->location, "validated");
+    HostFallback::explain(out.receipt, kept.front()->location, "validated");
   }
   note_fallback(request.spec, out.receipt);
   meter.read_into(out.receipt);
@@ -187,18 +176,6 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destinati
   const DeviceArray& first = found == chunks.end() ? *chunks.front() : **found;
   return view_or_copy(chunks,
                       {TargetSpec::of(destination, first.location), first.field, stream, options});
-}
-
-void note_fallback(const TargetSpec& spec, Receipt& receipt) {
-  if (spec.passed_over.empty()) return;
-  receipt.reason = Reason::device_unavailable;
-  receipt.detail = spec.passed_over + (receipt.detail.empty() ? "" : "; ") + receipt.detail;
-}
-
-void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done) {
-  receipt.reason = Reason::no_kernel;
-  receipt.detail += str_cat(receipt.detail.empty() ? "" : "; ", "nock has no kernels for ",
-                            location.device.name(), ", so the host ", done, " the data");
 }
 
 }  // namespace nock::detail

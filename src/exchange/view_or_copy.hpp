@@ -12,15 +12,13 @@ namespace nock::detail {
 struct ExchangeRequest {
   ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream, const Options& options);
 
+  [[nodiscard]] const FieldPtr& target() const noexcept { return copy.plan.target; }
+
   TargetSpec spec;
-  FieldPtr target;
-  StreamRef stream;
-  /// Its schema is not to be used: `target` has replaced it.
+  /// Its schema is not to be used, since `copy.plan.target` has replaced it.
   Options options;
-  bool may_widen;
-  /// For a copy, as in `PlanOptions` and `CopyRequest`.
-  std::span<const int64_t> rows;
-  const MemoryLimiter* limiter = nullptr;
+  /// Holds the stream and the result's type, and says how to copy if it comes to that.
+  CopyRequest copy;
 };
 
 /// The receipt that `view_or_copy` would give, without its counts. Refuses what that would refuse.
@@ -30,10 +28,5 @@ Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request);
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeRequest& request);
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
                          const StreamRef& stream, const Options& options);
-
-/// If a preferred device was missing, that becomes the reason.
-void note_fallback(const TargetSpec& spec, Receipt& receipt);
-/// `done` is a verb for what the host did instead.
-void note_no_kernel(Receipt& receipt, const ResolvedDevice& location, const char* done);
 
 }  // namespace nock::detail

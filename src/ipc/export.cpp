@@ -3,11 +3,12 @@
 #include <map>
 
 #include "base/strings.hpp"
-#include "exchange/view_or_copy.hpp"
+#include "exchange/negotiation.hpp"
 #include "ipc/metadata.hpp"
 #include "memory/unpooled.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
+#include "transfer/transfer.hpp"
 
 namespace nock::detail {
 namespace {
@@ -48,16 +49,19 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
     return {batch};
 
   spec.may_relabel = false;
-  Receipt receipt = choose_route(std::array{batch.get()}, *batch->field, spec, {copy});
-  if (receipt.zero_copy) {
+  const std::array chunks{batch.get()};
+  auto [receipt, route] = negotiate(chunks, *batch->field, spec, {copy});
+  if (!route) {
+    route = CopyRoute::choose(chunks, location);
     receipt = copy_receipt(Reason::pooled,
                            "a handle exposes a whole allocation, so the batch needs its own");
+    receipt.route = route->reported();
+    refuse_if_forbidden(receipt, copy);
   }
-  refuse_if_forbidden(receipt, copy);
-  CopyRequest request{location, stream};
+  CopyRequest request{stream};
   request.plan.single_block = ipc->granule();
   request.allocate = [&](int64_t bytes) { return allocate_shareable(*location.backend, bytes); };
-  ArrayResult out{transfer(batch->field, std::array{batch.get()}, request).data, receipt};
+  ArrayResult out{transfer(batch->field, chunks, *route, request).data, receipt};
   note_fallback(spec, out.receipt);
   meter.read_into(out.receipt);
   record_receipt(out.receipt);

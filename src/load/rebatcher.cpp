@@ -97,9 +97,8 @@ void Rebatcher::shuffle(Window& window) {
   if (window.chunks.size() > 1) {
     std::vector<const DeviceArray*> parts(window.chunks.size());
     std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
-    CopyRequest request{ResolvedDevice::cpu()};
-    request.plan.may_widen = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
-    window.chunks = {transfer(columns_->plain, parts, request).data};
+    const auto always = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
+    window.chunks = {join_on_host(columns_->plain, parts, {.may_widen = always})};
   }
   // Unlike std::shuffle, this gives one order with every standard library.
   window.order.resize(window.rows);

@@ -24,9 +24,9 @@ Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>
                                std::span<const int64_t> rows) {
     ExchangeRequest request{spec, type, {}, {rows.empty() ? Copy::when_needed : Copy::always}};
     // Every batch must have the type that the stream declares.
-    request.may_widen = false;
-    request.rows = rows;
-    request.limiter = &limiter;
+    request.copy.plan.may_widen = nullptr;
+    request.copy.plan.rows = rows;
+    request.copy.limiter = &limiter;
     return request;
   };
   out.batch =

@@ -54,11 +54,6 @@ bool same_bytes(const Field& field, const Array& left, const Array& right) noexc
          same(2, load_integer(left.buffers[1].data, left.length, layout.width));
 }
 
-DeviceArrayPtr joined_on_host(const FieldPtr& type, std::span<const DeviceArray* const> chunks,
-                              std::span<const int64_t> rows = {}) {
-  return transfer(type, chunks, {.to = ResolvedDevice::cpu(), .plan = {.rows = rows}}).data;
-}
-
 /// `code_at(row, key)` is asked for each valid row, from several threads.
 template <class CodeAt>
 Array codes_of_rows(const Array& column, const CodeAt& code_at) {
@@ -96,7 +91,7 @@ Array codes_of_rows(const Array& column, const CodeAt& code_at) {
 }  // namespace
 
 Vocabulary::Vocabulary(FieldPtr values)
-    : type_(std::move(values)), values_(joined_on_host(type_, {})) {}
+    : type_(std::move(values)), values_(join_on_host(type_, {})) {}
 
 Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : is_fixed_(true) {
   const auto refuse = [&](const auto&... why) {
@@ -110,7 +105,7 @@ Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : i
   const auto type = plain_field(given.format);
   type->flags = ARROW_FLAG_NULLABLE;
   type_ = type;
-  const DeviceArrayPtr known = joined_on_host(type_, std::array{categories.get()});
+  const DeviceArrayPtr known = join_on_host(type_, std::array{categories.get()});
   if (null_count(known->array, *known) > 0) refuse("cannot have a null");
   std::string key;
   for (int64_t row = 0; row < known->array.length; ++row) {
@@ -123,7 +118,7 @@ Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : i
   unknown.array.packed = false;
   unknown.array.null_count = 1;
   unknown.array.buffers[0] = {zeros_in(ResolvedDevice::cpu()), 1};
-  values_ = joined_on_host(type_, std::array<const DeviceArray*, 2>{known.get(), &unknown});
+  values_ = join_on_host(type_, std::array<const DeviceArray*, 2>{known.get(), &unknown});
 }
 
 void Vocabulary::check(const Field& column) const {
@@ -209,8 +204,8 @@ std::vector<int64_t> Vocabulary::grow(const Field& field, const Array& dictionar
   if (known + std::ssize(added) > INT32_MAX)
     throw Unsupported{path.describe() + " has more values than int32 codes can name"};
   const DeviceArray source{type_, dictionary, ResolvedDevice::cpu(), nullptr};
-  const DeviceArrayPtr fresh = joined_on_host(type_, std::array{&source}, new_rows);
-  DeviceArrayPtr all = joined_on_host(type_, std::array{values_.get(), fresh.get()});
+  const DeviceArrayPtr fresh = join_on_host(type_, std::array{&source}, {.rows = new_rows});
+  DeviceArrayPtr all = join_on_host(type_, std::array{values_.get(), fresh.get()});
   code_of_.reserve(code_of_.size() + added.size());
   code_of_.merge(added);
   values_ = std::move(all);

@@ -10,13 +10,13 @@ namespace {
 class ExchangeSource final : public ChunkSource {
  public:
   ExchangeSource(ChunkSourcePtr source, ExchangeRequest request, bool stays_put)
-      : ChunkSource(request.target,
+      : ChunkSource(request.target(),
                     stays_put ? source->device_type() : request.spec.location.device.type()),
         source_(std::move(source)),
         request_(std::move(request)),
         stays_put_(stays_put) {
     // Every chunk must have the type that the stream declares.
-    request_.may_widen = false;
+    request_.copy.plan.may_widen = nullptr;
   }
 
   /// A chunk that cannot be delivered stays here, so that a retry loses nothing.

@@ -1,5 +1,8 @@
 #include "tensor/device_tensor.hpp"
 
+#include "compute/host_fallback.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
 #include "tensor/dtype.hpp"
 
 namespace nock::detail {
@@ -14,6 +17,24 @@ DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> sha
   return {std::make_shared<const DeviceArray>(DeviceArray{
               plain_field(dtype_info(dtype).format), std::move(array), location, std::move(ready)}),
           dtype, std::move(shape), std::move(strides)};
+}
+
+std::vector<TensorResult> make_on_host(
+    const DeviceArray& data, const StreamRef& stream, Copy copy,
+    const std::function<std::vector<TensorResult>(const DeviceArray&)>& make) {
+  const Meter meter;
+  // Callbacks can only read, so the tensors could not go back.
+  static_cast<void>(data.location.require_backend());
+  Receipt receipt{.zero_copy = false, .route = Route::copy_through_host};
+  HostFallback::explain(receipt, data.location, "converted");
+  refuse_if_forbidden(receipt, copy);
+  const HostFallback fallback{data, stream};
+  std::vector<TensorResult> made = make(*fallback.download());
+  for (TensorResult& each : made) each.tensor.flat = fallback.upload(*each.tensor.flat);
+  meter.read_into(receipt);
+  record_receipt(receipt);
+  for (TensorResult& each : made) each.receipt = receipt;
+  return made;
 }
 
 }  // namespace nock::detail

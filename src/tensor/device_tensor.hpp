@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "array/device_array.hpp"
 #include "nock/tensor.hpp"
 
@@ -24,5 +25,10 @@ struct TensorResult {
 /// Row-major over `elements`, which are ready after `ready`.
 DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
                           const ResolvedDevice& location, EventPtr ready);
+
+/// Runs `make` on the host for data whose device has no kernels, and copies its tensors back there.
+std::vector<TensorResult> make_on_host(
+    const DeviceArray& data, const StreamRef& stream, Copy copy,
+    const std::function<std::vector<TensorResult>(const DeviceArray&)>& make);
 
 }  // namespace nock::detail

@@ -7,13 +7,12 @@
 #include "base/strings.hpp"
 #include "cdata/import.hpp"
 #include "cdata/wrap.hpp"
-#include "exchange/view_or_copy.hpp"
+#include "compute/host_fallback.hpp"
 #include "exec/context.hpp"
 #include "kernels/restride.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/dtype.hpp"
-#include "tensor/host_fallback.hpp"
 
 namespace nock::detail {
 namespace {
@@ -102,8 +101,11 @@ Receipt why_copy(const StridedView& strided, DType dtype) {
              : copy_receipt(Reason::strided, "the tensor is not contiguous in row-major order");
 }
 
-Buffer make_dense(ExecContext& context, const Buffer& bytes, const StridedView& strided,
-                  const DTypeInfo& type) {
+/// Takes and returns a column of bytes.
+DeviceArray made_dense(const DeviceArray& source, const StreamRef& stream,
+                       const StridedView& strided, const DTypeInfo& type) {
+  ExecContext context{source, stream, "nock: tensor"};
+  const Buffer& bytes = source.array.buffers[1];
   if (std::ssize(strided.axes) > RestrideArgs::most_axes) {
     throw Unsupported{str_cat("a tensor with more than ", RestrideArgs::most_axes,
                               " strided axes must be made contiguous first")};
@@ -125,7 +127,10 @@ Buffer make_dense(ExecContext& context, const Buffer& bytes, const StridedView& 
   args.units = context.writable_bytes(out) / unit;
   context.keep(bytes);
   context.launch(args);
-  return out;
+  return {source.field,
+          {.length = size, .buffers = {Buffer{}, out}},
+          source.location,
+          context.finish()};
 }
 
 /// Whether `mask` was the validity of some level.
@@ -168,22 +173,13 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
   Receipt receipt = strided.elements == 0 ? Receipt{} : why_copy(strided, type->dtype);
   refuse_if_forbidden(receipt, copy);
   DeviceArray column = *import_bytes(std::move(owned), strided, type->width, producer);
-  if (!receipt.zero_copy) {
-    const ResolvedDevice location = column.location;
-    if (needs_host(location)) {
-      column =
-          *transfer(column.field, std::array{&std::as_const(column)}, {ResolvedDevice::cpu()}).data;
-      note_no_kernel(receipt, location, "converted");
-    }
-    ExecContext context{column, producer, "nock: tensor"};
-    column.array.buffers[1] = make_dense(context, column.array.buffers[1], strided, *type);
-    column.ready = context.finish();
-    if (needs_host(location)) {
-      column.array.length = column.array.buffers[1].size;
-      column.array.packed = false;
-      column =
-          *transfer(column.field, std::array{&std::as_const(column)}, {location, producer}).data;
-    }
+  if (!receipt.zero_copy && HostFallback::is_needed(column.location)) {
+    static_cast<void>(column.location.require_backend());
+    HostFallback::explain(receipt, column.location, "converted");
+    const HostFallback fallback{column, producer};
+    column = *fallback.upload(made_dense(*fallback.download(), {}, strided, *type));
+  } else if (!receipt.zero_copy) {
+    column = made_dense(column, producer, strided, *type);
   }
   column.array.length = strided.elements;
   column.array.packed = false;

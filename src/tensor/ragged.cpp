@@ -1,11 +1,10 @@
 #include "tensor/ragged.hpp"
 
-#include "exchange/view_or_copy.hpp"
+#include "compute/host_fallback.hpp"
 #include "exec/prefix_sum.hpp"
 #include "kernels/row_lengths.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
-#include "tensor/host_fallback.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "tensor/to_tensor.hpp"
@@ -57,9 +56,9 @@ class RaggedRows {
       return {to_tensor(elements_, options_, stream_),
               to_tensor({type, offsets, column_.location, column_.ready}, {DType::int64}, stream_)};
     }
-    if (needs_host(column_.location)) {
+    if (HostFallback::is_needed(column_.location)) {
       const auto made =
-          by_way_of_host(column_, stream_, options_.copy, [&](const DeviceArray& on_host) {
+          make_on_host(column_, stream_, options_.copy, [&](const DeviceArray& on_host) {
             const auto [values, offsets] = ragged_of(on_host, options_, {});
             return std::vector{values, offsets};
           });

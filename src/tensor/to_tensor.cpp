@@ -3,10 +3,9 @@
 #include <unordered_map>
 
 #include "base/strings.hpp"
-#include "exchange/view_or_copy.hpp"
+#include "compute/host_fallback.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
-#include "tensor/host_fallback.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "transfer/array_source.hpp"
@@ -111,10 +110,10 @@ TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
 
 DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream) {
   if (is_aligned(*data.field, data.array)) return data;
-  CopyRequest request{data.location, is_host(data.location.space) ? StreamRef{} : stream};
+  CopyRequest request{is_host(data.location.space) ? StreamRef{} : stream};
   request.plan.may_share = [](const Field& from, const Field& /*to*/, const Array& array,
                               int64_t /*first*/) { return is_aligned(from, array); };
-  return *transfer(data.field, std::array{&data}, request).data;
+  return *copy_to(data.location, data, request);
 }
 
 DeviceTensor view_as_tensor(const DeviceArray& column) {
@@ -152,8 +151,8 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   receipt.detail = str_cat(source.numbers.describe(), ": ", receipt.detail);
   refuse_if_forbidden(receipt, options.copy);
 
-  if (needs_host(column.location)) {
-    return by_way_of_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
+  if (HostFallback::is_needed(column.location)) {
+    return make_on_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
       return std::vector{to_tensor(on_host, options, {})};
     })[0];
   }
@@ -174,11 +173,11 @@ TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
   const DTypeInfo& to = dtype_info(options.dtype);
   std::vector<MatrixColumn> columns;
   const std::vector<std::size_t> chosen = choose_columns(*batch.field, options);
-  if (needs_host(batch.location)) {
-    return by_way_of_host(with_only(batch, chosen), stream, Copy::when_needed,
-                          [&](const DeviceArray& on_host) {
-                            return std::vector{to_matrix(on_host, options, {})};
-                          })[0];
+  if (HostFallback::is_needed(batch.location)) {
+    return make_on_host(with_only(batch, chosen), stream, Copy::when_needed,
+                        [&](const DeviceArray& on_host) {
+                          return std::vector{to_matrix(on_host, options, {})};
+                        })[0];
   }
   columns.reserve(chosen.size());
   int64_t width = 0;

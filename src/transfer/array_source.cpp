@@ -69,7 +69,7 @@ Array ArraySource::on_host(const Field& field, const Array& array) {
   synchronize(wait);
   if (is_host(location_.space)) return array;
   const DeviceArray part{std::make_shared<const Field>(field), array, location_, nullptr};
-  return transfer(part.field, std::array{&part}, {ResolvedDevice::cpu()}).data->array;
+  return copy_to(ResolvedDevice::cpu(), part)->array;
 }
 
 int64_t payload_bytes(const DeviceArray& data) {

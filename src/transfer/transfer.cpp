@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/job.hpp"
-#include "base/strings.hpp"
 #include "memory/block_allocator.hpp"
 #include "memory/checked/checker.hpp"
 #include "telemetry/counters.hpp"
@@ -18,6 +17,8 @@
 namespace nock::detail {
 namespace {
 
+using Method = CopyRoute::Method;
+
 /// Keeps another device's memory for as long as work on this backend may write to it.
 class PeerMemory final : public Allocation {
  public:
@@ -28,17 +29,15 @@ class PeerMemory final : public Allocation {
   std::vector<BlockPtr> blocks_;
 };
 
-/// A transfer whose source and destination one backend can serve.
-class DirectTransfer {
+/// One copy from chunks that all lie in one location.
+class Transfer {
  public:
-  DirectTransfer(std::span<const DeviceArray* const> chunks, const ResolvedDevice& from,
-                 const CopyRequest& request)
+  Transfer(std::span<const DeviceArray* const> chunks, const CopyRoute& route,
+           const CopyRequest& request)
       : chunks_(chunks),
-        from_(from),
-        to_(request.to),
+        route_(route),
         request_(request),
-        packs_on_host_(is_host(from.space) && (is_host(to_.space) || from.backend != to_.backend)),
-        source_(chunks, from, !packs_on_host_) {}
+        source_(chunks, route.from, !route.runs_on_host()) {}
 
   CopyResult run(const FieldPtr& field) {
     const TraceRange range{is_host(to_.space) ? "nock: copy to host" : "nock: copy to device"};
@@ -50,15 +49,8 @@ class DirectTransfer {
     if (is_checked_) options.checked = canary_byte;
     plan_ = plan_copy(field, arrays, source_, options, out_->array);
 
-    const bool needed_host = !packs_on_host_ && !from_.can_compute() && reshape_on_host();
-
-    if (packs_on_host_) {
-      out_->ready = sealed(is_host(to_.space) ? copy_on_host() : staged_upload());
-    } else if (to_.backend == from_.backend) {
-      out_->ready = sealed(copy_on_device());
-    } else {
-      out_->ready = sealed(to_.is_cpu() ? staged_download() : copy_to_peer());
-    }
+    const bool needed_host = !route_.runs_on_host() && !from_.can_compute() && reshape_on_host();
+    out_->ready = sealed(move_bytes());
     count_copy(from_.space, to_.space, plan_.bytes());
     plan_.bind(blocks_);
     out_->field = std::move(plan_.field);
@@ -67,6 +59,19 @@ class DirectTransfer {
   }
 
  private:
+  /// Returns the event after which the output is complete, or null if it is already.
+  EventPtr move_bytes() {
+    switch (route_.method) {
+      case Method::on_host: return copy_on_host();
+      case Method::staged_upload: return staged_upload();
+      case Method::staged_download: return staged_download();
+      case Method::on_device: return copy_on_device();
+      case Method::to_peer: return copy_to_peer();
+      case Method::callbacks: break;
+    }
+    __builtin_unreachable();
+  }
+
   /// Calls `keep` for the owner of each of the source's buffers.
   template <class Keep>
   void for_each_owner(const Keep& keep) const {
@@ -210,10 +215,10 @@ class DirectTransfer {
   }
 
   std::span<const DeviceArray* const> chunks_;
-  const ResolvedDevice& from_;
-  const ResolvedDevice& to_;
+  const CopyRoute& route_;
+  const ResolvedDevice& from_ = route_.from;
+  const ResolvedDevice& to_ = route_.to;
   const CopyRequest& request_;
-  bool packs_on_host_;
   BlockAllocator allocator_{*to_.backend, to_.space};
   bool is_checked_ = allocator_.is_checked() && !request_.allocate;
   ArraySource source_;
@@ -224,42 +229,34 @@ class DirectTransfer {
 
 }  // namespace
 
-std::string why_not_peers(const ResolvedDevice& from, const ResolvedDevice& to) {
-  if (from.space != Space::device || to.space != Space::device ||
-      !from.backend->has_peer(*to.backend)) {
-    return str_cat(from.backend->name(), " cannot write to the memory of ", to.device.name());
-  }
-  // Access to a peer does not cover memory that was mapped by hand, or by another pool.
-  if (mode_on(*to.backend) == memcheck::Mode::guard) return "guard mode hides memory from peers";
-  return Pool::of(*to.backend, to.space).has_allocator() ? "an allocator may hide memory from peers"
-                                                         : "";
-}
-
 CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
-                    const CopyRequest& request) {
-  request.to.require_backend().require_alive();
-  const ResolvedDevice from = chunks.empty() ? ResolvedDevice::cpu() : chunks.front()->location;
-  if (!from.backend && chunks.size() == 1 && request.to.is_cpu() && !request.limiter) {
+                    const CopyRoute& route, const CopyRequest& request) {
+  route.to.require_backend().require_alive();
+  if (route.method == Method::callbacks)
     return download_through_callbacks(field, *chunks.front(), request.plan);
-  }
-  const bool one_place = std::ranges::all_of(
-      chunks, [&](const DeviceArray* chunk) { return chunk->location == from; });
-  if (one_place && from.backend &&
-      (is_host(from.space) || request.to.is_cpu() || from.backend == request.to.backend ||
-       why_not_peers(from, request.to).empty())) {
-    return DirectTransfer{chunks, from, request}.run(field);
-  }
+  if (!route.gathers_on_host) return Transfer{chunks, route, request}.run(field);
 
   std::vector<DeviceArrayPtr> downloads;
   std::vector<const DeviceArray*> on_host;
   for (const DeviceArray* chunk : chunks) {
-    if (!chunk->location.is_cpu()) {
-      downloads.push_back(transfer(field, std::array{chunk}, {ResolvedDevice::cpu()}).data);
-      chunk = downloads.back().get();
-    }
+    if (!chunk->location.is_cpu())
+      chunk = downloads.emplace_back(join_on_host(field, {&chunk, 1})).get();
     on_host.push_back(chunk);
   }
-  return transfer(field, on_host, request);
+  return Transfer{on_host, route, request}.run(field);
+}
+
+DeviceArrayPtr copy_to(const ResolvedDevice& to, const DeviceArray& data,
+                       const CopyRequest& request) {
+  return transfer(data.field, std::array{&data}, CopyRoute::between(data.location, to), request)
+      .data;
+}
+
+DeviceArrayPtr join_on_host(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
+                            PlanOptions plan) {
+  return transfer(field, chunks, CopyRoute::choose(chunks, ResolvedDevice::cpu()),
+                  {.plan = std::move(plan)})
+      .data;
 }
 
 }  // namespace nock::detail

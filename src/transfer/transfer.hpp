@@ -5,6 +5,7 @@
 #include "array/device_array.hpp"
 #include "nock/options.hpp"
 #include "transfer/plan/plan.hpp"
+#include "transfer/route.hpp"
 
 namespace nock::detail {
 
@@ -15,8 +16,8 @@ struct MemoryLimiter {
   std::function<void(Block&)> claim;
 };
 
+/// Says how a copy is to be made, whatever its route.
 struct CopyRequest {
-  ResolvedDevice to;
   StreamRef stream = {};
   Release release = Release::context;
   PlanOptions plan = {};
@@ -33,11 +34,15 @@ struct CopyResult {
   bool needed_host = false;
 };
 
-/// Why data cannot go straight from one device's memory to another's, in words; empty if it can.
-std::string why_not_peers(const ResolvedDevice& from, const ResolvedDevice& to);
-
-/// Joins and copies `chunks`, of which there may be none, whose type is `field`.
+/// Joins and copies `chunks`, whose type is `field`, by the route that was chosen for them.
 CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
-                    const CopyRequest& request);
+                    const CopyRoute& route, const CopyRequest& request = {});
+
+/// Copies one array, for a step whose route no receipt reports.
+DeviceArrayPtr copy_to(const ResolvedDevice& to, const DeviceArray& data,
+                       const CopyRequest& request = {});
+/// Joins chunks on the CPU, for such a step. Without any, it makes an empty array of that type.
+DeviceArrayPtr join_on_host(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
+                            PlanOptions plan = {});
 
 }  // namespace nock::detail

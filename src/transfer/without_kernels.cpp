@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copy_body.hpp"
-#include "transfer/plan/view_usage.hpp"
+#include "types/element.hpp"
 
 namespace nock::detail {
 namespace {
@@ -53,11 +53,6 @@ const std::byte* fetch_rows(const CopyOp& op, PlanSource& source, Backend* backe
   return std::as_bytes(on_host).data();
 }
 
-Buffer mirror_of(const Buffer& buffer, int64_t bytes, PlanSource& source) {
-  if (!buffer.data || bytes <= 0) return {};
-  return {source.read(buffer, 0, bytes), bytes};
-}
-
 }  // namespace
 
 CopyOp with_inputs_on_host(CopyOp op, PlanSource& source, Backend* backend) {
@@ -78,34 +73,6 @@ bool reduce_to_copies(std::span<CopyOp> ops, PlanSource& source, Backend& backen
     op = {.source = made, .at = op.at, .size = op.size};
   }
   return has_read;
-}
-
-Array mirror_on_host(const Field& field, const Array& array, PlanSource& source, const Path& path) {
-  const Layout& layout = field.layout;
-  const int64_t rows = array.offset + array.length;
-  Array out{array.length, array.offset, array.null_count};
-  for (int i = 0; array.length > 0 && i < layout_spec(layout.kind).buffers; ++i) {
-    const Buffer& buffer = array.buffers[i];
-    const Role role = layout_spec(layout.kind).roles[i];
-    const int64_t bytes =
-        role == Role::bytes
-            ? std::min(load_integer(out.buffers[1].data, rows, layout.width), buffer.size)
-            : layout.buffer_bytes(role, rows);
-    out.buffers[i] = mirror_of(buffer, bytes, source);
-  }
-  const std::vector<int64_t> sizes = data_buffer_sizes(source, array, path);
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    out.data_buffers.push_back(mirror_of(array.data_buffers[i], sizes[i], source));
-  }
-  for (std::size_t i = 0; i < array.children.size(); ++i) {
-    out.children.push_back(
-        mirror_on_host(field.children[i], array.children[i], source, path.child(field, i)));
-  }
-  if (array.dictionary) {
-    out.dictionary = std::make_shared<const Array>(
-        mirror_on_host(*field.dictionary, *array.dictionary, source, path.dictionary()));
-  }
-  return out;
 }
 
 }  // namespace nock::detail

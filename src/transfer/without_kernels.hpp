@@ -13,7 +13,4 @@ CopyOp with_inputs_on_host(CopyOp op, PlanSource& source, Backend* backend);
 /// Returns whether that took any of the source's bytes to the host.
 bool reduce_to_copies(std::span<CopyOp> ops, PlanSource& source, Backend& backend);
 
-/// The array byte for byte, faults and all, in host copies that live as long as `source`.
-Array mirror_on_host(const Field& field, const Array& array, PlanSource& source, const Path& path);
-
 }  // namespace nock::detail
