@@ -11,6 +11,17 @@
 
 namespace nock::detail {
 
+/// Reads one row of an array of integers or of codes.
+inline int64_t integer_at(const Field& field, const Array& array, int64_t row) noexcept {
+  return load_integer(array.buffers[1].data, array.offset + row, field.layout.width,
+                      field.layout.number == Number::signed_integer);
+}
+
+/// Reads one bit of the validity bitmap, for a layout that has one.
+inline bool is_valid(const Array& array, int64_t row) noexcept {
+  return !array.buffers[0].data || load_bit(array.buffers[0].data, array.offset + row);
+}
+
 /// `Sink` has `null()`, `boolean(bool)`, `bytes(field, string_view)`, and for what has parts,
 /// `open(field, number)` and `close()`. The number is a length, or a union's type id.
 template <class Sink>

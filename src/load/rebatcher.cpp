@@ -27,7 +27,7 @@ Rebatcher::Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
     : source_(std::move(source)),
       options_(options),
       columns_(std::move(columns)),
-      memos_(columns_->positions.size()),
+      latest_codes_(columns_->positions.size()),
       random_(seeded(options.seed, epoch)) {}
 
 bool Rebatcher::has_rows(const std::atomic<bool>& stop) {
@@ -69,7 +69,7 @@ DeviceArrayPtr Rebatcher::take(int64_t rows) {
     const Field& field = columns_->source->children[columns_->positions[i]];
     Array column = slice(field, chunk_.children[i], used_, part.length);
     const auto& vocabulary = columns_->vocabularies[i];
-    part.children.push_back(vocabulary ? vocabulary->encode(field, column, memos_[i])
+    part.children.push_back(vocabulary ? vocabulary->encode(field, column, latest_codes_[i])
                                        : std::move(column));
   }
   used_ += part.length;

@@ -44,7 +44,7 @@ class Rebatcher {
   ChunkSourcePtr source_;
   LoadOptions options_;
   std::shared_ptr<const Columns> columns_;
-  std::vector<Vocabulary::Memo> memos_;
+  std::vector<Vocabulary::LatestCodes> latest_codes_;
   std::mt19937_64 random_;
   /// The chunk that is being cut, with only the chosen columns, and how much of it has gone.
   Array chunk_;

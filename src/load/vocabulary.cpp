@@ -1,11 +1,10 @@
 #include "load/vocabulary.hpp"
 
-#include "array/value_key.hpp"
+#include "array/value_walk.hpp"
 #include "base/job.hpp"
 #include "memory/pool.hpp"
 #include "memory/zeros.hpp"
 #include "transfer/array_source.hpp"
-#include "transfer/plan/planner.hpp"
 #include "transfer/transfer.hpp"
 #include "types/invalid.hpp"
 
@@ -14,26 +13,6 @@ namespace {
 
 bool is_bytes(const Field& field) noexcept {
   return field.layout.kind == Kind::binary || field.layout.kind == Kind::binary_view;
-}
-
-int64_t integer_at(const Field& field, const Array& array, int64_t row) noexcept {
-  return load_integer(array.buffers[1].data, array.offset + row, field.layout.width,
-                      field.layout.number == Number::signed_integer);
-}
-
-bool is_valid(const Array& array, int64_t row) noexcept {
-  return !array.buffers[0].data || load_bit(array.buffers[0].data, array.offset + row);
-}
-
-/// Integers have the same key whatever their type.
-void set_key(const Field& field, const Array& array, int64_t row, const Path& path,
-             std::string& key) {
-  key.clear();
-  if (!field.layout.is_integer() || field.dictionary || !is_valid(array, row))
-    return append_value_key(field, array, row, path, key);
-  const int64_t value = integer_at(field, array, row);
-  key += value < 0 && field.layout.number == Number::signed_integer ? '-' : '+';
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
 /// A Parquet file repeats its dictionary in each row group, and comparing is faster than hashing.
@@ -107,11 +86,9 @@ Vocabulary::Vocabulary(const DeviceArrayPtr& categories, const Path& column) : i
   type_ = type;
   const DeviceArrayPtr known = join_on_host(type_, std::array{categories.get()});
   if (null_count(known->array, *known) > 0) refuse("cannot have a null");
-  std::string key;
-  for (int64_t row = 0; row < known->array.length; ++row) {
-    set_key(*type_, known->array, row, column, key);
-    if (const auto [entry, is_new] = code_of_.try_emplace(key, row); !is_new)
-      refuse("have one value at both ", entry->second, " and ", row);
+  const std::vector<int64_t> codes = memo_.add(*type_, known->array, column).codes;
+  for (int64_t row = 0; row < std::ssize(codes); ++row) {
+    if (codes[row] != row) refuse("have one value at both ", codes[row], " and ", row);
   }
   DeviceArray unknown = *known;
   unknown.array = slice(*type_, known->array, 0, 1);
@@ -135,12 +112,12 @@ void Vocabulary::check(const Field& column) const {
                                 quote(type_->format))};
 }
 
-int64_t Vocabulary::fixed_code(const std::string& key) const noexcept {
-  const auto found = code_of_.find(key);
-  return found == code_of_.end() ? std::ssize(code_of_) : found->second;
+int64_t Vocabulary::fixed_code(const Field& field, const Array& array, int64_t row,
+                               const Path& path, std::string& key) const {
+  return memo_.find(field, array, row, path, key).value_or(memo_.size());
 }
 
-Array Vocabulary::encode(const Field& field, const Array& column, Memo& memo) {
+Array Vocabulary::encode(const Field& field, const Array& column, LatestCodes& latest) {
   const Path path{.name = field.name};
   if (field.layout.kind == Kind::null) {
     Array nulls = codes_of_rows({.length = column.length},
@@ -151,17 +128,18 @@ Array Vocabulary::encode(const Field& field, const Array& column, Memo& memo) {
   }
   if (!field.dictionary) {
     return codes_of_rows(column, [&](int64_t row, std::string& key) {
-      return set_key(field, column, row, path, key), fixed_code(key);
+      return fixed_code(field, column, row, path, key);
     });
   }
-  if (!memo.dictionary || !same_bytes(*field.dictionary, *memo.dictionary, *column.dictionary)) {
-    memo = {column.dictionary, codes_for(field, *column.dictionary, path)};
+  if (!latest.dictionary ||
+      !same_bytes(*field.dictionary, *latest.dictionary, *column.dictionary)) {
+    latest = {column.dictionary, codes_for(field, *column.dictionary, path)};
   }
   return codes_of_rows(column, [&](int64_t row, std::string& /*key*/) {
     const int64_t code = integer_at(field, column, row);
-    if (code < 0 || code >= std::ssize(memo.codes))
-      invalid(path, "it has the code ", code, ", but a dictionary of ", memo.codes.size());
-    return memo.codes[code];
+    if (code < 0 || code >= std::ssize(latest.codes))
+      invalid(path, "it has the code ", code, ", but a dictionary of ", latest.codes.size());
+    return latest.codes[code];
   });
 }
 
@@ -171,8 +149,7 @@ std::vector<int64_t> Vocabulary::codes_for(const Field& field, const Array& dict
   std::vector<int64_t> codes(dictionary.length);
   std::string key;
   for (int64_t row = 0; row < dictionary.length; ++row) {
-    set_key(*field.dictionary, dictionary, row, path, key);
-    codes[row] = fixed_code(key);
+    codes[row] = fixed_code(*field.dictionary, dictionary, row, path, key);
   }
   return codes;
 }
@@ -180,36 +157,26 @@ std::vector<int64_t> Vocabulary::codes_for(const Field& field, const Array& dict
 std::vector<int64_t> Vocabulary::grow(const Field& field, const Array& dictionary,
                                       const Path& path) {
   const Lock lock{mutex_};
-  const int64_t known = std::ssize(code_of_);
-  // Nothing changes until nothing more can fail.
-  std::unordered_map<std::string, int64_t> added;
-  std::vector<int64_t> new_rows;
-  std::vector<int64_t> codes(dictionary.length);
-  std::string key;
-  for (int64_t row = 0; row < dictionary.length; ++row) {
-    set_key(*type_, dictionary, row, path, key);
-    const auto found = code_of_.find(key);
-    codes[row] = found != code_of_.end()
-                     ? found->second
-                     : added.try_emplace(key, known + std::ssize(added)).first->second;
-    if (added.size() > new_rows.size()) new_rows.push_back(row);
+  const int64_t known = memo_.size();
+  try {
+    auto [codes, new_rows, keeps_order] = memo_.add(*type_, dictionary, path);
+    if ((field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 && !keeps_order) {
+      throw Unsupported{
+          str_cat(path.describe(),
+                  ": its chunks have ordered dictionaries that disagree; name it in categories")};
+    }
+    if (new_rows.empty()) return codes;
+    if (memo_.size() > INT32_MAX)
+      throw Unsupported{path.describe() + " has more values than int32 codes can name"};
+    const DeviceArray source{type_, dictionary, ResolvedDevice::cpu(), nullptr};
+    const DeviceArrayPtr fresh = join_on_host(type_, std::array{&source}, {.rows = new_rows});
+    values_ = join_on_host(type_, std::array{values_.get(), fresh.get()});
+    return codes;
+  } catch (...) {
+    // A later pass must not find codes for values that `values_` lacks.
+    memo_.truncate(known);
+    throw;
   }
-  if ((field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 && known > 0 &&
-      !fits_order(codes, known)) {
-    throw Unsupported{
-        str_cat(path.describe(),
-                ": its chunks have ordered dictionaries that disagree; name it in categories")};
-  }
-  if (new_rows.empty()) return codes;
-  if (known + std::ssize(added) > INT32_MAX)
-    throw Unsupported{path.describe() + " has more values than int32 codes can name"};
-  const DeviceArray source{type_, dictionary, ResolvedDevice::cpu(), nullptr};
-  const DeviceArrayPtr fresh = join_on_host(type_, std::array{&source}, {.rows = new_rows});
-  DeviceArrayPtr all = join_on_host(type_, std::array{values_.get(), fresh.get()});
-  code_of_.reserve(code_of_.size() + added.size());
-  code_of_.merge(added);
-  values_ = std::move(all);
-  return codes;
 }
 
 DeviceArrayPtr Vocabulary::values() {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <mutex>
-#include <unordered_map>
 
 #include "array/device_array.hpp"
+#include "array/dictionary_memo.hpp"
 
 namespace nock::detail {
 
@@ -11,7 +11,7 @@ namespace nock::detail {
 class Vocabulary {
  public:
   /// The codes of the latest dictionary, which the slices of a chunk share, and often the next too.
-  struct Memo {
+  struct LatestCodes {
     std::shared_ptr<const Array> dictionary;
     std::vector<int64_t> codes;
   };
@@ -27,19 +27,20 @@ class Vocabulary {
   void check(const Field& column) const;
 
   /// The rows of a column on the CPU, as plain int32.
-  Array encode(const Field& field, const Array& column, Memo& memo);
+  Array encode(const Field& field, const Array& column, LatestCodes& latest);
   /// On the CPU, with every value that has been encoded so far.
   DeviceArrayPtr values();
 
  private:
   std::vector<int64_t> codes_for(const Field& field, const Array& dictionary, const Path& path);
   std::vector<int64_t> grow(const Field& field, const Array& dictionary, const Path& path);
-  [[nodiscard]] int64_t fixed_code(const std::string& key) const noexcept;
+  [[nodiscard]] int64_t fixed_code(const Field& field, const Array& array, int64_t row,
+                                   const Path& path, std::string& key) const;
 
   FieldPtr type_;
   bool is_fixed_ = false;
   std::mutex mutex_;
-  std::unordered_map<std::string, int64_t> code_of_;
+  DictionaryMemo memo_;
   DeviceArrayPtr values_;
 };
 

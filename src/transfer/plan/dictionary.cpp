@@ -1,7 +1,6 @@
 #include <algorithm>
-#include <unordered_map>
 
-#include "array/value_key.hpp"
+#include "array/dictionary_memo.hpp"
 #include "transfer/plan/planner.hpp"
 
 namespace nock::detail {
@@ -21,27 +20,20 @@ class Unifier {
   std::span<const int64_t> add(const Array& dictionary) {
     const Field& field = *node_.from.dictionary;
     const Array readable = planner_.source().on_host(field, dictionary);
-    const auto codes = planner_.source().scratch().take<int64_t>(dictionary.length);
     const bool is_first = values_.empty();
-    const int64_t size_before = size_;
+    const auto [codes, new_rows, keeps_order] = memo_.add(field, readable, path_, is_first);
     if (is_first) values_.push_back({&dictionary, dictionary.offset, 0});
-    for (int64_t row = 0; row < dictionary.length; ++row) {
-      key_.clear();
-      append_value_key(field, readable, row, path_, key_);
-      const auto [entry, is_new] = code_of_.try_emplace(key_, size_);
-      codes[static_cast<std::size_t>(row)] = is_first ? row : entry->second;
-      if (is_new || is_first) append(dictionary, row);
-    }
-    if (is_ordered(node_.from) && !is_first && !fits_order(codes, size_before)) {
+    for (const int64_t row : new_rows) append(dictionary, row);
+    if (is_ordered(node_.from) && !keeps_order) {
       throw Unsupported{
           str_cat(node_.path.describe(),
                   ": its chunks have ordered dictionaries, and one does not follow the "
                   "order of the longest; give them the same dictionary first")};
     }
-    return codes;
+    return planner_.source().scratch().copy_of(codes);
   }
 
-  [[nodiscard]] int64_t size() const noexcept { return size_; }
+  [[nodiscard]] int64_t size() const noexcept { return memo_.size(); }
   std::vector<Segment> take_values() noexcept { return std::move(values_); }
 
  private:
@@ -52,16 +44,13 @@ class Unifier {
     } else {
       values_.push_back({&dictionary, dictionary.offset + row, 1});
     }
-    ++size_;
   }
 
   Planner& planner_;
   const Node& node_;
   Path path_;
-  std::unordered_map<std::string, int64_t> code_of_;
-  std::string key_;
+  DictionaryMemo memo_;
   std::vector<Segment> values_;
-  int64_t size_ = 0;
 };
 
 struct Unified {
@@ -103,13 +92,6 @@ Unified unify(Planner& planner, const Node& node) {
 }
 
 }  // namespace
-
-bool fits_order(std::span<const int64_t> codes, int64_t old_size) noexcept {
-  const auto first_new = std::ranges::find(codes, old_size);
-  return std::ranges::is_sorted(codes) &&
-         (first_new == codes.end() ||
-          (first_new != codes.begin() && first_new[-1] == old_size - 1));
-}
 
 void plan_dictionary(Planner& planner, const Node& node) {
   const Unified unified = unify(planner, node);

@@ -145,8 +145,5 @@ void plan_run_ends(Planner& planner, const Node& node);
 void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> rows);
 // plan_dictionary.cpp
 void plan_dictionary(Planner& planner, const Node& node);
-/// Whether a dictionary with these codes in a union keeps its order there. New values go last,
-/// which is their known place only if the dictionary has them right after the last old one.
-bool fits_order(std::span<const int64_t> codes, int64_t old_size) noexcept;
 
 }  // namespace nock::detail

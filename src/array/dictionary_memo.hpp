@@ -1,0 +1,50 @@
+/// The codes of distinct values, for joining dictionaries and for encoding columns.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "array/array.hpp"
+
+namespace nock::detail {
+
+/// Gives each value the next code when it first meets it. Values are equal if their bits are,
+/// except that integers of different types are compared by value. Every array that it reads is on
+/// the host.
+class DictionaryMemo {
+ public:
+  /// What one call of `add` did.
+  struct Added {
+    /// Holds the code of each row.
+    std::vector<int64_t> codes;
+    /// Lists the rows that got new codes, in the order of those codes.
+    std::vector<int64_t> new_rows;
+    /// Whether the rows keep their order among the codes. New values go last, which is their known
+    /// place only if they come right after the last old value.
+    bool keeps_order = true;
+  };
+
+  /// Returns how many codes have been given out.
+  [[nodiscard]] int64_t size() const noexcept { return size_; }
+
+  /// Adds the values of a dictionary. With `every_row_is_new`, a repeated value gets a code of its
+  /// own too, so that a first dictionary keeps its codes.
+  Added add(const Field& field, const Array& values, const Path& path,
+            bool every_row_is_new = false);
+  /// Forgets the codes from `size` on, to undo an `add` after an error.
+  void truncate(int64_t size) noexcept;
+
+  /// Returns the code of one row's value, if it has one. Threads may call this at the same time,
+  /// each with its own `key`, which is only a buffer to work in.
+  [[nodiscard]] std::optional<int64_t> find(const Field& field, const Array& array, int64_t row,
+                                            const Path& path, std::string& key) const;
+
+ private:
+  std::unordered_map<std::string, int64_t> code_of_;
+  int64_t size_ = 0;
+};
+
+}  // namespace nock::detail
