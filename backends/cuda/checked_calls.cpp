@@ -199,7 +199,8 @@ Status run_launch(const CudaLaunch& launch) {
     }
     const CudaResult result = start(launch);
     if (result.code == 0) return note(launch);
-    is_fatal(result) ? blame_earlier_work(launch, result) : refuse(launch, result);
+    if (is_fatal(result)) blame_earlier_work(launch, result);
+    refuse(launch, result);
   });
 }
 

@@ -15,6 +15,7 @@
 
 #if __has_include(<cupti.h>)
 #include <cupti.h>
+
 #include "cuda/cupti.hpp"
 #endif
 

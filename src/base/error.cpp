@@ -1,6 +1,7 @@
 #include "nock/error.hpp"
 
 #include <algorithm>
+
 #include "base/strings.hpp"
 
 namespace nock {

@@ -1,10 +1,9 @@
-#include "nock/copy.hpp"
-
 #include <cstring>
 
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
+#include "nock/copy.hpp"
 #include "telemetry/counters.hpp"
 #include "transfer/staging.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <span>
-
 #include <vector>
+
 #include "device/recorded_event.hpp"
 #include "nock/stream.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chrono>
-
 #include <atomic>
+#include <chrono>
 #include <exception>
+
 #include "base/clock.hpp"
 #include "nock/wait.hpp"
 

@@ -1,7 +1,8 @@
 #include "device/recorded_event.hpp"
-#include "device/callbacks.hpp"
 
 #include <cstring>
+
+#include "device/callbacks.hpp"
 #include "device/event_pool.hpp"
 
 namespace nock::detail {

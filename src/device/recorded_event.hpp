@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "device/host_wait.hpp"
-
 #include "device/resolved_device.hpp"
 
 namespace nock::detail {

@@ -1,9 +1,9 @@
 /// Choosing how data gets to a consumer. Nothing here moves data or waits.
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include <optional>
 #include "array/device_array.hpp"
 #include "nock/options.hpp"
 #include "nock/receipt.hpp"

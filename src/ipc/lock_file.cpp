@@ -50,7 +50,8 @@ IpcLockFile IpcLockFile::claim(const IpcDescriptor& descriptor) {
       SharedFile::open(descriptor.lock_file, descriptor.lock_file_name());
   if (!file) throw_stale(descriptor);
   if (flock(file->descriptor(), LOCK_SH | LOCK_NB) != 0) {
-    errno == EWOULDBLOCK ? throw_stale(descriptor) : throw_system_error("locking a share's file");
+    if (errno == EWOULDBLOCK) throw_stale(descriptor);
+    throw_system_error("locking a share's file");
   }
   IpcLockFile lock_file{std::move(*file), descriptor.lock_file.process};
   const std::vector<std::byte> issued = lock_file.file_.read(descriptor_at, sizeof descriptor);

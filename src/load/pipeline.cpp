@@ -50,7 +50,10 @@ class Stages {
     } catch (...) {
       error = std::current_exception();
     }
-    change([&] { host_batches_.has_ended = true, host_batches_.error = error; });
+    change([&] {
+      host_batches_.has_ended = true;
+      host_batches_.error = error;
+    });
   }
 
   void upload() noexcept {
@@ -216,14 +219,19 @@ class Pass final : public ChunkSource {
   void start(std::shared_ptr<Rebatcher> rebatcher, const Loader::Executor& reading) {
     const auto& stages = running_->stages;
     running_->threads.reserve(2);
-    running_->threads.emplace_back([stages] { name_this_thread("nock-feed"), stages->upload(); });
+    running_->threads.emplace_back([stages] {
+      name_this_thread("nock-feed");
+      stages->upload();
+    });
     std::function<void()> read = [stages, rebatcher = std::move(rebatcher)]() mutable {
       // The source is released here, whenever the function itself goes.
       if (const auto own = std::exchange(rebatcher, nullptr)) stages->read(*own);
     };
     if (reading) return reading(std::move(read));
-    running_->threads.emplace_back(
-        [read = std::move(read)] { name_this_thread("nock-read"), read(); });
+    running_->threads.emplace_back([read = std::move(read)] {
+      name_this_thread("nock-read");
+      read();
+    });
   }
 
   void await_next() override {

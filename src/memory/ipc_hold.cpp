@@ -16,7 +16,8 @@ class IpcHolds {
   void push(IpcHold* hold) noexcept {
     const Lock lock{mutex_};
     hold->next = nullptr;
-    (first_ ? last_->next : first_) = hold;
+    IpcHold*& end = first_ ? last_->next : first_;
+    end = hold;
     last_ = hold;
     ++outstanding;
   }

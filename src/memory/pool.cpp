@@ -89,9 +89,13 @@ BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
 void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
   backend_.require_alive();
   quarantine_.collect();
+  const auto attempt_after_shrinking = [&] {
+    shrink_to(0);
+    return attempt();
+  };
   // Asking a driver for more managed memory than the card has can hang it.
   if (bytes <= backend_.capacity(space_) &&
-      (attempt() || retry_under_pressure(bytes, [&] { return shrink_to(0), attempt(); }))) {
+      (attempt() || retry_under_pressure(bytes, attempt_after_shrinking))) {
     return;
   }
   throw OutOfMemory{shortage(bytes)};

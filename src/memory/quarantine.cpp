@@ -29,8 +29,11 @@ namespace detail {
 
 bool collections_are_held() noexcept { return holds > 0; }
 
-CollectionPermit::CollectionPermit() noexcept
-    : granted_((++permits, holds == 0 && !Background::is_current())) {}
+CollectionPermit::CollectionPermit() noexcept {
+  // The count goes up first, so that a hold which starts now waits for this permit.
+  ++permits;
+  granted_ = holds == 0 && !Background::is_current();
+}
 CollectionPermit::~CollectionPermit() { --permits; }
 
 /// Takes the whole list, oldest first, so that vendor calls and releases happen outside the lock.

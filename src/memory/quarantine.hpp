@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-
 #include <utility>
+
 #include "memory/allocation.hpp"
 
 namespace nock::detail {
@@ -83,7 +83,7 @@ class CollectionPermit {
   explicit operator bool() const noexcept { return granted_; }
 
  private:
-  bool granted_;
+  bool granted_ = false;
 };
 
 }  // namespace nock::detail

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
-#include <algorithm>
 #include "memory/pool.hpp"
 
 namespace nock::detail {

@@ -123,7 +123,8 @@ int AsyncInbox::on_schema(ArrowAsyncDeviceStreamHandler* handler, ArrowSchema* s
     self.device_type_ = handler->producer->device_type;
     const bool abandoned = self.abandoned_;
     lock.unlock();
-    abandoned ? self.cancel() : self.request(self.credit_);
+    if (abandoned) return self.cancel();
+    self.request(self.credit_);
   });
 }
 

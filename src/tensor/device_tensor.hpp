@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "array/device_array.hpp"
 #include "nock/tensor.hpp"
 

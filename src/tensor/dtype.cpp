@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <utility>
+
 #include "base/strings.hpp"
 #include "nock/error.hpp"
 

@@ -54,7 +54,11 @@ StridedView strided_view_of(const DLTensor& tensor) {
     if (shape[i] == 1) continue;
     strided.elements = saturating_product(strided.elements, shape[i]);
     const int64_t reach = saturating_product(shape[i] - 1, std::abs(std::max(stride, -max_bytes)));
-    (stride < 0 ? strided.least : strided.most) += stride < 0 ? -reach : reach;
+    if (stride < 0) {
+      strided.least -= reach;
+    } else {
+      strided.most += reach;
+    }
     if (strided.elements > farthest || strided.most - strided.least > farthest)
       malformed("is too large for any memory");
     if (!strided.axes.empty() && stride == strided.axes.back().size * strided.axes.back().stride) {

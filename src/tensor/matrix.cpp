@@ -1,9 +1,9 @@
 #include "tensor/matrix.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
-#include <bit>
 #include "base/strings.hpp"
 #include "kernels/cast.hpp"
 

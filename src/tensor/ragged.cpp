@@ -57,11 +57,12 @@ class RaggedRows {
               to_tensor({type, offsets, column_.location, column_.ready}, {DType::int64}, stream_)};
     }
     if (HostFallback::is_needed(column_.location)) {
-      const auto made =
-          make_on_host(column_, stream_, options_.copy, [&](const DeviceArray& on_host) {
-            const auto [values, offsets] = ragged_of(on_host, options_, {});
-            return std::vector{values, offsets};
-          });
+      const auto made = make_on_host(column_, stream_, options_.copy, [&](DeviceArray on_host) {
+        // A copy is packed, but its offsets are no sounder than those that it was made from.
+        on_host.array.packed = false;
+        const auto [values, offsets] = ragged_of(on_host, options_, {});
+        return std::vector{values, offsets};
+      });
       return {made[0], made[1]};
     }
     const Meter meter;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 
-#include <cstdint>
 #include "nock/error.hpp"
 
 namespace nock::detail {

@@ -1,9 +1,9 @@
 #include "memory/checked/checker.hpp"
 
 #include <algorithm>
-
 #include <map>
 #include <thread>
+
 #include "base/strings.hpp"
 #include "memory/manager.hpp"
 #include "memory/zeros.hpp"

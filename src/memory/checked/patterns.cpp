@@ -1,6 +1,7 @@
 #include "memory/checked/patterns.hpp"
 
 #include <algorithm>
+
 #include "kernels/copy.hpp"
 
 namespace nock::detail {

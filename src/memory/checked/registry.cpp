@@ -1,7 +1,6 @@
 #include "memory/checked/registry.hpp"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "telemetry/counters.hpp"

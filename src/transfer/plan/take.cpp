@@ -1,5 +1,6 @@
 /// Rows in another order. Flat columns take one piece each, and any other a segment for each row.
 #include <algorithm>
+
 #include "base/job.hpp"
 #include "transfer/plan/planner.hpp"
 #include "types/bitmap.hpp"

@@ -149,8 +149,6 @@ def test_what_a_null_row_spans_is_no_value(device):
 
 
 def test_ragged_rows_outside_their_buffers_are_refused(device):
-    if device == "vulkan":
-        pytest.xfail("the host's fallback passes the offsets on without checking them")
     offsets = pa.py_buffer(np.array([0, 9, 2], np.int32))
     broken = pa.Array.from_buffers(
         pa.list_(pa.int8()), 2, [None, offsets], children=[pa.array([1, 2], pa.int8())]
