@@ -1,26 +1,29 @@
-/* The part of DLPack 1.x that nock uses, under DLPack's own guard. No other nock header includes
- * this one: a program that has the full dlpack.h can use that instead. */
+/* This header provides the part of DLPack 1.x that nock uses. No other nock header includes it.
+ *
+ * C allows one definition of each struct, so the real dlpack.h is used wherever the include path
+ * has it under a usual name. A copy under any other name must be included before this header. */
 #pragma once
-
-#ifndef DLPACK_DLPACK_H_
-#define DLPACK_DLPACK_H_
 
 #include <stdint.h>
 
-#define DLPACK_MAJOR_VERSION 1
-#define DLPACK_MINOR_VERSION 0
-
-#define DLPACK_FLAG_BITMASK_READ_ONLY (1UL << 0UL)
-#define DLPACK_FLAG_BITMASK_IS_COPIED (1UL << 1UL)
+#ifndef DLPACK_DLPACK_H_
+#if __has_include(<ATen/dlpack.h>)
+#include <ATen/dlpack.h>
+#elif __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#elif __has_include(<dlpack.h>)
+#include <dlpack.h>
+#elif __has_include(<arrow/c/dlpack_abi.h>)
+#include <arrow/c/dlpack_abi.h>
+#endif
+#endif
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef struct {
-  uint32_t major;
-  uint32_t minor;
-} DLPackVersion;
+#ifndef DLPACK_DLPACK_H_
+#define DLPACK_DLPACK_H_
 
 typedef enum {
   kDLCPU = 1,
@@ -68,16 +71,44 @@ typedef struct DLManagedTensor {
   void (*deleter)(struct DLManagedTensor*);
 } DLManagedTensor;
 
-typedef struct DLManagedTensorVersioned {
+#elif !defined(DLPACK_MAJOR_VERSION)
+/* A dlpack.h older than 1.0 may lack these enumerators. */
+#define kDLOneAPI ((DLDeviceType)14)
+#define kDLWebGPU ((DLDeviceType)15)
+#define kDLHexagon ((DLDeviceType)16)
+#define kDLBool ((DLDataTypeCode)6)
+#endif
+
+/* DLPack 1.0 added what follows. */
+#ifndef DLPACK_MAJOR_VERSION
+#define DLPACK_MAJOR_VERSION 1
+#define DLPACK_MINOR_VERSION 0
+
+typedef struct {
+  uint32_t major;
+  uint32_t minor;
+} DLPackVersion;
+
+struct DLManagedTensorVersioned {
   DLPackVersion version;
   void* manager_ctx;
   void (*deleter)(struct DLManagedTensorVersioned*);
   uint64_t flags;
   DLTensor dl_tensor;
-} DLManagedTensorVersioned;
+};
+#endif
+
+/* Some copies of DLPack 1.0 lack this typedef and the second flag. */
+#if DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION == 0
+typedef struct DLManagedTensorVersioned DLManagedTensorVersioned;
+#endif
+#ifndef DLPACK_FLAG_BITMASK_READ_ONLY
+#define DLPACK_FLAG_BITMASK_READ_ONLY (1UL << 0UL)
+#endif
+#ifndef DLPACK_FLAG_BITMASK_IS_COPIED
+#define DLPACK_FLAG_BITMASK_IS_COPIED (1UL << 1UL)
+#endif
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif
