@@ -50,7 +50,7 @@ function(nock_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NOCK_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# The library's code, which the tests link directly in order to reach its internals.
+# The tests link these objects directly, in order to reach the library's internals.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp backends/cpu/*.cpp
      backends/sim/*.cpp backends/registry.cpp)
 add_library(nock_objects OBJECT ${sources})
@@ -65,7 +65,7 @@ include(cmake/rocm.cmake)
 include(cmake/vulkan.cmake)
 nock_compile_by_folder(nock_objects)
 
-# Shared, so that a process has one set of pools and one quarantine however many parts use nock.
+# The library is shared, so that a process has one set of pools and one quarantine.
 # It is never unloaded, since its threads and its release callbacks may outlive any user.
 add_library(nock SHARED)
 add_library(nock::nock ALIAS nock)
@@ -93,8 +93,11 @@ endif()
 if(NOCK_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
-  add_subdirectory(tests/surface)
   add_subdirectory(examples)
+  # The sanitizers would find nothing here that tests/cpp does not reach.
+  if(NOT NOCK_SANITIZE)
+    add_subdirectory(tests/surface)
+  endif()
 endif()
 if(NOCK_FUZZ)
   enable_testing()

@@ -3,10 +3,12 @@
 PYTHON ?= python3
 BUILD := build/release
 NOCK_ROCM ?= $(if $(shell command -v hipcc),ON,OFF)
+# `make test-gpu` runs this many tests at once.
+JOBS ?= 12
 VENV := $(CURDIR)/.venv
 
 has_packages := $(shell $(PYTHON) -c 'import importlib.util as u; \
-  print(all(map(u.find_spec, "hypothesis nanobind numpy pyarrow pytest".split())))')
+  print(all(map(u.find_spec, "hypothesis nanobind numpy pyarrow pytest xdist".split())))')
 ifeq ($(has_packages),True)
   python := $(shell $(PYTHON) -c 'import sys; print(sys.executable)')
 else
@@ -16,10 +18,13 @@ else
 endif
 export PYTHONPATH := $(CURDIR)/$(BUILD)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 
+pytest = $(python) -m pytest tests/python tests/surface
+cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_OPTIONS) \
+  --log-level=WARNING
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' '*.hpp')
 
 .PHONY: run test test-gpu test-examples test-install test-checked test-sanitizers sanitize faults mutants bench
-.PHONY: build configure lint format clean system
+.PHONY: build configure lint lint-quick tidy layers format clean system
 
 run: configure
 	cmake --build --preset release --target _core
@@ -30,10 +35,13 @@ run: configure
 
 test: build
 	ctest --preset release
-	$(python) -m pytest
+	$(pytest)
 
 test-gpu: export NOCK_REQUIRE_GPU := 1
-test-gpu: test
+test-gpu: build
+	ctest --preset release -j $(JOBS)
+	$(pytest) -n $(JOBS) --dist loadgroup -m 'not exclusive'
+	$(pytest) -m exclusive
 
 # PyTorch and Ray are large, so only this target installs them.
 test-examples: build $(if $(environment),$(VENV)/examples.stamp)
@@ -43,7 +51,7 @@ test-install: system $(environment)
 	@scripts/system-packages install
 	$(python) -m pytest tests/install --durations=0
 
-# The tests again in each checked mode, where any report fails them.
+# This runs the tests again in each checked mode, where any report fails them.
 test-checked: build
 	for mode in canary guard; do \
 	  NOCK_MEMCHECK=$$mode ctest --preset release && NOCK_MEMCHECK=$$mode $(python) -m pytest || exit; \
@@ -66,9 +74,9 @@ test-sanitizers: system $(environment)
 	  cmake --preset $$preset && cmake --build --preset $$preset && ctest --preset $$preset || exit; \
 	done
 
-# Shows that each test of a race fails without its protection. DEVICE=cuda does so on a GPU.
-mutants: system $(environment)
-	$(python) tests/mutation/mutants.py $(or $(DEVICE),sim)
+# This shows that each test of a race fails without its protection. DEVICE=cuda does so on a GPU.
+mutants: build
+	$(python) tests/mutation/run.py $(BUILD) $(or $(DEVICE),sim)
 
 bench: build
 	$(python) bench/report.py $(BUILD)
@@ -77,15 +85,26 @@ build: configure
 	cmake --build --preset release
 
 configure: system $(environment)
-	cmake --preset release -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_OPTIONS) \
-	  --log-level=WARNING
+	cmake --preset release $(cmake_options)
 
-lint: build $(VENV)/lint.stamp
-	@scripts/system-packages fuzzer
+lint: lint-quick layers tidy
+
+# These checks need no build.
+lint-quick: $(VENV)/lint.stamp
 	$(VENV)/bin/clang-format --dry-run --Werror $(cpp_sources)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/check_layers.py
+
+# A file that is compiled alone must include what it needs, and its object shows what it uses.
+layers: system $(environment)
+	cmake --preset layers $(cmake_options)
+	cmake --build --preset layers
+	$(python) scripts/check_layers.py build/layers
+
+tidy: build $(VENV)/lint.stamp
+	@scripts/system-packages fuzzer
 	scripts/clang-tidy $(VENV)/bin/clang-tidy $(BUILD)
 
 format: $(VENV)/lint.stamp

@@ -1,4 +1,4 @@
-"""scikit-build-core, and where there is no CUDA toolkit, NVIDIA's compiler from PyPI.
+"""Build with scikit-build-core, and with NVIDIA's compiler from PyPI where there is no toolkit.
 
 In the environment, NOCK_CUDA=OFF builds for the CPU alone, and NOCK_CUDA=PYPI ignores a toolkit.
 """
@@ -11,7 +11,7 @@ from typing import Any
 from scikit_build_core import build
 from scikit_build_core.build import *  # noqa: F403
 
-# The first of its major version, so that the kernels load on any driver for CUDA 13.
+# This is the first release of its major version, so the kernels load on any driver for CUDA 13.
 COMPILER = ["cuda-toolkit[nvcc,cccl,cudart,crt,nvvm,nvtx]==13.0.*"]
 
 
