@@ -12,23 +12,23 @@
 #include <cstdint>
 
 // A row gives a kernel's name, the type of its arguments, the threads in a block, and the blocks
-// that must fit on one multiprocessor at once. The last limits its registers, unless it is 1.
+// that must fit on one multiprocessor at once. The last limits its registers, unless it is 0.
 // clang-format off
 #define NOCK_KERNELS_copy(X) \
-  X(copy, CopyArgs, 256, 1)
+  X(copy, CopyArgs, 256, 0)
 
 #define NOCK_KERNELS_check(X) \
   X(check, CheckArgs, 256, 4)
 
 #define NOCK_KERNELS_scan(X)           \
-  X(sum_tiles, SumTilesArgs, 128, 1)   \
-  X(scan_tiles, ScanTilesArgs, 128, 1)
+  X(sum_tiles, SumTilesArgs, 128, 0)   \
+  X(scan_tiles, ScanTilesArgs, 128, 0)
 
 #define NOCK_KERNELS_tensor(X)            \
   X(plain_tile, PlainTileArgs, 256, 4)    \
-  X(tile, TileArgs, 256, 1)               \
-  X(row_lengths, RowLengthsArgs, 256, 1)  \
-  X(restride, RestrideArgs, 256, 1)
+  X(tile, TileArgs, 256, 0)               \
+  X(row_lengths, RowLengthsArgs, 256, 0)  \
+  X(restride, RestrideArgs, 256, 0)
 
 // A family is compiled as one module, from backends/gpu/FAMILY.cu.
 #define NOCK_KERNEL_FAMILIES(F, X) F(copy, X) F(check, X) F(scan, X) F(tensor, X)

@@ -14,7 +14,8 @@ target_compile_options(nock_test_support PUBLIC -O0)
 nock_warnings(nock_test_support)
 
 if(NOCK_CUDA)
-  add_library(nock_test_kernels STATIC support/kernels.cu)
+  add_library(nock_test_kernels STATIC support/kernels.cu kernels/atomics_probe.cu)
+  target_include_directories(nock_test_kernels PRIVATE ../../src ../../backends)
   target_sources(nock_test_support PRIVATE support/cuda_runtime.cpp)
   target_link_libraries(nock_test_support PUBLIC nock_test_kernels CUDA::cudart_static)
   target_compile_definitions(nock_test_support PUBLIC NOCK_TEST_CUDA)
@@ -83,6 +84,14 @@ endforeach()
 
 # ROCm runs apart, since the forwarded backend would claim CUDA's pointers as its own.
 nock_test(RocmOnCuda nock_tests --gtest_filter=*/rocm*)
+
+if(NOCK_ROCM)
+  add_test(NAME AtomicsCompileForHip
+           COMMAND ${NOCK_HIPCC} --genco -std=c++20 --offload-arch=gfx90a -I${PROJECT_SOURCE_DIR}/src
+                   -I${PROJECT_SOURCE_DIR}/backends -o atomics_probe.hsaco
+                   ${CMAKE_CURRENT_SOURCE_DIR}/kernels/atomics_probe.cu)
+  set_tests_properties(AtomicsCompileForHip PROPERTIES ENVIRONMENT HIP_PLATFORM=amd)
+endif()
 
 nock_test_program(nock_failure_sweep api/failure_sweep.cpp)
 nock_test(FailureSweep nock_failure_sweep)

@@ -56,7 +56,7 @@ inline std::vector<std::string> devices_with(unsigned needed) {
   constexpr unsigned full_gpu =
       gpu | managed_memory | virtual_memory | ipc | peers | stream_ids | idle_query;
   const std::vector<TestDevice> devices{
-      {"cpu", own_memory},
+      {"cpu", own_memory | kernels},
       {"sim", full_gpu | sim_controls},
       {"sim_host", 0},
       {"cuda", full_gpu | cuda_interop},
