@@ -1,3 +1,4 @@
+/// Builds the message of an `Error`, which cites the source line if that is known.
 #include "nock/error.hpp"
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 namespace nock {
 namespace {
 
-/// The line goes at the end of the message's first line.
+/// Inserts the source location at the end of the message's first line.
 std::string with_line(std::string message, SourceLine where) {
   if (!where.file) return message;
   return message.insert(std::min(message.find('\n'), message.size()),

@@ -8,7 +8,7 @@
 namespace nock::detail {
 namespace {
 
-/// Up to here, handing tasks to other threads takes longer than running them.
+/// Up to this many tasks, handing them to other threads takes longer than running them.
 constexpr int64_t few_tasks = 4;
 
 }  // namespace

@@ -1,3 +1,4 @@
+/// Splits host work into tasks that run on the thread pool.
 #pragma once
 
 #include <atomic>
@@ -14,10 +15,10 @@ struct JobSlot;
 /// they become possible, which lets it run a pipeline around them.
 class Job {
  public:
-  /// Must not throw, block or call a vendor API.
+  /// A task must not throw, block or call a vendor API.
   using Task = std::function<void(int64_t)>;
 
-  /// A job of a few tasks stays on the owner's thread.
+  /// A job with only a few tasks runs entirely on the owner's thread.
   Job(int64_t tasks, Task task);
   /// Abandons the tasks that have not started, and waits for those that have.
   ~Job();
@@ -28,7 +29,7 @@ class Job {
   void open(int64_t count) noexcept;
   /// Runs one open task, if there is one. Any thread may call this.
   bool help() noexcept;
-  /// How many tasks, counted from the first, have all finished.
+  /// Returns how many tasks, counted from the first, have all finished.
   int64_t finished() noexcept;
 
  private:
@@ -40,6 +41,7 @@ class Job {
   alignas(64) std::atomic<int64_t> next_ = 0;
 };
 
+/// Runs the tasks on the thread pool and the calling thread, and returns when all have finished.
 void parallel_for(int64_t tasks, Job::Task task);
 
 }  // namespace nock::detail

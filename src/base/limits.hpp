@@ -1,3 +1,4 @@
+/// Size limits, and arithmetic on sizes that guards against overflow.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +13,9 @@ inline constexpr int64_t gib = 1024 * mib;
 
 inline constexpr int max_depth = 64;
 inline constexpr int64_t max_nodes = 1'000'000;
-/// No machine has this much, and sums of a few such sizes cannot overflow.
+/// No machine has this many bytes, and a sum of a few such sizes cannot overflow.
 inline constexpr int64_t max_bytes = int64_t{1} << 60;
-/// Buffers start on a multiple of this, and are padded to one with zeros.
+/// nock's buffers start on a multiple of this many bytes, and are padded to a multiple with zeros.
 inline constexpr int64_t buffer_alignment = 64;
 
 constexpr int64_t ceil_div(int64_t value, int64_t unit) noexcept {
@@ -24,7 +25,7 @@ constexpr int64_t round_up(int64_t value, int64_t unit) noexcept {
   return ceil_div(value, unit) * unit;
 }
 
-/// `count * width`, or a value above `max_bytes` if that is too large. Neither may be negative.
+/// Returns `count * width`, capped at `max_bytes + 1`. Neither may be negative.
 constexpr int64_t saturating_product(int64_t count, int64_t width) noexcept {
   int64_t product = 0;
   const bool overflows = __builtin_mul_overflow(count, width, &product);

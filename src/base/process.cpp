@@ -17,7 +17,7 @@ namespace nock::detail {
 class ForkGuard {
  public:
   ForkGuard() noexcept {
-    // This fails only for want of memory, and then leaves forks merely as unsafe as usual.
+    // Registration fails only when memory runs out, and forks are then merely as unsafe as usual.
     static_cast<void>(pthread_atfork(lock_all, unlock_all, enter_child));
   }
 

@@ -1,4 +1,4 @@
-/// State that must survive `fork` and `exit`.
+/// Process-wide state that must survive `fork` and `exit`, and settings from the environment.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,7 @@
 
 namespace nock::detail {
 
-/// The one `T` of the process. It is never destroyed, because releases can arrive during exit.
+/// Returns the process's only `T`. It is never destroyed, because releases can arrive during exit.
 template <class T>
 T& immortal() {
   alignas(T) static std::byte storage[sizeof(T)];  // NOLINT(*-avoid-c-arrays)
@@ -20,11 +20,11 @@ T& immortal() {
   return *instance;
 }
 
-/// Differs between a process and its forked children.
+/// Returns a number that differs between a process and its forked children.
 std::uint32_t fork_generation() noexcept;
 
-/// A mutex that a forked child never inherits in the locked state. Whoever holds one takes no
-/// other, and calls no foreign code.
+/// A mutex that a forked child never inherits in the locked state. A thread that holds one must not
+/// take another, or call foreign code.
 class ForkSafeMutex : public std::mutex {
  public:
   ForkSafeMutex() noexcept;
@@ -57,7 +57,7 @@ class Shared {
   std::shared_ptr<const T> value_;
 };
 
-/// A user's callback, or none.
+/// Holds a user's callback, if one is installed.
 template <class Signature>
 struct Hook : Shared<std::function<Signature>> {
   void install(std::function<Signature> function) {
@@ -66,14 +66,15 @@ struct Hook : Shared<std::function<Signature>> {
   }
 };
 
-/// Set once `exit` has begun, after which a driver may have shut down.
+/// True once `exit` has begun, after which a driver may have shut down.
 inline constinit std::atomic<bool> is_exiting = false;
 
-/// An environment variable; empty if it is unset.
+/// Returns the value of an environment variable, or an empty string if it is unset.
 std::string_view setting(const char* variable) noexcept;
-/// Whether it is set to anything but 0.
+/// Returns whether the variable is set to anything but "" or "0".
 bool is_switched_on(const char* variable) noexcept;
-/// Throws unless it is unset, empty or a positive number.
+/// Returns the variable's number, or no value if it is unset or empty. Throws `InvalidArgument` for
+/// anything but a positive number.
 std::optional<double> positive_setting(const char* variable);
 
 }  // namespace nock::detail

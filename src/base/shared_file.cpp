@@ -31,7 +31,7 @@ SharedFile SharedFile::create(const std::string& name, int64_t bytes) {
 }
 
 std::optional<SharedFile> SharedFile::open(Address address, const std::string& name) {
-  // Opening some files has effects, so it is pinned and identified first.
+  // Opening some files has side effects, so take an O_PATH descriptor and check the name first.
   const SharedFile found{::open(
       str_cat("/proc/", address.process, "/fd/", address.descriptor).c_str(), O_PATH | O_CLOEXEC)};
   if (found.descriptor_ < 0) {

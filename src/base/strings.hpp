@@ -1,3 +1,4 @@
+/// Formats the text of error messages and reports.
 #pragma once
 
 #include <concepts>
@@ -15,7 +16,7 @@ void append(std::string& out, Integer part) {
   out += std::to_string(part);
 }
 
-/// Strings and integers, one after another.
+/// Concatenates strings and integers.
 template <class... Parts>
 [[gnu::cold, gnu::noinline]] std::string str_cat(const Parts&... parts) {
   std::string out;
@@ -23,17 +24,18 @@ template <class... Parts>
   return out;
 }
 
-/// "1536 bytes (1.5 KiB)"
+/// Formats a size as "1536 bytes (1.5 KiB)".
 std::string size_text(std::int64_t bytes);
 std::string unsigned_size_text(std::uint64_t bytes);
 std::string address_text(const void* address);
 std::string hex_text(std::int64_t value);
 std::string_view file_name(std::string_view path) noexcept;
-/// "pool.cpp:12"
+/// Formats a source location as "pool.cpp:12".
 std::string line_text(SourceLine where);
-/// Of a macro's arguments as text. A `<` right after a name opens template arguments.
+/// Returns the first of a macro's stringified arguments. A `<` right after a name is taken to open
+/// template arguments.
 std::string_view first_argument(std::string_view arguments) noexcept;
-/// Foreign text in quotes, cut to a readable length, with control bytes escaped.
+/// Puts foreign text in quotes, cuts it to a readable length and escapes its control bytes.
 std::string quote(std::string_view foreign);
 
 }  // namespace nock::detail

@@ -20,6 +20,7 @@ namespace nock::detail {
 
 class ThreadPool;
 
+/// Where workers find a job. `visitors` counts those that may still hold a pointer to it.
 struct alignas(64) JobSlot {
   std::atomic<Job*> job = nullptr;
   std::atomic<int> visitors = 0;
@@ -32,7 +33,8 @@ namespace {
 constexpr int max_threads = 256;
 /// More threads than this add nothing on PCIe 5 x16.
 constexpr int default_threads = 12;
-/// Waking a thread takes 50 to 150 us, so one stays awake across the gaps in a pipeline.
+/// Waking a thread takes 50 to 150 us, so an idle worker spins this long, which bridges the gaps in
+/// a pipeline.
 constexpr std::chrono::microseconds linger{300};
 
 }  // namespace
@@ -43,7 +45,7 @@ class ThreadPool {
     for (JobSlot& slot : slots_) slot.pool = this;
   }
 
-  /// Starts threads as needed. Those beyond `workers` sleep.
+  /// Starts threads until there are `workers` of them. Any threads beyond that number sleep.
   void resize(int workers) {
     if (workers == wanted_) return;
     const Lock lock{mutex_};
@@ -71,7 +73,7 @@ class ThreadPool {
   void wake() noexcept {
     ++epoch_;
     if (sleepers_ == 0) return;
-    // The first to wake pays for waking the rest, so that the job's owner need not.
+    // The first worker to wake pays for waking the rest, so that the job's owner need not.
     const Lock lock{mutex_};
     wakeup_.notify_one();
   }
@@ -136,11 +138,11 @@ class ThreadPoolConfig {
  public:
   void set_threads(int threads) noexcept { chosen_threads_ = threads; }
 
-  /// Null if the caller should work alone.
+  /// Returns the thread pool, or null if the caller should work alone.
   ThreadPool* pool() {
     const int chosen = chosen_threads_;
     std::unique_lock lock{static_cast<std::mutex&>(mutex_)};
-    // A forked child inherits no thread, and perhaps a locked crew, so it starts anew.
+    // A forked child inherits no threads, and the pool may be locked, so it starts a new pool.
     if (!pool_ || generation_ != fork_generation()) {
       const double automatic =
           positive_setting("NOCK_THREADS").value_or(std::min(usable_cpus(), default_threads));

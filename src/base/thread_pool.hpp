@@ -1,4 +1,4 @@
-/// The threads that run jobs. They start with the first job, and sleep when there is none.
+/// The worker threads that run jobs. They start with the first job, and sleep when there is none.
 #pragma once
 
 namespace nock::detail {
@@ -6,14 +6,14 @@ namespace nock::detail {
 class Job;
 struct JobSlot;
 
-/// How many threads a job can have, its owner's included.
+/// Returns how many threads can work on a job, including its owner.
 int job_threads();
 
-/// Null if no worker can take the job, which its owner then runs alone.
+/// Offers the job to the workers. Returns null if none can take it, so its owner works alone.
 JobSlot* submit(Job& job);
-/// Call after opening tasks.
+/// Wakes the workers. Call it after opening tasks.
 void wake_workers(JobSlot& slot) noexcept;
-/// Returns once no worker refers to the job.
+/// Takes the job back from the workers, and returns once none of them refers to it.
 void withdraw(JobSlot& slot) noexcept;
 
 }  // namespace nock::detail

@@ -1,4 +1,4 @@
-/// What an audit collects: from the vendor, and from nock what the vendor cannot see.
+/// Collects an audit's copies and waits: from the vendor, and from nock where the vendor is blind.
 #pragma once
 
 #include <optional>
@@ -8,20 +8,20 @@
 namespace nock::detail {
 
 bool is_audited() noexcept;
-/// These two do nothing unless an audit is open.
+/// `note_copy` and `note_wait` do nothing unless an audit is open.
 void note_copy(const AuditedCopy& copy) noexcept;
 void note_wait(const char* prefix, const char* what) noexcept;
 
-/// False if one is open already.
+/// Starts collecting. Returns false if an audit is already open.
 bool open_audit_log() noexcept;
-/// No value if there was no memory for all of it.
+/// Stops collecting and returns the report, or no value if memory ran out while recording it.
 std::optional<AuditReport> close_audit_log() noexcept;
 
 /// A vendor's tracing, which calls `note_copy` and `note_wait` for as long as this object lives.
 class Tracer {
  public:
   virtual ~Tracer() = default;
-  /// Notes the copies that have ended. False if any records were dropped.
+  /// Notes the copies that have ended. Returns false if any records were dropped.
   virtual bool flush() = 0;
 };
 

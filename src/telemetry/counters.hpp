@@ -1,3 +1,4 @@
+/// Updates the counters behind `stats()`, and measures one call's share of them for its receipt.
 #pragma once
 
 #include "base/limits.hpp"
@@ -13,7 +14,7 @@ void count(Counter counter, int64_t amount = 1) noexcept;
 void count(Reason reason) noexcept;
 void count_copy(Memory from, Memory to, int64_t bytes) noexcept;
 
-/// Tells what the calling thread has done since this object was made.
+/// Measures the bytes that the calling thread has copied, and its host waits, since construction.
 class Meter {
  public:
   Meter() noexcept;

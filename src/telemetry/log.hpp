@@ -1,3 +1,4 @@
+/// Sends log messages to the user's callback.
 #pragma once
 
 #include "base/process.hpp"
@@ -8,11 +9,11 @@
 namespace nock::detail {
 
 struct LogCallback : Hook<void(LogLevel, std::string_view)> {
-  /// A callback that throws is reported, and reports are logged.
+  /// Prevents recursion: an exception from the callback is reported, and reports are logged.
   static inline thread_local bool is_running = false;
 };
 
-/// The message is put together only if somebody listens.
+/// Logs the concatenated parts. The message is built only if a callback is installed.
 template <class... Parts>
 void log(LogLevel level, const Parts&... parts) noexcept {
   const auto callback = immortal<LogCallback>().get();

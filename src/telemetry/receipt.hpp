@@ -10,7 +10,7 @@ namespace nock::detail {
 Receipt copy_receipt(Reason reason, std::string detail);
 /// Throws `CopyRequired` if the receipt is for a copy that `copy` rules out.
 void refuse_if_forbidden(const Receipt& receipt, Copy copy);
-/// Adds one step of a call to the call's receipt. The first reason stands.
+/// Adds one step of a call to the call's receipt, which keeps the first reason that it gets.
 void merge_receipt(Receipt& total, const Receipt& part);
 /// Counts and logs the receipt's reason, if it has one.
 void record_receipt(const Receipt& receipt) noexcept;

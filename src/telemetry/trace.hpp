@@ -1,9 +1,9 @@
-/// Named ranges on a profiler's timeline.
+/// Marks named ranges on a profiler's timeline.
 #pragma once
 
 namespace nock::detail {
 
-/// A vendor's way to mark a range, such as NVTX. Its backend sets this when the library loads.
+/// A vendor's functions for marking a range, such as NVTX's. Its backend sets them at library load.
 struct TraceHooks {
   void (*push)(const char* name) = nullptr;
   void (*pop)() = nullptr;
