@@ -13,7 +13,7 @@ namespace nock::detail {
 
 namespace atomics {
 
-/// This stops a literal argument from taking part in deduction.
+/// `Same` stops a literal argument from taking part in template deduction.
 template <class T>
 using Same = std::type_identity_t<T>;
 

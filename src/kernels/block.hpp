@@ -1,4 +1,4 @@
-/// What a kernel's body may ask of the block that runs it.
+/// The interface between a kernel's body and the thread block that runs it.
 ///
 /// A body is written once, as `template <class Block> void run_block(const Args&, Block& block)`.
 /// On a GPU every thread of the block runs it, and `Block` is `GpuBlock`. On the CPU and in the
@@ -31,8 +31,9 @@ struct Stride {
   int64_t step = 1;
 };
 
-/// Memory whose addresses can be used as they are. The simulator's cannot: it translates each one,
-/// and checks that `count` elements lie there. So a body passes every device pointer through these.
+/// Memory whose addresses can be used as they are. The simulator instead translates each address,
+/// and checks that `count` elements lie there. So a body must pass every device pointer through
+/// `readable` or `writable`.
 struct DirectMemory {
   template <class T>
   NOCK_HOST_DEVICE const T* readable(const T* address, int64_t /*count*/ = 0) const {

@@ -1,4 +1,4 @@
-/// The body of every kernel. Only the code that dispatches kernels includes this.
+/// Includes the body of every kernel. Only the code that dispatches kernels needs it.
 #pragma once
 
 #include "kernels/check_body.hpp"

@@ -1,4 +1,4 @@
-/// Casts of a few numbers at a time, for host code and kernels alike.
+/// Casts a few numbers at a time, for host code and kernels alike.
 #pragma once
 
 #include <type_traits>
@@ -19,7 +19,7 @@
 
 namespace nock::detail {
 
-/// One value for each of the loads that a thread has in flight.
+/// Holds one value for each of the loads that a thread has in flight.
 template <class T>
 struct ThreadItems {
   static constexpr unsigned size = 8;
@@ -61,7 +61,7 @@ NOCK_HOST_DEVICE float for_16_bits(Number value) {
   }
 }
 
-/// `read` makes a number of a word.
+/// Implements `cast` for one source type. `read` turns a word into a number of that type.
 template <class Read>
 NOCK_HOST_DEVICE unsigned from(ThreadItems<std::uint64_t>& words, const CastTarget& to, Read read) {
   unsigned unfit = 0;
@@ -115,7 +115,8 @@ NOCK_HOST_DEVICE unsigned cast(ThreadItems<std::uint64_t>& words, Encoding from,
                      [](Word it) { return same_bits<float>(static_cast<std::uint32_t>(it)); });
 }
 
-/// The integer of a decimal. Every product is exact, so a fused multiply-add changes nothing.
+/// Returns a decimal's unscaled integer as a double. Every product is exact, so a fused
+/// multiply-add does not change the result.
 NOCK_OUT_OF_LINE double unscaled(const std::byte* values, int64_t index, int width) {
   if (width <= 8) return static_cast<double>(load_integer(values, index, width));
   const int64_t limbs = width / 8;

@@ -7,17 +7,18 @@
 
 namespace nock::detail {
 
+/// What a check requires or computes. The names in backticks are members of `Check`.
 enum class CheckKind : std::uint8_t {
-  valid_count,  ///< Counts the valid rows. The range is of 64-row words.
-  offsets,      ///< Within [`floor`, `limit`]. For text, each value starts and ends on a character.
-  text,         ///< UTF-8. The range is of bytes of `second`, from `floor` on.
-  list_views,   ///< Offsets and `second`, the sizes, within `limit` elements.
-  views,        ///< Within the `limit` entries of `table` (`DataBuffer`), and UTF-8 for text.
-  codes,        ///< Below `limit`.
+  valid_count,  ///< Counts the valid rows. The range is in 64-row words.
+  offsets,      ///< Offsets lie in [`floor`, `limit`]. A text value holds only whole characters.
+  text,         ///< Bytes are UTF-8. The range is in bytes of `second`, from `floor` on.
+  list_views,   ///< Offsets, and the sizes in `second`, stay within `limit` elements.
+  views,        ///< Views lie in the `limit` `DataBuffer`s of `table`, and text is UTF-8.
+  codes,        ///< Codes are below `limit`.
   type_ids,     ///< `table` (int64) has each id's child length, or -1. `second` has any offsets.
-  run_ends,     ///< Increasing, up to `limit` or more.
-  pattern,      ///< Counts the bytes that are not `floor`. The first fault is a position.
-  checksum,     ///< Of the bytes, as the count.
+  run_ends,     ///< Run ends increase, and the last is at least `limit`.
+  pattern,      ///< Counts the bytes that are not `floor`. `first_fault` is a byte position.
+  checksum,     ///< Computes a checksum of the bytes, as `count`.
 };
 
 enum class Fault : std::uint8_t {
@@ -46,7 +47,7 @@ struct Check {
   const std::byte* values = nullptr;
   const std::byte* second = nullptr;
   const std::byte* table = nullptr;
-  /// The array's rows, its offset included.
+  /// The array's rows run from `first_row` to `end_row`, which include its offset.
   int64_t first_row = 0;
   int64_t end_row = 0;
   int64_t floor = 0;
@@ -56,19 +57,19 @@ struct Check {
   int64_t end = 0;
 };
 
-/// The findings of several threads combine by the least `first_fault` and the sum of `count`.
+/// What a check found. Results merge by taking the least `first_fault` and the sum of `count`.
 struct CheckResult {
   static constexpr int64_t no_fault = INT64_MAX;
   static constexpr int64_t faults = 16;
 
-  /// The row times `faults`, plus the `Fault`.
+  /// A fault is encoded as its row times `faults`, plus the `Fault`.
   int64_t first_fault = no_fault;
   int64_t count = 0;
 
   NOCK_HOST_DEVICE void note(int64_t row, Fault fault) {
     first_fault = smaller(first_fault, (row * faults) + static_cast<int64_t>(fault));
   }
-  /// A checksum wraps around.
+  /// Adds to `count` with wraparound, which a checksum needs.
   NOCK_HOST_DEVICE void add(std::uint64_t amount) {
     count = static_cast<int64_t>(static_cast<std::uint64_t>(count) + amount);
   }

@@ -32,7 +32,7 @@ NOCK_HOST_DEVICE void offsets(const Check& check, int64_t row, CheckResult& out)
   const int64_t end = load_integer(check.values, row + 1, check.width);
   if (begin < check.floor || end < begin || end > check.limit) return out.note(row, Fault::offsets);
   if (!check.is_text || !is_valid(check, row)) return;
-  // `text` sees these bytes too, but next to those of the neighbouring rows.
+  // The `text` check sees these bytes too, but not the boundaries between rows.
   Utf8Window head;
   Utf8Window tail;
   tail.look_back(check.second, begin, end);
@@ -40,7 +40,8 @@ NOCK_HOST_DEVICE void offsets(const Check& check, int64_t row, CheckResult& out)
   if (!starts_well || tail.is_unfinished()) out.note(row, Fault::utf8);
 }
 
-/// A byte that looks wrong may belong to a null, or be wrong only after another row's bytes.
+/// Checks bytes `begin` to `end` again, row by row. A byte that looked wrong may belong to a null,
+/// or be wrong only after another row's bytes.
 NOCK_HOST_DEVICE void text_by_row(const Check& check, int64_t begin, int64_t end,
                                   CheckResult& out) {
   const auto end_of = [&](int64_t i) {
@@ -88,7 +89,7 @@ NOCK_HOST_DEVICE void inline_view(const Check& check, int64_t row, const View& v
   if ((bits < 64 ? (low >> bits) | high : high >> (bits - 64)) != 0) {
     return out.note(row, Fault::view_padding);
   }
-  // The zeros after the value expose a character that it leaves unfinished.
+  // The zeros after the value reveal a character that it leaves unfinished.
   Utf8Window window;
   if (check.is_text && !(window.push_word(low) && window.push_word(high)))
     out.note(row, Fault::utf8);
@@ -117,7 +118,7 @@ NOCK_HOST_DEVICE void codes(const Check& check, Stride stride, CheckResult& out)
   const auto check_code = [&](int64_t row, Code code) {
     if (code >= limit && is_valid(check, row)) out.note(row, Fault::code);
   };
-  // Sixteen bytes to a load keep enough memory traffic in flight.
+  // Loads of 16 bytes keep enough memory traffic in flight.
   constexpr int64_t per_load = 16 / sizeof(Code);
   struct alignas(16) Codes {
     Code each[per_load];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
@@ -153,7 +154,7 @@ NOCK_HOST_DEVICE void run_end(const Check& check, int64_t row, CheckResult& out)
     out.note(row, Fault::run_end);
 }
 
-/// Calls `visit(position, word)` for each eight bytes of the range. `filler` completes the last.
+/// Calls `visit(position, word)` for each eight bytes of the range. `filler` pads the last word.
 template <class Visit>
 NOCK_HOST_DEVICE void each_word(const Check& check, Stride stride, std::uint64_t filler,
                                 Visit visit) {
@@ -178,7 +179,7 @@ NOCK_HOST_DEVICE void pattern(const Check& check, Stride stride, CheckResult& ou
   });
 }
 
-/// Each step can be undone, so a change to one word always changes the sum.
+/// Each mixing step is invertible, so a change to one word always changes the sum.
 NOCK_HOST_DEVICE void checksum(const Check& check, Stride stride, CheckResult& out) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15U;
   each_word(check, stride, 0, [&](int64_t at, std::uint64_t word) {
@@ -189,7 +190,7 @@ NOCK_HOST_DEVICE void checksum(const Check& check, Stride stride, CheckResult& o
 
 }  // namespace checks
 
-/// `memory` translates the addresses in a table of `DataBuffer`.
+/// Runs one thread's share of a check. `memory` translates the addresses in a `DataBuffer` table.
 template <class Addresses>
 NOCK_HOST_DEVICE CheckResult run_check(const Check check, Stride stride, Addresses memory) {
   CheckResult out;

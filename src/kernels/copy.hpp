@@ -10,6 +10,7 @@
 
 namespace nock::detail {
 
+/// What an operation writes. The names in backticks are members of `CopyOp`.
 enum class CopyKind : std::uint8_t {
   copy,
   fill,           ///< Every byte is `delta`.
@@ -23,11 +24,11 @@ enum class CopyKind : std::uint8_t {
   take,    ///< The elements at the positions in `table` (int64).
 };
 
-/// Where the bytes of one source data buffer went.
+/// Says where the bytes of one source data buffer were copied to.
 struct ViewMove {
   std::int32_t buffer = 0;
   std::int32_t delta = 0;
-  /// The part that went.
+  /// Only bytes `begin` to `end` of the source buffer were copied.
   int64_t begin = 0;
   int64_t end = 0;
 };
@@ -43,12 +44,12 @@ struct CopyOp {
   const std::byte* selector = nullptr;
   int64_t delta = 0;
   int64_t limit = 0;
-  /// Where the output starts, and its size in bytes.
+  /// The output starts at byte `at`, and is `size` bytes long.
   int64_t at = 0;
   int64_t size = 0;
 };
 
-/// How much a piece reads at `source`. `CopyKind::take` may read anywhere.
+/// Returns how many bytes an operation reads at `source`. `CopyKind::take` may read anywhere.
 NOCK_HOST_DEVICE int64_t source_bytes(const CopyOp& op) {
   switch (op.kind) {
     case CopyKind::fill: return 0;
@@ -59,7 +60,8 @@ NOCK_HOST_DEVICE int64_t source_bytes(const CopyOp& op) {
   }
 }
 
-/// The part of `op` that makes output bytes `begin` to `end`, which must not split an element.
+/// Returns the part of `op` that makes output bytes `begin` to `end`. The bounds must not split an
+/// element.
 inline CopyOp clip(CopyOp op, int64_t begin, int64_t end) noexcept {
   const int64_t skipped = begin > op.at ? begin - op.at : 0;
   const int64_t op_end = op.at + op.size;
@@ -81,7 +83,7 @@ inline CopyOp clip(CopyOp op, int64_t begin, int64_t end) noexcept {
   return op;
 }
 
-/// Returns those of the operations, which are in output order, that overlap bytes `begin` to `end`.
+/// Returns the operations that overlap output bytes `begin` to `end`. `ops` is in output order.
 inline std::span<const CopyOp> ops_between(std::span<const CopyOp> ops, int64_t begin,
                                            int64_t end) noexcept {
   const auto first = std::ranges::upper_bound(ops, begin, {}, &CopyOp::at) - 1;

@@ -9,7 +9,8 @@ namespace nock::detail {
 namespace copy_ops {
 
 #ifdef NOCK_IN_KERNEL
-/// Stores are 16 bytes wide wherever the source lies, since they may be crossing the link.
+/// Writes with 16-byte stores however the source is aligned, since the stores may cross the link
+/// between host and device.
 template <class ByteAt, class WordAt>
 NOCK_HOST_DEVICE void write_wide(int64_t size, std::byte* out, Stride stride, ByteAt byte_at,
                                  WordAt word_at) {
@@ -93,7 +94,7 @@ NOCK_HOST_DEVICE void union_offsets(const CopyOp& op, std::byte* out, Stride str
 }
 
 NOCK_HOST_DEVICE void move_views(const CopyOp& op, std::byte* out, Stride stride) {
-  // As two words a view stays in registers, which is several times faster than as four fields.
+  // A view held as two words stays in registers, which is several times faster than four fields.
   struct alignas(16) Words {
     std::uint64_t length_and_prefix;
     std::uint64_t buffer_and_offset;
@@ -107,7 +108,7 @@ NOCK_HOST_DEVICE void move_views(const CopyOp& op, std::byte* out, Stride stride
       const int64_t offset = static_cast<std::int32_t>(target >> 32U);
       target = static_cast<std::uint32_t>(move.buffer) |
                (static_cast<std::uint64_t>(offset + move.delta) << 32U);
-      // The view of a null can point to bytes that did not travel, and some consumers follow it.
+      // A null's view can point to bytes that were not copied, and some consumers follow it.
       if (offset < move.begin || offset + static_cast<std::int32_t>(head) > move.end) {
         head = 0;
         target = 0;

@@ -14,7 +14,7 @@ class AddressMap {
   virtual std::byte* translate(const void* address, int64_t bytes, bool writes) = 0;
 };
 
-/// Acts as `DirectMemory` does, unless it has a map.
+/// Translates addresses through `map`. Without a map, it acts like `DirectMemory`.
 struct HostMemory {
   template <class T>
   const T* readable(const T* address, int64_t count = 0) const {
@@ -85,7 +85,7 @@ class HostBlock {
   }
 
  private:
-  /// The simulator takes several turns, so that it tests the strided loops that a GPU runs.
+  /// The simulator splits a strided loop into this many lanes, to test the strides that a GPU uses.
   static constexpr int64_t simulated_lanes = 3;
 
   int64_t index_;

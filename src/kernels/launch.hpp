@@ -16,11 +16,12 @@ inline constexpr unsigned max_shared_bytes = 48 * kib;
 /// The part of a launch's shape that depends on its arguments.
 struct Grid {
   int64_t blocks = 0;
-  /// Each block gets this much, up to `max_shared_bytes`, from `block.shared()`.
+  /// Each block gets this many bytes from `block.shared()`, up to `max_shared_bytes`.
   unsigned shared_bytes = 0;
 };
 
-/// It refers to the arguments, which a backend copies before its `launch` returns.
+/// A kernel, its grid and a reference to its arguments. A backend copies the arguments before its
+/// `launch` returns.
 struct KernelLaunch {
   template <class Args>
   explicit KernelLaunch(const Args& given)

@@ -6,10 +6,10 @@
 
 namespace nock::detail {
 
-/// A size or a sum of this value stands for any that is above `max_bytes`.
+/// A size or a sum with this value stands for any value above `max_bytes`.
 inline constexpr int64_t too_large = max_bytes + 1;
 
-/// The sizes that each thread of a scan handles, and that each block does.
+/// In a scan, each thread handles `scan_thread_items` sizes, and each block `scan_tile_items`.
 inline constexpr int64_t scan_thread_items = 8;
 inline constexpr int64_t scan_tile_items = scan_thread_items * block_threads<ScanTilesArgs>;
 

@@ -17,15 +17,16 @@ struct RestrideArgs {
 
   [[nodiscard]] Grid grid() const noexcept { return {ceil_div(units, units_per_block)}; }
 
-  /// The first element. Strides count elements, and may be negative.
+  /// Points to the first element. Strides count elements, and may be negative.
   const std::byte* source = nullptr;
   std::byte* out = nullptr;
   int64_t elements = 0;
-  /// Elements of the output, or bytes of its bits. Those past the source's end are zeros.
+  /// The output's length in elements, or in bytes for `pack_bits`. Units past the end of the source
+  /// are written as zeros.
   int64_t units = 0;
   int width = 0;
   Change change = Change::none;
-  /// Innermost first.
+  /// The axes are listed innermost first.
   int axis_count = 0;
   Axis axes[most_axes] = {};  // NOLINT(*-avoid-c-arrays): std::array is not for device code
 };

@@ -7,7 +7,7 @@
 
 namespace nock::detail {
 
-/// What the first and the last row span in the source.
+/// The range of the source from the start of the first row to the end of the last.
 struct RowSpan {
   int64_t begin;
   int64_t end;
@@ -23,7 +23,7 @@ struct RowLengthsArgs {
   }
 
   Form form = Form::offsets;
-  /// This is the width of an offset, or of a fixed row.
+  /// The width of an offset, or of a fixed-size row.
   int width = 0;
   const std::byte* validity = nullptr;
   const std::byte* values = nullptr;
@@ -31,16 +31,17 @@ struct RowLengthsArgs {
   const std::byte* second = nullptr;
   int64_t first = 0;
   int64_t rows = 0;
-  /// This counts the elements that there are, or for views the data buffers.
+  /// The number of elements in the source, or for views the number of data buffers.
   int64_t limit = 0;
-  /// `starts` count from this: the address of the bytes or of the views, or else 0.
+  /// Each of `starts` is relative to this base: the address of the bytes or of the views, or else
+  /// 0.
   int64_t base = 0;
   /// The first pass writes each group's length, or `too_large` if one of its rows is out of bounds.
   /// The second pass reads each group's offset.
   int64_t* groups = nullptr;
-  /// The first pass writes this.
+  /// The first pass writes the span.
   RowSpan* span = nullptr;
-  /// These two are null in the first pass, and `starts` may be in the second.
+  /// `offsets` and `starts` are null in the first pass. `starts` may be null in the second too.
   int64_t* offsets = nullptr;
   int64_t* starts = nullptr;
 };

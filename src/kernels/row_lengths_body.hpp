@@ -12,7 +12,7 @@ namespace row_lengths {
 
 struct Row {
   int64_t start = 0;
-  /// This is negative if the row is out of bounds.
+  /// The length is negative if the row is out of bounds.
   int64_t length = -1;
 };
 
@@ -45,7 +45,7 @@ NOCK_HOST_DEVICE void run_group(const RowLengthsArgs& args, int64_t group) {
   if (args.offsets && group == 0) args.offsets[0] = 0;
   for (int64_t i = begin; i < end; ++i) {
     const bool is_valid = !args.validity || load_bit(args.validity, args.first + i);
-    // A null's offsets must be sound too, but its view need not be.
+    // A null row's offsets must be in bounds too, but its view need not be.
     const bool is_read = is_valid || args.form == offsets || args.form == fixed;
     const Row row = is_read ? row_at(args, args.first + i) : Row{0, 0};
     if (row.length < 0 || row.length > INT64_MAX - total) {

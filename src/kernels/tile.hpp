@@ -1,6 +1,7 @@
 /// The arguments of the kernels that cast columns into one row-major matrix, a tile at a time. A
 /// tile is filled along the columns, where the source is contiguous, and drained along the rows,
-/// where the matrix is.
+/// where the matrix is. A band is a group of adjacent matrix columns as wide as a tile, and a slot
+/// is one column of a band.
 #pragma once
 
 #include "kernels/launch.hpp"
@@ -9,7 +10,7 @@
 
 namespace nock::detail {
 
-/// Divides by a multiplication, where the product of both numbers is below 2^31.
+/// Divides by multiplying with a reciprocal. Dividend times divisor must be below 2^31.
 class Divisor {
  public:
   Divisor() = default;
@@ -25,7 +26,7 @@ class Divisor {
   unsigned reciprocal_ = 0x80000001U;
 };
 
-/// The validity of a list around the elements: element `i` is under bit `(i + origin) / span`.
+/// The validity of an enclosing list. Element `i` is covered by bit `(i + origin) / span`.
 struct ParentValidity {
   const std::byte* bits;
   int64_t origin;
@@ -34,74 +35,75 @@ struct ParentValidity {
 
 /// The part of one column that lies in one band of the matrix's columns.
 struct ColumnSlice {
-  /// Aligned to their width, unless they are decimals.
+  /// The values are aligned to their width, unless they are decimals.
   const std::byte* values = nullptr;
   const std::byte* validity = nullptr;
   /// Row `r` takes `count` elements from `first + r * span` on.
   int64_t first = 0;
   int64_t span = 1;
-  /// The target's bits for a null.
+  /// The bits to write for a null, in the target type.
   std::uint64_t fill = 0;
-  /// A decimal is divided by this, or multiplied by its magnitude if it is negative.
+  /// A decimal is divided by `scale`, or multiplied by its magnitude if `scale` is negative.
   double scale = 1;
   Divisor count = {};
   std::uint32_t first_parent : 24 = 0;
   std::uint32_t parents : 8 = 0;
-  /// Where it starts in its band.
+  /// The slot of the band at which this slice starts.
   std::uint8_t slot = 0;
   Encoding encoding = Encoding::none;
   std::uint8_t width = 0;
   bool has_fill = false;
 };
 
-/// Rows of a list's child that are to follow each other: `starts[i]` goes to `offsets[i]`.
+/// Selects rows of a list's child to lay end to end: those at `starts[i]` go to `offsets[i]`.
 struct Selection {
   const std::byte* offsets = nullptr;
   const std::byte* starts = nullptr;
   int64_t lists = 0;
-  /// Elements in each of those rows.
+  /// Each row of the child has this many elements.
   int64_t span = 1;
 };
 
 struct TileArgs {
   static constexpr unsigned lanes = 32;
-  /// What a warp loads at once. A tile's rows are a multiple of it.
+  /// A warp loads this many elements at once. A tile's row count is a multiple of it.
   static constexpr unsigned chunk = lanes * 8;
-  /// Half as many if they are of 8 bytes. Either way there is room for one of padding.
+  /// A band has at most this many slots, or half as many if cells are 8 bytes wide. Either way, the
+  /// tile has room for one slot of padding.
   static constexpr unsigned most_slots = 40;
   static constexpr unsigned tile_bytes = (most_slots + 2) * chunk * 4;
-  /// A fault is twice the position in the matrix, plus one for a null rather than an overflow.
+  /// A fault is twice its position in the matrix, plus 1 for a null or 0 for an overflow.
   static constexpr std::uint64_t no_fault = UINT64_MAX;
 
   /// A block keeps its tile in shared memory, and after it the slices of its band.
   [[nodiscard]] Grid grid() const noexcept {
     return {bands * ceil_div(rows, tile_rows), tile_bytes + (most_slots * sizeof(ColumnSlice))};
   }
-  /// Odd, so that a column of the tile spreads over all banks of shared memory.
+  /// Returns the row pitch in cells. It is odd, to spread a column over all shared memory banks.
   [[nodiscard]] NOCK_HOST_DEVICE unsigned pitch() const { return slots.value() | 1U; }
 
   const ColumnSlice* slices = nullptr;
-  /// Where each band's strands start, and the last one's end.
+  /// Holds the index in `slices` at which each band starts, and then the end of the last band.
   const std::uint32_t* band_starts = nullptr;
   const ParentValidity* parents = nullptr;
-  /// Keeps the least fault.
+  /// Receives the least fault of all threads.
   std::uint64_t* first_error = nullptr;
   std::byte* out = nullptr;
-  /// For a matrix of one column.
+  /// A selection applies only to a matrix of one column.
   Selection selection = {};
   CastTarget target = {};
   int64_t rows = 0;
   int64_t columns = 0;
   unsigned bands = 0;
   unsigned tile_rows = chunk;
-  /// The columns of each band, and of the last.
+  /// The last band has `last_slots` columns, and every other band has `slots`.
   Divisor slots = {};
   Divisor last_slots = {};
 };
 
-/// The same for the usual case, whose kernel needs no calls and half the registers for its indices.
-/// There is no parent, decimal or selection, and a tile spans less than 2^31 elements of any column
-/// and of the matrix.
+/// Tile arguments for the usual case, whose kernel needs no calls and half the registers for its
+/// indices. There must be no parent validity, decimal or selection, and a tile must span fewer than
+/// 2^31 elements of any column and of the matrix.
 struct PlainTileArgs {
   TileArgs tile;
 

@@ -26,7 +26,7 @@ class Tile {
 
   [[nodiscard]] NOCK_HOST_DEVICE unsigned band() const { return band_; }
 
-  /// One thread's share of filling the cells. Returns its least fault.
+  /// Does one thread's share of filling the cells, and returns its least fault.
   NOCK_HOST_DEVICE std::uint64_t fill(const ColumnSlice* slices, unsigned count,
                                       unsigned thread) const {
     const unsigned chunks_per_slot = args_.tile_rows / TileArgs::chunk;
@@ -60,7 +60,7 @@ class Tile {
   }
 
  private:
-  /// Of elements, from an origin.
+  /// An element's index relative to an origin.
   using Index = std::conditional_t<IsPlain, unsigned, int64_t>;
 
   template <class Action>
@@ -121,7 +121,7 @@ class Tile {
     return true;
   }
 
-  /// A bit for each index.
+  /// Returns a mask whose bit `k` is the bitmap's bit at `origin` plus item `k` of `at`.
   NOCK_HOST_DEVICE static unsigned load_bits(const std::byte* bitmap, int64_t origin,
                                              ThreadItems<Index>& at) {
     const std::byte* bytes = bitmap + (origin >> 3);
@@ -170,9 +170,9 @@ class Tile {
     return nulls;
   }
 
-  /// Elements `begin`, `begin + lanes` and so on. Past the end, the last one is loaded again.
-  /// `IsRun`: they are all there, and each is a row, which spares the kernel most of its
-  /// arithmetic.
+  /// Loads and casts elements `begin`, `begin + lanes` and so on. Past the end, it loads the last
+  /// element again. `IsRun` says that all of them exist and each is one row, which spares the
+  /// kernel most of its arithmetic.
   template <bool IsRun>
   NOCK_HOST_DEVICE void fill_items(const ColumnSlice& slice, unsigned begin,
                                    std::uint64_t& fault) const {

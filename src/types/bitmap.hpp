@@ -1,3 +1,4 @@
+/// Counts the set bits of an Arrow bitmap on the host.
 #pragma once
 
 #include "types/element.hpp"

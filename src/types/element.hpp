@@ -1,5 +1,5 @@
-/// Single values in Arrow buffers, for host code and kernels alike. Foreign buffers may lie at
-/// any address, so nothing here assumes alignment.
+/// Loads and stores single values in Arrow buffers, for host code and kernels alike. Foreign
+/// buffers may lie at any address, so no load assumes alignment.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +34,7 @@ NOCK_HOST_DEVICE T load(const std::byte* buffer, int64_t index) {
   return value;
 }
 
-/// `buffer` is nock's own, and aligned.
+/// Stores one element. `buffer` must be nock's own, and therefore aligned.
 template <class T>
 NOCK_HOST_DEVICE void store(std::byte* buffer, int64_t index, const T& value) {
   reinterpret_cast<T*>(buffer)[index] = value;
@@ -69,7 +69,8 @@ NOCK_HOST_DEVICE bool load_bit(const std::byte* bitmap, int64_t index) {
   return ((load<std::uint8_t>(bitmap, index / 8) >> (index % 8)) & 1) != 0;
 }
 
-/// The first of `count` increasing values that is above `value`, or `count`.
+/// Returns the index of the first of `count` increasing values that is above `value`, or `count` if
+/// none is.
 template <class ValueAt>
 NOCK_HOST_DEVICE int64_t first_above(int64_t value, int64_t count, const ValueAt& value_at) {
   int64_t first = 0;

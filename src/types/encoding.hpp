@@ -5,7 +5,7 @@
 
 namespace nock::detail {
 
-/// How a number is stored. Its width is given apart.
+/// How a number is stored. Its width is given separately.
 enum class Encoding : std::uint8_t {
   none,  ///< Every value is null.
   bit,
@@ -16,7 +16,7 @@ enum class Encoding : std::uint8_t {
   decimal,
 };
 
-/// The type that a cast makes.
+/// The type that a cast produces.
 struct CastTarget {
   Encoding encoding = Encoding::floating;
   std::uint8_t width = 4;

@@ -1,3 +1,4 @@
+/// The schema tree, and the paths by which errors name its nodes.
 #pragma once
 
 #include <memory>
@@ -11,26 +12,26 @@ namespace nock::detail {
 /// What a loader knows of a dictionary column's codes. Arrow's schema does not carry it.
 enum class Codes : std::uint8_t {
   any,
-  local,   ///< One shard's own, which mean other values in another.
-  chosen,  ///< By the user's categories.
+  local,   ///< The codes are one shard's own, and mean other values in another shard.
+  chosen,  ///< The codes follow the categories that the user gave.
 };
 
 /// One node of a schema.
 struct Field {
   std::string format;
   std::string name;
-  /// In the C interface's binary encoding; empty when absent.
+  /// The metadata is in the C interface's binary encoding, and is empty when absent.
   std::string metadata;
   int64_t flags = 0;
   Layout layout;
   std::vector<Field> children = {};
-  /// The type of the values. `format` is then that of the codes.
+  /// The type of a dictionary's values. If it is set, `format` describes the codes.
   std::shared_ptr<const Field> dictionary = {};
   Codes codes = Codes::any;
 
-  /// Empty if there is no such key.
+  /// Returns the metadata value for `key`, or an empty string if there is no such key.
   [[nodiscard]] std::string_view metadata_value(std::string_view key) const noexcept;
-  /// `new_format` must be valid.
+  /// Sets `format` and `layout`. Throws `InvalidArgument` unless `new_format` is an Arrow format.
   void set_format(std::string_view new_format);
   /// Throws `Unsupported` if this is an extension type that would misread another storage layout.
   void require_flexible_storage(const char* change) const;
@@ -38,19 +39,19 @@ struct Field {
 
 using FieldPtr = std::shared_ptr<const Field>;
 
-/// Without a name or children.
+/// Returns a field that has no name and no children.
 std::shared_ptr<Field> plain_field(std::string_view format);
 /// Throws `InvalidArgument` unless the batch has a column there.
 std::size_t column_index(const Field& batch, int64_t index);
 /// Throws `InvalidArgument` unless exactly one column has this name.
 std::size_t column_named(const Field& batch, std::string_view name);
 
-/// Whether formats agree throughout. Names, flags and metadata may differ.
+/// Returns whether the formats agree at every level. Names, flags and metadata may differ.
 bool same_formats(const Field& left, const Field& right) noexcept;
-/// Whether formats, and the names below the root, agree throughout.
+/// Returns whether the formats agree at every level, and the names below the root do too.
 bool same_type(const Field& left, const Field& right) noexcept;
 
-/// The way from the root to a node, kept on the stack and spelled out only for an error.
+/// The path from the root to a node. It lives on the stack, and becomes text only for an error.
 struct Path {
   static constexpr int64_t in_dictionary = -1;
 
@@ -62,7 +63,7 @@ struct Path {
     return {this, parent_field.children[position].name, static_cast<int64_t>(position)};
   }
   [[nodiscard]] Path dictionary() const noexcept { return {this, "<dictionary>", in_dictionary}; }
-  /// "column 'trips.item.fare'". A node without a name is shown by its position.
+  /// Returns text such as "column 'trips.item.fare'". An unnamed node is shown by its position.
   [[nodiscard]] std::string describe() const;
 };
 

@@ -1,4 +1,4 @@
-/// Floats of 16 bits, for host code and kernels alike.
+/// Converts 16-bit floats (float16 and bfloat16), for host code and kernels alike.
 #pragma once
 
 #include "types/element.hpp"
@@ -32,7 +32,7 @@ NOCK_HOST_DEVICE std::uint32_t to_half(float value) {
   if (rest > 0x7f800000U) return sign | 0x7e00U;
   if (rest >= same_bits<std::uint32_t>(65536.0F)) return sign | 0x7c00U;
   if (rest >= same_bits<std::uint32_t>(0x1p-14F)) return sign | round_off(rest - (112U << 23U), 13);
-  // Next to one half, a float's last place is a subnormal's.
+  // Adding 0.5 rounds the value: the last place of a float near 0.5 is that of a float16 subnormal.
   return sign | (same_bits<std::uint32_t>(same_bits<float>(rest) + 0.5F) & 0x7ffU);
 }
 
@@ -41,7 +41,8 @@ NOCK_HOST_DEVICE std::uint32_t to_bfloat(float value) {
   return (bits & 0x7fffffffU) > 0x7f800000U ? (bits >> 16U) | 0x40U : round_off(bits, 16);
 }
 
-/// A float that rounds to 16 bits as `value` itself would: an inexact one has its last bit set.
+/// Returns a float that rounds to 16 bits as `value` itself would. An inexact result has its last
+/// bit set (round to odd), which avoids double rounding.
 NOCK_HOST_DEVICE float sticky_float(double value) {
   const auto nearest = static_cast<float>(value);
   const auto bits = same_bits<std::uint32_t>(nearest);

@@ -1,3 +1,4 @@
+/// Throws the error for a malformed array.
 #pragma once
 
 #include "base/strings.hpp"
@@ -6,7 +7,7 @@
 
 namespace nock::detail {
 
-/// A `Path` that remembers the line on which it was passed.
+/// A `Path` together with the source line that passed it, for the error to cite.
 struct ErrorSite {
   // NOLINTNEXTLINE(*-explicit-constructor)
   ErrorSite(const Path& path, SourceLine where = SourceLine::here()) : path(path), where(where) {}
@@ -15,7 +16,7 @@ struct ErrorSite {
   SourceLine where;
 };
 
-/// Throws `InvalidArray`, naming the column and the rule that it breaks.
+/// Throws `InvalidArray`, naming the column and what is wrong with it.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void invalid(const ErrorSite& site, const Parts&... rule) {
   throw InvalidArray{str_cat(site.path.describe(), ": ", rule...), 0, site.where};

@@ -1,3 +1,4 @@
+/// Arrow's physical layouts: the buffers and children that each format string implies.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@
 
 namespace nock::detail {
 
-/// How values are laid out. Maps are lists; dictionaries and extensions are their storage.
+/// How values are laid out. A map counts as a list, and a dictionary or extension as its storage.
 enum class Kind : std::uint8_t {
   null,
   boolean,
@@ -26,7 +27,7 @@ enum class Kind : std::uint8_t {
   run_end,
 };
 
-/// What a buffer holds, which settles its size.
+/// What a buffer holds, which determines its size.
 enum class Role : std::uint8_t {
   none,
   validity,
@@ -40,8 +41,9 @@ enum class Role : std::uint8_t {
 inline constexpr int any_number = -1;
 inline constexpr std::size_t max_fixed_buffers = 3;
 
+/// The buffers and the number of children that an array of one `Kind` has.
 struct LayoutSpec {
-  /// A view's data buffers and their sizes come after these.
+  /// A view array's data buffers and their sizes come after the buffers listed here.
   std::array<Role, max_fixed_buffers> roles;
   int buffers;
   int children;
@@ -71,6 +73,7 @@ constexpr const LayoutSpec& layout_spec(Kind kind) noexcept {
 
 enum class Number : std::uint8_t { none, signed_integer, unsigned_integer, floating };
 
+/// The physical layout that a format string describes.
 struct Layout {
   Kind kind = Kind::null;
   Number number = Number::none;
@@ -78,7 +81,7 @@ struct Layout {
   bool is_map = false;
   /// Bytes per value, offset or view; for a fixed-size list, its elements per row.
   std::int32_t width = 0;
-  /// A union's id for each child.
+  /// Holds a union's type id for each child.
   std::vector<std::int8_t> type_ids = {};
 
   [[nodiscard]] bool has_validity() const noexcept {
@@ -90,7 +93,7 @@ struct Layout {
   [[nodiscard]] bool is_union() const noexcept {
     return kind == Kind::sparse_union || kind == Kind::dense_union;
   }
-  /// The least size of a buffer that holds `rows` rows; above `max_bytes` if that overflows.
+  /// Returns the least size of a buffer for `rows` rows, or a value above `max_bytes` on overflow.
   [[nodiscard]] int64_t buffer_bytes(Role role, int64_t rows) const noexcept {
     switch (role) {
       case Role::validity:
@@ -103,18 +106,18 @@ struct Layout {
     }
     return 0;
   }
-  /// The largest value of this integer or offset type, within int64.
+  /// Returns the largest value of this integer or offset type, capped at that of int64.
   [[nodiscard]] int64_t max_integer() const noexcept;
 
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
-/// Dates, times, timestamps and durations, which are stored as one signed integer.
+/// Returns true for dates, times, timestamps and durations, which are stored as one signed integer.
 constexpr bool is_temporal_integer(std::string_view format) noexcept {
   return format.starts_with('t') && !format.starts_with("ti");
 }
 
-/// False if `format` is no Arrow C format string.
+/// Fills in `out`. Returns false if `format` is not an Arrow C format string.
 [[nodiscard]] bool parse_format(std::string_view format, Layout& out);
 
 }  // namespace nock::detail
