@@ -1,3 +1,4 @@
+/// Gives the library's own code access to the private members of the public classes.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,7 @@ namespace nock::detail {
 
 struct DeviceArray;
 
-/// The library's way into the public classes.
+/// The public classes name this struct as a friend.
 struct Access {
   static Event event(std::shared_ptr<const RecordedEvent> recorded) noexcept {
     Event event;

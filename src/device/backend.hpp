@@ -1,3 +1,4 @@
+/// The backend interface: memory, streams, events and copies, as each vendor provides them.
 #pragma once
 
 #include <array>
@@ -28,12 +29,14 @@ constexpr const char* space_name(Space space) noexcept {
   return std::array{"pageable", "pinned", "device", "managed"}[static_cast<std::size_t>(space)];
 }
 
-/// Whether nock reads and writes it from the host. Managed memory would migrate, so it is not.
+/// Returns whether nock accesses this space from the host. It avoids doing so for managed memory,
+/// which would migrate.
 constexpr bool is_host(Space space) noexcept {
   return space == Space::pageable || space == Space::pinned;
 }
 
-/// Managed memory is as good as a device's own, and producers label it so.
+/// Returns whether memory in `found` can serve as `wanted`. Managed memory can serve as device
+/// memory, and producers label it so.
 constexpr bool can_stand_for(Space found, Space wanted) noexcept {
   return found == wanted || (found == Space::managed && wanted == Space::device);
 }
@@ -43,12 +46,12 @@ class EventPool;
 class StreamPool;
 class Tracer;
 
-/// What a backend knows about an address. Anything it does not know is pageable.
+/// What a backend knows about an address. An address that it does not know counts as pageable.
 struct PointerAttributes {
   Space space = Space::pageable;
   /// The context that owns the memory. Any context can use pinned and managed memory.
   Backend* owner = nullptr;
-  /// The allocation around the address.
+  /// The bounds of the allocation that contains the address.
   const std::byte* begin = nullptr;
   const std::byte* end = nullptr;
 };
@@ -62,20 +65,20 @@ class Backend {
   virtual ~Backend();
 
   using Properties = std::vector<std::pair<std::string, std::string>>;
-  /// Besides its memory.
+  /// Returns the device's properties, other than its memory size.
   virtual Properties properties() { return {}; }
   virtual int64_t capacity(Space space) = 0;
-  /// Aligned to at least 64 bytes. Null when out of memory.
+  /// Returns memory aligned to at least 64 bytes, or null when out of memory.
   virtual std::byte* allocate(Space space, int64_t bytes) = 0;
-  /// May wait for the whole device.
+  /// Frees the memory, which may wait for the whole device.
   virtual void free(Space space, std::byte* memory, int64_t bytes) = 0;
   virtual PointerAttributes locate(const void* address) = 0;
-  /// What it means when that knows nothing of an address.
+  /// Returns the explanation that errors give when `locate` does not know an address.
   [[nodiscard]] virtual const char* unknown_address() const noexcept {
     return "it is ordinary host memory, or has been freed";
   }
 
-  /// These three are null for a backend that lacks the ability.
+  /// `kernels`, `virtual_memory` and `ipc` return null if the backend lacks that ability.
   virtual Kernels* kernels() noexcept { return nullptr; }
   virtual VirtualMemory* virtual_memory() noexcept { return nullptr; }
   virtual Ipc* ipc() noexcept { return nullptr; }
@@ -83,37 +86,41 @@ class Backend {
   /// Starts the vendor's tracing for an audit. Throws `Unsupported`, saying why, if it cannot.
   virtual std::unique_ptr<Tracer> start_tracer();
 
-  /// Whether its copies and kernels can write to what `other` allocates, after `enable_peer`.
+  /// Returns whether this backend's copies and kernels can write to memory that `other` allocates,
+  /// once `enable_peer` has been called.
   virtual bool has_peer(Backend& /*other*/) { return false; }
   virtual void enable_peer(Backend& /*other*/) {}
 
   virtual StreamHandle create_stream() = 0;
   virtual void destroy_stream(StreamHandle stream) = 0;
   virtual bool is_capturing(StreamHandle stream) = 0;
-  /// Unlike a handle, it never comes to name another stream. 0 if it cannot be had now.
+  /// Returns an id that, unlike a handle, is never reused for another stream, or 0 if none is
+  /// available now.
   virtual std::uint64_t stream_id(StreamHandle /*stream*/) { return 0; }
   virtual EventHandle create_event() = 0;
   virtual void destroy_event(EventHandle event) = 0;
   virtual void record(EventHandle event, StreamHandle stream) = 0;
-  /// Puts the event behind the work of every stream, whoever made it.
+  /// Records the event after the work of every stream, including streams that nock did not create.
   virtual void record_all(EventHandle event) = 0;
   virtual bool is_done(EventHandle event) = 0;
   virtual void wait(StreamHandle stream, EventHandle event) = 0;
-  /// The recorded event as an `ArrowDeviceArray::sync_event`, valid until it is recorded again.
-  /// Null if the consumer, whose stream is null when unknown, would have no way to wait on it.
+  /// Returns the recorded event as an `ArrowDeviceArray::sync_event`, valid until it is recorded
+  /// again. Returns null if the consumer could not wait on it. `consumer` is the consumer's stream,
+  /// or null if that is unknown.
   virtual void* sync_event(const EventHandle& event, StreamHandle /*consumer*/) {
     return static_cast<void*>(const_cast<EventHandle*>(&event));
   }
 
-  /// Neither side is pageable.
+  /// Queues a copy. Neither side may be pageable.
   virtual void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) = 0;
 
-  /// Throws `DeviceLost` if the device is lost, looking for what can be seen without queuing work.
+  /// Throws `DeviceLost` if the device is lost, as far as can be seen without queuing work.
   virtual void probe() { require_alive(); }
   [[nodiscard]] virtual ContextKey context_key() const noexcept { return this; }
 
-  /// For destructors. Skips `action` on a device that is gone, and reports its errors, except for a
-  /// loss that is old news or a driver that has shut down.
+  /// Runs `action` for a destructor, unless the device is gone. Reports its errors instead of
+  /// throwing, but ignores a loss that was already reported or that comes at exit, when the driver
+  /// may have shut down.
   template <class Action>
   void clean_up(const Action& action) noexcept {
     if (is_gone()) return;
@@ -129,24 +136,25 @@ class Backend {
 
   [[nodiscard]] Device device() const noexcept { return device_; }
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  /// False for the CPU, whose work has finished whenever a call returns.
+  /// Returns false for the CPU, whose work has finished whenever a call returns.
   [[nodiscard]] bool is_asynchronous() const noexcept { return device_ != Device::cpu(); }
-  /// After a fatal error or a fork, no queued work will run and no call will succeed.
+  /// Returns true after a fatal error or a fork, when no work will run and no call will succeed.
   [[nodiscard]] bool is_gone() const noexcept;
   void require_alive() const;
 
   [[nodiscard]] EventPool& event_pool() const noexcept { return *event_pool_; }
   [[nodiscard]] StreamPool& stream_pool() const noexcept { return *stream_pool_; }
 
-  /// The backends that have been started, newest first.
+  /// Returns the head of the list of started backends, which runs from newest to oldest.
   static Backend* first() noexcept;
   [[nodiscard]] Backend* next() const noexcept { return next_; }
-  /// Adds a fully constructed backend to that list, which keeps it for good.
+  /// Adds a fully constructed backend to the list of started backends, which keeps it forever.
   static Backend& start(std::unique_ptr<Backend> backend) noexcept;
 
  protected:
   Backend(Device device, std::string name);
-  /// Keeps the first fatal error, for later calls to cite. A fault is counted and logged.
+  /// Keeps the first fatal error, for later calls to cite. With `is_fault`, also counts and logs
+  /// it.
   void mark_lost(const DeviceLost& cause, bool is_fault = true) noexcept;
   void forget_loss() noexcept;
 
@@ -162,7 +170,7 @@ class Backend {
   std::optional<DeviceLost> first_loss_;
 };
 
-/// The error for using `what` in a child that was forked after it had started.
+/// Throws the error for using `what` in a child that was forked after `what` had started.
 [[noreturn]] void throw_forked(const std::string& what);
 
 }  // namespace nock::detail

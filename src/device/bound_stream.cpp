@@ -12,7 +12,7 @@ namespace nock {
 namespace detail {
 namespace {
 
-/// Destroys its stream, unless the device has taken it along.
+/// Owns a stream and destroys it. A failure to do so is ignored if the device is gone.
 struct StreamOwner {
   explicit StreamOwner(Backend& owner) : bound{&owner, owner.create_stream()} {}
   StreamOwner(const StreamOwner&) = delete;

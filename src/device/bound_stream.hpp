@@ -1,3 +1,4 @@
+/// Chooses the stream for a call's work, and orders that work after events.
 #pragma once
 
 #include <span>
@@ -8,13 +9,14 @@
 
 namespace nock::detail {
 
-/// A stream together with its backend. Owns neither.
+/// A stream together with its backend. It owns neither.
 struct BoundStream {
   Backend* backend;
   StreamHandle handle;
 
-  /// The caller's stream, or else one of nock's own, made to wait for the fences. nock's own
-  /// streams are chosen so that work never queues behind a wait for something unrelated.
+  /// Returns the caller's stream, or else one of nock's own, after making it wait for the events.
+  /// nock chooses its own streams so that work does not queue behind a wait for something
+  /// unrelated.
   static BoundStream after_all(std::span<const EventPtr> events, Backend& backend,
                                const StreamRef& stream);
   static BoundStream after(const EventPtr& event, Backend& backend, const StreamRef& stream) {
@@ -25,7 +27,8 @@ struct BoundStream {
   void wait(const EventPtr& event) const;
 };
 
-/// One fence behind all of them, which are of one backend or null.
+/// Returns one event that is done once all of `events` are. Those that are not null must belong to
+/// one backend.
 EventPtr after_all(std::vector<EventPtr> events);
 
 }  // namespace nock::detail

@@ -9,7 +9,7 @@ namespace {
 
 struct Registered : std::array<Shared<DeviceCallbacks>, ARROW_DEVICE_HEXAGON + 1> {};
 
-/// Spares every import a lock in the many programs that register nothing.
+/// This flag spares every import a lock in the many programs that register nothing.
 constinit std::atomic<bool> has_any = false;
 
 }  // namespace

@@ -1,3 +1,4 @@
+/// Looks up the callbacks that an application registered for devices without a backend.
 #pragma once
 
 #include <memory>
@@ -6,9 +7,9 @@
 
 namespace nock::detail {
 
-/// Null if the application has registered none.
+/// Returns the callbacks for a device type, or null if the application has registered none.
 std::shared_ptr<const DeviceCallbacks> callbacks_for(ArrowDeviceType type) noexcept;
-/// Throws `Unsupported` instead.
+/// Returns the callbacks for a device, or throws `Unsupported` if there are none.
 std::shared_ptr<const DeviceCallbacks> require_callbacks(Device device);
 
 }  // namespace nock::detail

@@ -5,7 +5,7 @@ namespace nock::detail {
 EventHandle EventPool::take() {
   if (EventHandle spare = pop()) return spare;
   {
-    // The list gets room for every event there is, so that `give_back` cannot fail.
+    // Reserve room for every event that exists, so that `give_back` cannot fail.
     const Lock lock{mutex_};
     if (spare_.capacity() <= existing_) spare_.reserve((2 * existing_) + 16);
     ++existing_;

@@ -12,7 +12,7 @@ class EventPool {
   explicit EventPool(Backend& backend) : backend_(backend) {}
 
   EventHandle take();
-  /// Makes no vendor call, so a release may call it.
+  /// Keeps the event for reuse. It makes no vendor call, so a release may call it.
   void give_back(EventHandle event) noexcept;
   /// Destroys the events that nobody is using.
   void trim();

@@ -1,3 +1,4 @@
+/// Opaque, vendor-neutral handles for streams, events, IPC and devices.
 #pragma once
 
 #include <array>
@@ -7,9 +8,9 @@ namespace nock::detail {
 
 using StreamHandle = void*;
 using EventHandle = void*;
-/// Names memory or an event to another process.
+/// Identifies memory or an event to another process.
 using IpcHandle = std::array<std::byte, 64>;
-/// Names a device to every process of a host, whichever devices each of them sees.
+/// Identifies a device to every process on a host, whichever devices each of them sees.
 using DeviceIdentity = std::array<std::byte, 16>;
 
 }  // namespace nock::detail

@@ -1,3 +1,4 @@
+/// Waits on the host with a timeout, and lets the user interrupt the wait.
 #pragma once
 
 #include <atomic>
@@ -22,11 +23,11 @@ class Background {
   static bool is_current() noexcept;
 };
 
-/// The pauses of a polling loop: vendors offer no wait with a timeout. It counts as one host wait
-/// if it ever pauses.
+/// Paces a polling loop, because vendors offer no wait with a timeout. The loop counts as one host
+/// wait if it ever pauses.
 class HostWait {
  public:
-  /// `what` is a static string that completes "waiting for".
+  /// `what` is a static string that completes the phrase "waiting for".
   explicit HostWait(const char* what, Patience patience = {}) noexcept
       : what_(what), patience_(patience) {}
   ~HostWait();
@@ -35,11 +36,12 @@ class HostWait {
 
   /// Spins at first and sleeps later. Throws `Timeout`, or whatever the interrupt check throws.
   void pause();
-  /// The same for a caller that has a better way to sleep. Returns how long it has waited.
+  /// Counts and throws as `pause` does, but does not pause, for a caller that has a better way to
+  /// sleep. Returns how long it has waited.
   Clock::duration check();
-  /// The awaited work has advanced, so the timeout starts afresh.
+  /// Restarts the timeout. Call it when the awaited work has advanced.
   void progress() noexcept;
-  /// For checked mode, whose waits must not change a receipt.
+  /// Leaves this wait out of the count, because checked mode's waits must not change a receipt.
   void leave_uncounted() noexcept { counted_ = true; }
 
  private:

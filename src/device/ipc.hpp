@@ -1,3 +1,4 @@
+/// The optional backend interface for sharing device memory between processes.
 #pragma once
 
 #include <memory>
@@ -7,10 +8,11 @@
 
 namespace nock::detail {
 
-/// A backend's memory and events that other processes of the host can open.
+/// Creates memory and events that other processes on the host can open, and opens theirs.
 class Ipc {
  public:
-  /// Destroying it frees or closes the memory, which may wait for the whole device.
+  /// Device memory and its IPC handle. The destructor frees or closes the memory, which may wait
+  /// for the whole device.
   struct Memory {
     virtual ~Memory() = default;
     std::byte* data = nullptr;
@@ -26,12 +28,13 @@ class Ipc {
 
   virtual ~Ipc() = default;
 
-  /// An allocation of a multiple of this exposes no other.
+  /// Returns the unit of sharing in bytes. Sharing an allocation whose size is a multiple of it
+  /// reveals no other allocation.
   virtual int64_t granule() = 0;
-  /// Null when out of memory.
+  /// Returns null when out of memory.
   virtual std::unique_ptr<Memory> create_memory(int64_t bytes) = 0;
   virtual std::unique_ptr<Event> create_event() = 0;
-  /// The handles are another process's.
+  /// `open_memory` and `open_event` take handles that another process made.
   virtual std::unique_ptr<Memory> open_memory(const IpcHandle& handle) = 0;
   virtual std::unique_ptr<Event> open_event(const IpcHandle& handle) = 0;
 };

@@ -1,4 +1,4 @@
-/// A backend's ability to run nock's kernels where its memory lies.
+/// The optional backend interface for running nock's kernels on the backend's memory.
 #pragma once
 
 #include "device/handles.hpp"

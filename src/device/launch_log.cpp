@@ -17,7 +17,7 @@ struct Entry {
   bool has_run = false;
 };
 
-/// One entry for each line and stream, so that a loop does not push its start out.
+/// Keeps one entry for each source line and stream, so that a loop does not evict earlier launches.
 struct Log {
   [[nodiscard]] std::span<Entry> entries() noexcept { return std::span{slots}.first(size); }
   template <class Predicate>
@@ -30,12 +30,13 @@ struct Log {
   std::array<Entry, 64> slots;
   std::atomic<std::size_t> size = 0;
   std::atomic<std::uint64_t> position = 0;
-  /// The latest entry that made way, until a checkpoint passes it.
+  /// The entry that was evicted last. It is kept until a checkpoint passes it.
   Entry evicted;
   std::map<ContextKey, std::string> first_losses;
 };
 
-/// The handles 0 and 1 are one stream, and 2 is another on each thread.
+/// Returns a key for the stream. Handles 0 and 1 both name the legacy default stream, and 2 names a
+/// different stream on each thread.
 const void* stream_key(const void* stream) noexcept {
   static constexpr char legacy = 0;
   static thread_local const char per_thread = 0;
@@ -59,7 +60,8 @@ void note_launch(ContextKey context, const Launch& launch) noexcept {
     log.evicted = *slot;
   }
   Entry& entry = slot == entries.end() ? log.slots[log.size++] : *slot;
-  // The lock is held, and just after a launch each atomic step costs tens of nanoseconds.
+  // A plain store is enough under the lock. Just after a launch, each atomic read-modify-write
+  // costs tens of nanoseconds.
   log.position.store(log.position + 1, std::memory_order_release);
   entry = {context, launch, log.position};
   entry.launch.stream = stream;

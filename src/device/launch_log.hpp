@@ -1,4 +1,4 @@
-/// The kernels that may be to blame when a device reports a fault.
+/// Remembers recent kernel launches, to name those that may be to blame when a device faults.
 #pragma once
 
 #include <array>
@@ -19,55 +19,56 @@ struct Launch {
   const char* text = nullptr;
   SourceLine where = {};
   const void* stream = nullptr;
-  /// Whatever among its arguments may be an address, and then nulls.
+  /// Holds the kernel's arguments that may be addresses, followed by nulls.
   std::array<const void*, 12> addresses = {};
-  /// It may have written a canary, so running to its end does not clear it.
+  /// True if the kernel may have overwritten a canary, so it stays a suspect after it has run.
   bool awaits_inspection = false;
 };
 
-/// Keeps it until a checkpoint behind it passes.
+/// Logs a launch, which stays a suspect until a later checkpoint passes.
 void note_launch(ContextKey context, const Launch& launch) noexcept;
 
-/// How many have been noted.
+/// Returns how many launches have been logged.
 std::uint64_t launches_so_far() noexcept;
 
-/// A point behind the launches so far, on one stream or on all.
+/// A point after the launches so far, on one stream or on all streams.
 class Checkpoint {
  public:
-  /// Behind nothing.
+  /// Makes a checkpoint that covers no launch.
   Checkpoint() = default;
   static Checkpoint on_stream(ContextKey context, const void* stream) noexcept;
   static Checkpoint on_device(ContextKey context) noexcept;
 
-  /// The work before it has run without a fault.
+  /// Notes that the work before the checkpoint has run without a fault.
   void passed() const noexcept { clear(false); }
-  /// And checked memory shows none either.
+  /// Notes that the work has run without a fault, and that checked memory shows no damage either.
   void passed_inspection() const noexcept { clear(true); }
 
  private:
   void clear(bool is_inspected) const noexcept;
 
   ContextKey context_ = nullptr;
-  /// Null for all.
+  /// The stream is null for a checkpoint on all streams.
   const void* stream_ = nullptr;
   std::uint64_t position_ = 0;
 };
 
-/// Lines that list the launches since the last checkpoints. Empty if there are none. One that has
-/// run to its end caused no fatal fault.
+/// Returns lines that list the launches since the last checkpoints, or an empty string if there are
+/// none. With `is_fatal` it omits those that have finished, since they caused no fatal fault.
 std::string suspects(ContextKey context, bool is_fatal = false);
 
-/// The error for a fatal fault. The first in a context lists the suspects, and later ones cite it.
+/// Returns the error for a fatal fault. The first such error in a context lists the suspects, and
+/// later ones cite it.
 DeviceLost explain_loss(ContextKey context, const std::string& message, int vendor_code,
                         SourceLine where);
 bool has_reported_loss(ContextKey context) noexcept;
 void forget_context(ContextKey context) noexcept;
 
-/// Whether `NOCK_SYNC` or `CUDA_LAUNCH_BLOCKING` asks for a wait after each launch.
+/// Returns whether `NOCK_SYNC` or `CUDA_LAUNCH_BLOCKING` asks for a wait after each launch.
 bool pins_launches() noexcept;
 
-/// Lines about the buffers at these addresses, or else about those freed last, as they were at the
-/// launch with that number.
+/// Checked mode's hook that describes the buffers at some addresses, as they were at the launch
+/// with the given number. Given no addresses, it describes the buffers that were freed last.
 struct BufferDescriber : Hook<std::string(std::span<const void* const>, std::uint64_t)> {};
 
 }  // namespace nock::detail

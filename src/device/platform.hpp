@@ -8,26 +8,27 @@
 
 namespace nock::detail {
 
-/// A family of devices.
+/// A family of devices, such as the CUDA GPUs, with a backend for each.
 class Platform {
  public:
   virtual ~Platform() = default;
-  /// At least one. Otherwise throws `DeviceUnavailable`, saying why.
+  /// Returns the number of devices. Throws `DeviceUnavailable`, saying why, if there are none.
   virtual int count() = 0;
-  /// The calling thread's device.
+  /// Returns the index of the calling thread's current device.
   virtual int current() = 0;
   virtual Backend& backend(int index) = 0;
-  /// False for a device that nobody would want unless they name it, such as an emulated one.
+  /// Returns false for a device that nobody would want unless they name it, such as an emulated
+  /// one.
   virtual bool is_listed(int /*index*/) { return true; }
-  /// For a platform whose backends have a `Ipc`. It starts none of them.
+  /// Returns a device's identity without starting a backend. Only platforms with `Ipc` need it.
   virtual DeviceIdentity identity(int /*index*/) { return {}; }
 };
 
-/// A name that users can give, such as "cuda_host".
+/// A kind of device that users can name, such as "cuda_host".
 struct DeviceKind {
   std::string_view name;
   ArrowDeviceType type;
-  /// The Arrow id of index 0.
+  /// The Arrow device id that index 0 maps to.
   int64_t first_id;
   Space space;
   Platform& (*platform)();
@@ -35,8 +36,8 @@ struct DeviceKind {
   bool is_optional = false;
 };
 
-/// The CPU comes first, and the others in the order that "auto" tries them. backends/registry.cpp
-/// sets this when the library loads, so that no code here names a vendor.
+/// Lists the CPU first, and the other kinds in the order that "auto" tries them.
+/// backends/registry.cpp sets the list when the library loads, so that no code here names a vendor.
 inline constinit std::span<const DeviceKind> device_kinds;
 
 }  // namespace nock::detail

@@ -62,7 +62,7 @@ bool RecordedEvent::is_done_within(std::chrono::nanoseconds time) const {
 
 void RecordedEvent::synchronize(HostWait& wait) const {
   if (done()) return;
-  // In short turns, between which the timeout and Ctrl-C are looked at.
+  // Wait in short turns, and check for the timeout and Ctrl-C between them.
   do {
     wait.pause();
   } while (!is_done_within(std::chrono::milliseconds{10}));

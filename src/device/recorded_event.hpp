@@ -1,3 +1,4 @@
+/// Events that mark a point in a device's work, for streams or the host to wait on.
 #pragma once
 
 #include <atomic>
@@ -10,46 +11,47 @@
 namespace nock::detail {
 
 class RecordedEvent;
-/// Null means that there is nothing to wait for.
+/// A null `EventPtr` means that there is nothing to wait for.
 using EventPtr = std::shared_ptr<const RecordedEvent>;
 
 /// A vendor event that was recorded once, and is not recorded again while this object lives.
 /// Destroying it makes no vendor call.
 class RecordedEvent {
  public:
-  /// Behind the work on one stream.
+  /// Records an event after the work so far on one stream.
   static EventPtr record(Backend& backend, StreamHandle stream);
-  /// Behind the work on every stream. This destroys a graph capture in progress.
+  /// Records an event after the work on every stream. This invalidates a graph capture in progress.
   static EventPtr record_all(Backend& backend);
-  /// A producer's event, valid while `owner` lives.
+  /// Wraps a producer's event, which is valid while `owner` lives.
   static EventPtr foreign(const ResolvedDevice& location, void* sync_event,
                           std::shared_ptr<const void> owner);
 
-  /// Use the functions above.
+  /// Use `record`, `record_all` or `foreign` instead.
   explicit RecordedEvent(Backend* backend) noexcept : backend_(backend) {}
   ~RecordedEvent();
   RecordedEvent(const RecordedEvent&) = delete;
   RecordedEvent& operator=(const RecordedEvent&) = delete;
 
   [[nodiscard]] bool done() const;
-  /// Whether an earlier `done` returned true. Makes no vendor call.
+  /// Returns whether an earlier `done` returned true. It makes no vendor call.
   [[nodiscard]] bool known_done() const noexcept { return done_.load(std::memory_order_acquire); }
   void synchronize(HostWait& wait) const;
 
   [[nodiscard]] Backend& backend() const;
   [[nodiscard]] EventHandle handle() const noexcept { return handle_; }
-  /// As `Backend::sync_event`. Valid while this object lives.
+  /// Returns what `Backend::sync_event` does. The result is valid while this object lives.
   [[nodiscard]] void* sync_event(StreamHandle consumer) const {
     if (!backend_) return foreign_event_;
     void* event = backend_->sync_event(handle_, consumer);
     return event && foreign_event_ ? foreign_event_ : event;
   }
-  /// No value if it is foreign, or behind every stream.
+  /// Returns the stream that the event was recorded on, or no value after `foreign` or
+  /// `record_all`.
   [[nodiscard]] std::optional<StreamHandle> stream() const noexcept { return stream_; }
 
  private:
   static std::shared_ptr<RecordedEvent> unrecorded(Backend& backend);
-  /// Only an application's callback has a way to wait for some time.
+  /// Only an application's callback can wait for `time`. A backend's event is polled once.
   bool is_done_within(std::chrono::nanoseconds time) const;
 
   Backend* backend_;
@@ -62,7 +64,7 @@ class RecordedEvent {
   mutable std::atomic<bool> done_ = false;
 };
 
-/// Blocks the host. `what` completes "waiting for".
+/// Blocks the host until the event is done. `what` completes the phrase "waiting for".
 void synchronize(const EventPtr& event, const char* what, Patience patience = {});
 
 }  // namespace nock::detail

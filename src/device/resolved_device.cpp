@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t max_index = 127;
 
-/// The specification's device types, by number.
+/// The names of the Arrow specification's device types, indexed by number.
 constexpr auto type_names = std::to_array<std::string_view>(
     {"", "cpu", "cuda", "cuda_host", "opencl", "", "", "vulkan", "metal", "vpi", "rocm",
      "rocm_host", "ext_dev", "cuda_managed", "oneapi", "webgpu", "hexagon"});
@@ -178,7 +178,7 @@ Destination Destination::first_of(const std::vector<std::string>& names) {
   for (const std::string_view name : candidates) {
     try {
       const Device device = detail::parse_device(name);
-      // Such a build may lack this very GPU, which shows only when its backend starts.
+      // An optional backend's build may not support this GPU, which shows only when it starts.
       if (detail::kind_of(device)->is_optional) detail::ResolvedDevice::of(device);
       result.device_ = device;
       return result;

@@ -19,7 +19,7 @@ class StreamPool {
   struct Slot {
     std::mutex mutex;
     StreamHandle handle = nullptr;
-    /// This is done once the stream has passed its latest wait.
+    /// This event is done once the stream has passed its latest wait.
     EventPtr last_wait;
   };
 

@@ -1,3 +1,4 @@
+/// The optional backend interface for mapping device memory, which guard mode needs.
 #pragma once
 
 #include <cstddef>
@@ -12,13 +13,13 @@ class VirtualMemory {
   virtual ~VirtualMemory() = default;
 
   virtual int64_t page_bytes() = 0;
-  /// Addresses at which any access faults.
+  /// Reserves a range of addresses, where any access faults until memory is mapped.
   virtual std::byte* reserve(int64_t bytes) = 0;
   virtual void unreserve(std::byte* addresses, int64_t bytes) = 0;
-  /// Puts new memory at `writable`, and again at `read_only` unless that is null. False when out
-  /// of memory.
+  /// Maps new memory at `writable`, and again at `read_only` unless that is null. Returns false
+  /// when out of memory.
   virtual bool map(std::byte* writable, std::byte* read_only, int64_t bytes) = 0;
-  /// The memory goes with its last mapping.
+  /// Removes a mapping. The memory is freed with its last mapping.
   virtual void unmap(std::byte* mapping, int64_t bytes) = 0;
 };
 
