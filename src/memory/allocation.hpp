@@ -1,3 +1,4 @@
+/// Shared ownership of memory that queued device work may still be using.
 #pragma once
 
 #include <atomic>
@@ -11,13 +12,13 @@ namespace nock::detail {
 
 class Quarantine;
 
-/// Follows the end of an allocation, on whichever threads that comes.
+/// Observes the end of an allocation's life. Its methods may be called on any thread.
 class Watcher {
  public:
   virtual ~Watcher() = default;
-  /// Its last holder has let go.
+  /// Runs when the allocation's last holder has let go.
   virtual void on_release() noexcept = 0;
-  /// And now the memory may be used for something else.
+  /// Runs after `on_release`, once the memory may be used for something else.
   virtual void on_reuse() noexcept = 0;
 };
 
@@ -27,43 +28,46 @@ class Allocation {
  public:
   /// `backend` is the one whose work may use the memory, if any.
   explicit Allocation(Backend* backend) { used_by(backend); }
-  /// Gives the memory back. Never runs under a lock of nock's.
+  /// Gives the memory back. It never runs under one of nock's locks.
   virtual ~Allocation() { stop_watching(); }
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
-  /// Names the backend, where that was not known at first. Call before sharing it.
+  /// Sets the backend, if it was unknown at first. Call it before sharing the allocation.
   void used_by(Backend* backend);
-  /// A foreign consumer has the address, and may queue work that nock cannot see.
+  /// Notes that a foreign consumer has the address, and may queue work that nock cannot see.
   void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
-  /// The same, and it will not say when it has finished with the address.
+  /// Marks the memory as exported to a consumer that will not say when it has finished with it.
   void mark_escaped() noexcept { escaped_ = exported_ = true; }
-  /// nock queued work on it, and failed before it could record a fence.
+  /// Notes that nock queued work on the memory, and failed before it could record an event.
   void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
-  /// nock queued work on it, which ends with `event`.
+  /// Notes that nock queued work on the memory, and that the work ends with `event`.
   void use_until(const EventPtr& event);
-  /// Consumers use no other stream, so no other need be waited for. Call before sharing it.
+  /// Promises that consumers use only `stream`, so that a release waits for no other stream. Call
+  /// it before sharing the allocation.
   void confine_to(const StreamRef& stream) noexcept { scope_ = stream; }
-  /// Only work on the stream with that id uses it, so that stream may have it again at once.
+  /// Promises that only the stream with that id uses the memory, so that this stream may reuse the
+  /// memory as soon as it is released.
   void order_on(std::uint64_t stream_id) noexcept { stream_id_ = stream_id; }
 
-  /// Call before sharing it.
+  /// Sets the watcher. Call it before sharing the allocation.
   void watch(std::shared_ptr<Watcher> watcher) noexcept { watcher_ = std::move(watcher); }
 
   [[nodiscard]] bool is_exported() const noexcept { return exported_ || abandoned_; }
   [[nodiscard]] bool has_escaped() const noexcept { return escaped_; }
   [[nodiscard]] bool is_used_by(Backend& backend) const;
-  /// For the sole holder alone.
+  /// Returns the events that end nock's work on the memory. Only a sole holder may call it.
   [[nodiscard]] const std::vector<EventPtr>& uses() const noexcept { return uses_; }
 
-  /// Throws if the memory has gone with another process.
+  /// Throws if the memory belonged to another process and was lost with it.
   virtual void probe() const {}
-  /// How many allocations that can happen to.
+  /// Counts the allocations for which `probe` can throw.
   static inline std::atomic<int64_t> perishable = 0;
 
-  /// What it counts for in the statistics.
+  /// Returns the bytes that the allocation counts for in the statistics.
   [[nodiscard]] virtual int64_t pool_bytes() const noexcept { return 0; }
-  /// The address through which its rightful writer may change what readers see at `address`.
+  /// Returns the address through which the rightful writer may change what readers see at
+  /// `address`.
   virtual std::byte* open_for_writing(const std::byte* address) {
     return const_cast<std::byte*>(address);
   }
@@ -74,7 +78,7 @@ class Allocation {
   friend std::shared_ptr<T> make_allocation_ptr(std::unique_ptr<T> allocation);
 
   static void release(Allocation* allocation) noexcept;
-  /// Its last holder has just let go.
+  /// Runs when the last holder has just let go.
   virtual void on_release() noexcept {}
   void stop_watching() noexcept {
     if (const auto watcher = std::exchange(watcher_, nullptr)) watcher->on_reuse();
@@ -88,20 +92,20 @@ class Allocation {
   std::uint64_t stream_id_ = 0;
   std::vector<EventPtr> uses_;
   std::shared_ptr<Watcher> watcher_;
-  /// The next in the quarantine, so that a release needs no memory.
+  /// Links the quarantine's list, so that a release allocates no memory.
   Allocation* next_ = nullptr;
 };
 
 using AllocationPtr = std::shared_ptr<Allocation>;
 
-/// The only way to make an `AllocationPtr`. On failure the allocation is released.
+/// Every `AllocationPtr` must be made here. On failure, the allocation is released.
 template <class T>
 std::shared_ptr<T> make_allocation_ptr(std::unique_ptr<T> allocation) {
   return {allocation.release(), Allocation::release};
 }
 
-/// The allocations that work being queued will use. If the work is cut short by an error, they
-/// are abandoned, which keeps them until the whole device has passed that point.
+/// Holds the allocations that work will use while that work is being queued. If an error cuts it
+/// short, they are abandoned, which keeps them until the whole device has passed that point.
 class KeepAlive {
  public:
   KeepAlive() = default;
@@ -110,9 +114,9 @@ class KeepAlive {
   KeepAlive& operator=(const KeepAlive&) = delete;
 
   void add(const AllocationPtr& allocation);
-  /// All of the work ends with `event`; null if it has ended already.
+  /// Lets go of the allocations, whose work ends with `event`. Pass null if it has already ended.
   void ends_with(const EventPtr& event);
-  /// None of the work can be pending.
+  /// Lets go of the allocations. None of the work may still be pending.
   void clear() noexcept { allocations_.clear(); }
 
  private:

@@ -1,18 +1,21 @@
+/// The base class of the memory that nock allocates.
 #pragma once
 
 #include "memory/allocation.hpp"
 
 namespace nock::detail {
 
-/// Memory that nock allocated. As it is, it stands for memory that somebody else keeps alive.
+/// An allocation with an address. A subclass owns its memory, while a plain `Block` stands for
+/// memory that somebody else keeps alive.
 class Block : public Allocation {
  public:
   explicit Block(Backend* backend, std::byte* data = nullptr) : Allocation(backend), data_(data) {}
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
-  /// The same bytes, as the readers of a batch are to address them.
+  /// Returns the address at which a batch's readers see the bytes of `data`.
   [[nodiscard]] virtual const std::byte* shared_data() const noexcept { return data_; }
-  /// A user who has had its address is about to drop it. This may wait for the device.
+  /// Call this when a user who has had the address is about to drop the block. It may wait for the
+  /// device.
   virtual void prepare_to_free(SourceLine /*where*/) noexcept { mark_exported(); }
 
  protected:

@@ -9,7 +9,7 @@ BlockAllocator::BlockAllocator(Backend& backend, Space space, SourceLine where)
     : backend_(backend), space_(space), where_(where), mode_(mode_on(backend)) {}
 
 BlockPtr BlockAllocator::allocate(BufferRequest request, const PoolOptions& options) const {
-  // The pool explains a size that no memory has.
+  // An impossible size goes to the pool, whose error explains it.
   if (!is_checked() || request.bytes > max_bytes) return unchecked(request.bytes, options);
   return allocate(std::vector{std::move(request)}).front();
 }

@@ -1,4 +1,4 @@
-/// The one choice between checked and pooled memory.
+/// Chooses between checked and pooled memory, so that no other code has to.
 #pragma once
 
 #include <vector>
@@ -13,23 +13,24 @@ struct PoolOptions {
   const BoundStream* first_stream = nullptr;
   /// Only work on this stream will ever use the block.
   StreamHandle only_stream = nullptr;
-  /// If this is false, the block comes straight from the backend.
+  /// If `pooled` is false, the block comes straight from the backend.
   bool pooled = true;
 };
 
 /// Allocates the results of one call. It reads the checked mode once, so that they all agree.
 class BlockAllocator {
  public:
-  /// Reports cite `where` as the place of the allocation, or the stack if it is unknown.
+  /// Reports cite `where` as the allocation's call site, or the stack if `where` is unknown.
   BlockAllocator(Backend& backend, Space space, SourceLine where = SourceLine::unknown());
 
   [[nodiscard]] bool is_checked() const noexcept { return mode_ != memcheck::Mode::off; }
-  /// Whether a buffer's padding holds canaries, which nobody may write again.
+  /// Returns whether a buffer's padding holds canaries, which nobody may overwrite.
   [[nodiscard]] bool has_canaries() const noexcept {
     return is_checked() && mode_ != memcheck::Mode::sanitizer;
   }
 
-  /// No request may be empty. Only checked mode reads more of one than its size.
+  /// Allocates a block for each request, and none may be empty. Outside checked mode, only a
+  /// request's size matters.
   [[nodiscard]] BlockPtr allocate(BufferRequest request, const PoolOptions& options = {}) const;
   [[nodiscard]] std::vector<BlockPtr> allocate(std::vector<BufferRequest> requests,
                                                const PoolOptions& options = {}) const;

@@ -31,7 +31,7 @@ MemoryManager::MemoryManager(Backend& backend)
       staging_rings(backend),
       checked_buffers(backend),
       zeros(backend) {
-  // Each backend registers this, so that it runs before that vendor's own exit handler does.
+  // Each backend registers the handler, so that it runs before that vendor's own exit handler.
   if (std::atexit(finish_checking_at_exit) != 0) throw std::bad_alloc{};
 }
 

@@ -12,12 +12,13 @@
 
 namespace nock::detail {
 
-/// Each backend gets one of these on first use. Like the backend, it is never destroyed.
+/// Owns a backend's pools, quarantine and other memory state. It is created on first use and, like
+/// the backend, never destroyed.
 class MemoryManager {
  public:
   static MemoryManager& of(Backend& backend);
 
-  /// Use `of`.
+  /// Use `of` instead.
   explicit MemoryManager(Backend& backend);
 
   /// Returns the idle blocks, the staging rings and the spare events to the backend.
@@ -25,7 +26,7 @@ class MemoryManager {
 
   Backend& backend;
   Quarantine quarantine;
-  /// The index is a `Space`.
+  /// Holds a pool for each `Space`, which is the index.
   std::array<Pool, all_spaces.size()> pools;
   StagingRings staging_rings;
   CheckedRegistry checked_buffers;

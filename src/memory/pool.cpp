@@ -15,7 +15,7 @@ namespace detail {
 namespace {
 
 constexpr int64_t smallest_block = 512;
-/// Bounds the search for a block.
+/// This limit bounds the linear search for an idle block.
 constexpr std::size_t most_idle_blocks = 1024;
 /// How long a failing allocation waits for the quarantine.
 constexpr std::chrono::seconds pressure_patience{5};

@@ -1,3 +1,4 @@
+/// The caching allocator behind nock's buffers.
 #pragma once
 
 #include <list>
@@ -9,7 +10,7 @@ namespace nock::detail {
 
 class Pool;
 
-/// Memory as the backend, or else `allocator`, handed it out.
+/// One whole allocation from the backend, or from `allocator` if that is set.
 struct Slab {
   std::byte* data = nullptr;
   int64_t size = 0;
@@ -26,7 +27,7 @@ class PooledBlock final : public Block {
  private:
   friend Pool;
   Pool& pool_;
-  /// One node, which returns to the pool's list without allocating.
+  /// The slab is a list of one node, so that it can return to the pool's list without allocating.
   std::list<Slab> slab_;
 };
 
@@ -34,26 +35,28 @@ class PooledBlock final : public Block {
 /// back to the backend whatever happens to its neighbours.
 class Pool {
  public:
-  /// Returns that member of the backend's `MemoryManager`.
+  /// Returns the backend's pool for `space`, which its `MemoryManager` owns.
   static Pool& of(Backend& backend, Space space);
   Pool(Backend& backend, Space space, Quarantine& quarantine)
       : backend_(backend), space_(space), quarantine_(quarantine) {}
 
-  /// Collects the quarantine first. With `bound`, only work on that queue may use the block at
-  /// once, since earlier work there may still be using it.
+  /// Collects the quarantine, then allocates. With `bound`, only work on that stream may use the
+  /// block right away, since earlier work there may still be using it.
   BlockPtr allocate(int64_t bytes, const BoundStream* bound = nullptr);
 
-  /// Neither collects nor frees unless memory is short, so it suits a caller that holds a ring.
+  /// Allocates without collecting or freeing, unless memory is short. That suits a caller that
+  /// holds a staging ring.
   BlockPtr allocate_quietly(int64_t bytes, const BoundStream* bound = nullptr);
 
-  /// For memory that only work on `stream` will use. Where that stream has freed such a block, this
-  /// takes it without a collection.
+  /// Allocates memory that only work on `stream` will use. If that stream has freed such a block,
+  /// the block is reused without a collection.
   BlockPtr allocate_in_order(int64_t bytes, StreamHandle stream);
 
-  /// For memory from outside the pool. Retries `attempt` as `allocate` would its own.
+  /// Runs `attempt`, which allocates outside the pool, and frees memory to retry as `allocate`
+  /// does. Throws `OutOfMemory` if it still fails.
   void make_room(int64_t bytes, const std::function<bool()>& attempt);
 
-  /// What `allocate` does besides allocating.
+  /// Collects the quarantine and frees excess idle memory, as `allocate` does.
   void reclaim();
   void set_limits(const PoolLimits& limits);
   void set_allocator(std::shared_ptr<Allocator> allocator);
@@ -61,7 +64,7 @@ class Pool {
   /// Returns idle memory to the backend until at most `keep` bytes are left.
   void shrink_to(int64_t keep);
 
-  /// At most an eighth above `bytes`, but for the smallest.
+  /// Rounds `bytes` up to a block size. That adds at most an eighth, except for the smallest class.
   static int64_t size_class(int64_t bytes) noexcept;
 
  private:
@@ -84,12 +87,12 @@ class Pool {
   Quarantine& quarantine_;
   ForkSafeMutex mutex_;
   std::shared_ptr<Allocator> allocator_;
-  /// Most recently used first.
+  /// The most recently used slab comes first.
   std::list<Slab> idle_;
   int64_t idle_bytes_ = 0;
   int64_t reserved_bytes_ = 0;
   std::atomic<int64_t> cap_ = max_bytes;
-  /// Negative for the default.
+  /// The idle bytes to keep, or a negative number for the default.
   std::atomic<int64_t> retain_ = -1;
   std::atomic<bool> has_allocator_ = false;
 };

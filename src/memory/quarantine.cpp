@@ -30,14 +30,14 @@ namespace detail {
 bool collections_are_held() noexcept { return holds > 0; }
 
 CollectionPermit::CollectionPermit() noexcept {
-  // The count goes up first, so that a hold which starts now waits for this permit.
+  // The count goes up first, so that a `HoldCollections` that starts now waits for this permit.
   ++permits;
   granted_ = holds == 0 && !Background::is_current();
 }
 CollectionPermit::~CollectionPermit() { --permits; }
 
-/// Takes the whole list, oldest first, so that vendor calls and releases happen outside the lock.
-/// Puts back what is left.
+/// Takes the quarantine's whole list, oldest first, so that vendor calls and releases happen
+/// outside the lock. The destructor puts back what is left.
 class Quarantine::List {
  public:
   explicit List(Quarantine& owner) noexcept : owner_(owner) {
@@ -84,7 +84,7 @@ void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
   const bool idle = !allocation->is_exported() &&
                     std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done);
   if (backend_.is_gone()) {
-    // Calls fail from now on, so none of them will collect. This asks the device nothing.
+    // Calls fail from now on, so none will collect. Release everything, without asking the device.
     List list{*this};
     while (list.first()) list.remove(list.first());
     return;
@@ -97,7 +97,7 @@ void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
 }
 
 void Quarantine::add_use(Allocation& allocation, const EventPtr& event) {
-  EventPtr replaced;  // Destroyed after the lock is gone.
+  EventPtr replaced;  // It is destroyed after the lock is released.
   const Lock lock{mutex_};
   auto& uses = allocation.uses_;
   const auto stale = std::ranges::find_if(
@@ -113,7 +113,7 @@ bool Quarantine::record_on_own_stream(Allocation& allocation) {
     allocation.uses_.push_back(RecordedEvent::record(backend_, stream));
     return true;
   } catch (const DeviceError&) {
-    // The fault is that of whoever named the stream, not of the call that happens to collect.
+    // The error belongs to whoever named the stream, not to the call that happens to collect.
     report_current_exception();
     allocation.abandon();
     return false;
@@ -142,8 +142,8 @@ void Quarantine::record_events(List& list) {
 }
 
 void Quarantine::release_finished(List& list) {
-  // Behind a stalled stream the list grows long, and each question costs half a microsecond. So
-  // once a stream has said no, its later fences are not asked about.
+  // Behind a stalled stream the list grows long, and each query costs half a microsecond. So once
+  // one event of a stream is found pending, its later events are not queried.
   std::vector<std::optional<StreamHandle>> busy;
   const auto is_done = [&](const EventPtr& use) {
     if (std::ranges::find(busy, use->stream()) != busy.end()) return use->known_done();
@@ -164,7 +164,7 @@ void Quarantine::release_finished(List& list) {
 bool Quarantine::device_is_idle() {
   const CollectionPermit permit;
   if (!permit) return false;
-  // Even on an idle device the fence may take a moment.
+  // Even on an idle device the event may take a moment.
   const EventPtr event = RecordedEvent::record_all(backend_);
   const auto deadline = Clock::now() + std::chrono::microseconds{50};
   while (Clock::now() < deadline) {
@@ -204,7 +204,7 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
   for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
     Allocation& each = **link;
     if (each.is_exported() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
-    // A handle can name another stream by now. On the same stream, the wait costs nothing.
+    // The handle may name another stream by now, so wait anyway. On the same stream that is free.
     for (const EventPtr& use : each.uses_) bound.wait(use);
     each.scope_ = {};
     each.stream_id_ = 0;

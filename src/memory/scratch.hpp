@@ -1,3 +1,4 @@
+/// A bump allocator for the tables that describe one call's work.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,7 @@ class Scratch {
  public:
   explicit Scratch(Pool& pool) : pool_(pool) {}
 
-  /// Uninitialised, and aligned to 64 bytes.
+  /// Returns `count` uninitialised elements, aligned to 64 bytes.
   template <class T>
   std::span<T> take(int64_t count) {
     std::byte* bytes = take_bytes(saturating_product(count, sizeof(T)));

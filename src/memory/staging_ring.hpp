@@ -1,3 +1,4 @@
+/// Pinned ring buffers that stage copies between pageable memory and a device.
 #pragma once
 
 #include <deque>
@@ -6,15 +7,15 @@
 
 namespace nock::detail {
 
-/// Pinned memory through which pageable data crosses the link, with a stream of its own. That
-/// stream never waits for a user's, so a stalled stream cannot hold a ring.
+/// A ring of pinned memory with a stream of its own. That stream never waits for a user's stream,
+/// so a stalled stream cannot hold up a ring.
 ///
 /// Positions count bytes from the ring's creation, and wrap only in `at`.
 class StagingRing {
  public:
-  /// Large enough that a line has left the writing core's cache before the copy engine reads it.
+  /// At this size, a line has left the writing core's cache before the copy engine reads it.
   static constexpr int64_t capacity = 32 * mib;
-  /// Positions handed out are multiples of this.
+  /// Every position that the ring hands out is a multiple of this size.
   static constexpr int64_t granule = 64 * kib;
 
   [[nodiscard]] std::byte* at(int64_t position) const noexcept {
@@ -25,7 +26,7 @@ class StagingRing {
   /// Bytes from `head` to `writable_end` are free.
   [[nodiscard]] int64_t head() const noexcept { return head_; }
   [[nodiscard]] int64_t writable_end() const noexcept { return tail_ + capacity; }
-  /// The bytes before `position` are in use until `event` is done.
+  /// Marks the bytes before `position` as in use until `event` is done.
   void advance_to(int64_t position, EventPtr event);
   /// Frees the oldest bytes in use, if their work has ended.
   bool free_oldest();
@@ -47,7 +48,7 @@ class StagingRing {
   int64_t head_ = 0;
   int64_t tail_ = 0;
   std::deque<Mark> marks_;
-  /// A transfer failed, and may have left work that no mark covers.
+  /// True if a transfer failed, and may have left work that no mark covers.
   bool unsettled_ = false;
   std::atomic<bool> taken_ = false;
 };
@@ -65,7 +66,8 @@ class StagingRings {
 
   /// Blocks the host until a ring is free.
   StagingRing& take();
-  /// Takes the ring, unless it is taken or `action` throws.
+  /// Takes the ring and runs `action`. Returns false if the ring is already taken, and gives it
+  /// back if `action` throws.
   template <class Action>
   static bool try_with(StagingRing& ring, const Action& action);
   void unpin(StagingRing& ring);
@@ -74,7 +76,7 @@ class StagingRings {
   std::array<StagingRing, 2> rings_;
 };
 
-/// The sole use of one of a backend's two rings, for the length of a transfer.
+/// Holds one of a backend's two rings exclusively, for the length of a transfer.
 class StagingRingLock {
  public:
   explicit StagingRingLock(Backend& backend);

@@ -1,4 +1,4 @@
-/// The one way in which nock queues work on a stream, and its protection against races.
+/// Queues nock's work on a stream, and keeps the memory that it uses from being reused too early.
 #pragma once
 
 #include <span>
@@ -7,7 +7,7 @@
 
 namespace nock::detail {
 
-/// Some copies and launches on one stream, and all the memory that they use.
+/// A group of copies and launches on one stream, and all the memory that they use.
 ///
 ///     Submission work{stream};
 ///     const auto table = work.scratch().take<CopyOp>(count);  // Stage the tables.
@@ -28,7 +28,7 @@ class Submission {
   Submission& operator=(const Submission&) = delete;
 
   [[nodiscard]] const BoundStream& stream() const noexcept { return stream_; }
-  /// Whether the host does the work, which has then ended when each call returns.
+  /// Returns whether the host does the work, in which case it has ended when each call returns.
   [[nodiscard]] bool is_on_host() const noexcept { return !stream_.backend->is_asynchronous(); }
 
   /// Gives memory that both the host and the work can use. It lasts as long as this object.
@@ -37,7 +37,7 @@ class Submission {
   std::byte* temporary(int64_t bytes);
   /// Returns an address where the work can read a table from `scratch` without crossing the link.
   std::byte* stage(std::span<std::byte> table);
-  /// Call this before queuing work that uses the allocation, which may be null.
+  /// Keeps an allocation alive, unless it is null. Call it before queuing work that uses it.
   void keep(const AllocationPtr& allocation) { kept_.add(allocation); }
 
   /// Queues the kernel that takes these arguments, unless its grid is empty.
@@ -49,11 +49,11 @@ class Submission {
   /// Queues a copy. Neither side is pageable, unless the host does the work.
   void copy(std::byte* to, const std::byte* from, int64_t bytes);
 
-  /// Returns an event behind the work so far, or null if the host did it.
+  /// Returns an event after the work so far, or null if the host did the work.
   EventPtr record();
-  /// Blocks the host until the work so far has run. `what` completes "waiting for".
+  /// Blocks the host until the work so far has run. `what` completes the phrase "waiting for".
   void await(const char* what) { synchronize(record(), what); }
-  /// Ends the submission, and returns the event behind all of it.
+  /// Ends the submission, and returns the event after all of its work.
   EventPtr finish();
 
  private:
@@ -63,7 +63,7 @@ class Submission {
   BoundStream stream_;
   Scratch scratch_;
   KeepAlive kept_;
-  /// No work has been queued since this event, unless it is null.
+  /// If this event is not null, no work has been queued since it was recorded.
   EventPtr recorded_;
   bool has_unfinished_work_ = false;
 };

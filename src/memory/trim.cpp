@@ -1,3 +1,4 @@
+/// Implements `trim`, which drains every quarantine and gives idle memory back to the backends.
 #include "memory/checked/checker.hpp"
 #include "memory/manager.hpp"
 #include "nock/memory.hpp"
@@ -10,8 +11,8 @@ void trim(Patience patience) {
   if (!detail::CollectionPermit{}) {
     throw InvalidArgument{"cannot trim while collections are being held back"};
   }
-  // What one quarantine lets go can be an export, whose memory then enters another.
-  // Checked mode holds it for one more pass.
+  // One quarantine can release an export, whose memory then enters another quarantine. Checked mode
+  // holds that memory for one more pass.
   for (int pass = 0; pass < 3; ++pass) {
     for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
       if (pass > 0) detail::stop_watching_freed(*backend);

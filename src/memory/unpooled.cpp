@@ -105,7 +105,8 @@ BlockPtr allocate_shareable(Backend& backend, int64_t bytes) {
     return block->memory != nullptr;
   });
   block->hold(block->memory->data, bytes);
-  // No lease may write to it, and it is freed by a collection rather than by a destructor.
+  // Marked as escaped, the block is never written by a lease, and is freed by a collection rather
+  // than by a destructor.
   block->mark_escaped();
   return make_allocation_ptr(std::move(block));
 }

@@ -22,7 +22,7 @@ const std::byte* Zeros::in(Space space) {
   if (!slot.memory) slot.memory = backend_.allocate(space, buffer_alignment);
   if (!slot.memory) throw OutOfMemory{str_cat("cannot allocate 64 bytes on ", backend_.name())};
   if (slot.is_cleared) return slot.memory;
-  // A kernel is better, since an audit would take a copy for one of the user's data.
+  // Prefer a kernel, since an audit would mistake a copy for a transfer of the user's data.
   if (backend_.kernels()) {
     fill[0] = {.kind = CopyKind::fill, .size = buffer_alignment};
     work.launch(CopyArgs{fill.data(), 1, slot.memory});

@@ -15,7 +15,7 @@ class Zeros {
   explicit Zeros(Backend& backend) : backend_(backend) {}
 
   const std::byte* in(Space space);
-  /// This is for the end of the process, where a sanitizer would call them leaks.
+  /// Frees the zeros at the end of the process, where a sanitizer would report them as leaks.
   void free_all();
 
  private:

@@ -39,7 +39,7 @@ CheckedBuffer::CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space,
 }
 
 std::array<ByteRange, 3> CheckedBuffer::fresh() const {
-  // A batch is written whole before anybody sees it.
+  // A batch's buffer needs no poison, since all of it is written before anybody sees it.
   const int64_t poisoned = has_patterns && !request.is_shared ? request.bytes : 0;
   return {range(Part::before), {data, poisoned, fresh_byte, backing}, range(Part::after)};
 }

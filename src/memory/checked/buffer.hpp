@@ -1,4 +1,4 @@
-/// One checked buffer: how it is laid out, what its bytes should be, and what to say if not.
+/// One checked buffer: its layout, the bytes that it should hold, and the report if it does not.
 #pragma once
 
 #include <string>
@@ -15,11 +15,11 @@ inline constexpr std::uint8_t freed_byte = 0xfd;
 inline constexpr std::uint8_t canary_byte = 0xcb;
 
 struct BufferRequest {
-  /// As it should stand in a sentence, so with any quotes.
+  /// The name as it should appear in a sentence, including any quotes.
   std::string name;
   int64_t bytes = 0;
   int64_t alignment = 1;
-  /// Of a batch: it is written once, padding included, and then only read.
+  /// True for a batch's buffer, which is written once, padding included, and then only read.
   bool is_shared = false;
 };
 
@@ -27,20 +27,20 @@ struct CheckedBuffer {
   enum class State : std::uint8_t {
     live,
     released,  ///< No work uses it any more, and it awaits a last inspection.
-    freed,     ///< Poisoned or unmapped.
+    freed,     ///< It has been poisoned or unmapped.
   };
   enum class Part : std::uint8_t { before, after, contents, poison };
 
-  /// Allocates. The caller is to write the `fresh` stretches.
+  /// Allocates the memory. The caller must then fill the byte ranges that `fresh` returns.
   CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space, BufferRequest request,
                 CallSite site);
 
   [[nodiscard]] std::array<ByteRange, 3> fresh() const;
-  /// It has no bytes if there is nothing to inspect there now.
+  /// Returns the byte range of a part, which is empty if there is nothing to inspect there now.
   [[nodiscard]] ByteRange range(Part part) const;
-  /// What is wrong, or nothing.
+  /// Describes the damage that `result` shows, or returns an empty string if there is none.
   [[nodiscard]] std::string describe_damage(Part part, const CheckResult& result) const;
-  /// "'x' of 8 bytes on cuda:0, allocated at a.cu:1, freed at a.cu:2"
+  /// Returns text such as "'x' of 8 bytes on cuda:0, allocated at a.cu:1, freed at a.cu:2".
   [[nodiscard]] std::string describe(std::uint64_t at_launch = UINT64_MAX) const;
   [[nodiscard]] bool contains(const void* address) const noexcept;
 
@@ -49,24 +49,24 @@ struct CheckedBuffer {
   CallSite allocated_at;
   CallSite freed_at;
   State state = State::live;
-  /// Null once the memory has gone.
+  /// The block that holds the buffer, or null once the memory has been given back.
   BlockPtr backing;
-  /// Of a guarded buffer.
+  /// Keeps a guarded buffer's addresses reserved. It is null for any other buffer.
   std::shared_ptr<const void> addresses;
   /// False under the sanitizer, which must see fresh memory as uninitialised.
   bool has_patterns;
   std::byte* data = nullptr;
   const std::byte* shared_data = nullptr;
-  /// The canaries' bytes on either side.
+  /// The number of canary bytes on each side.
   int64_t before = 0;
   int64_t after = 0;
 
-  /// The checksum of a shared buffer, unless it is being written.
+  /// Holds the checksum of a shared buffer. It is null while the buffer is being written.
   std::shared_ptr<const PatternCheck> seal;
   std::size_t seal_index = 0;
-  /// Changes with the state and the seal, so that an inspection can tell that it was overtaken.
+  /// Changes with the state and the seal, so that an inspection can tell that its copy is stale.
   std::uint64_t version = 0;
-  /// A bit for each `Part` that has been reported.
+  /// Has a bit for each `Part` whose damage has been reported.
   unsigned reported = 0;
 };
 

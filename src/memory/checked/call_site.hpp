@@ -1,3 +1,4 @@
+/// Records call sites for checked mode's reports.
 #pragma once
 
 #include <array>
@@ -26,7 +27,7 @@ class CallSite {
   std::array<void*, 24> frames_{};
 };
 
-/// Whether an interpreter has installed a site hook.
+/// Returns whether an interpreter has installed a site hook.
 bool is_interpreted() noexcept;
 
 }  // namespace nock::detail

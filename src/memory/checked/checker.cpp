@@ -18,7 +18,7 @@ using Faults = CheckedRegistry::Faults;
 
 constexpr std::size_t most_listed = 20;
 
-/// One more than the `fork_generation` that began checking, or 0.
+/// Holds one more than the `fork_generation` in which checking began, or 0 if it has not begun.
 constinit std::atomic<std::uint32_t> checking_since = 0;
 
 /// The faults that no call has thrown yet.
@@ -43,13 +43,13 @@ class Unclaimed {
   std::size_t count_ = 0;
 };
 
-/// For faults that turn up in a call that has other business.
+/// Reports faults found during an unrelated call, and keeps them for a later check to throw.
 void report(const Faults& faults) {
   immortal<Unclaimed>().add(faults);
   for (const std::string& fault : faults) reporting_errors([&] { throw MemoryFault{fault}; });
 }
 
-/// Keeps what `search` found, even if it then fails.
+/// Passes the faults that `search` finds to `keep`. If `search` throws, reports those found so far.
 template <class Search, class Keep>
 void finding_faults(const Search& search, const Keep& keep) {
   Faults faults;
@@ -118,7 +118,7 @@ class CheckedBlock final : public Block {
     return data() + (address - shared_data_);
   }
 
-  /// The very next kernel may use it after its free, so it is poisoned or unmapped at once.
+  /// The very next kernel may use the freed block, so the block is poisoned or unmapped at once.
   void prepare_to_free(SourceLine where) noexcept override {
     note_free(where);
     sweeps_when_dropped_ = await_device(backend_, *this);
@@ -164,7 +164,7 @@ void print_all(const Faults& lines) {
 [[gnu::destructor]] void report_leaks() noexcept {
   if (checking_since == 0 || !began_checking_here() || is_interpreted()) return;
   reporting_errors([] {
-    // A loop leaks many that read alike, and they must not hide the rest.
+    // A loop leaks many buffers that read alike. Group them, so they do not hide the rest.
     std::map<std::string, int64_t> counts;
     for (const std::string& line : describe_all(is_held, SIZE_MAX, false)) ++counts[line];
     for (const auto& [line, times] : counts) {
@@ -215,7 +215,7 @@ EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, cons
       work.add(each);
     }
   }
-  // Without a fence, the caller promises data that is final on return.
+  // Without an event, the caller promises data that is final on return.
   const EventPtr event =
       MemoryManager::of(backend).checked_buffers.seal(entries, ready, ready ? stream : StreamRef{});
   work.ends_with(event);
@@ -274,7 +274,7 @@ void finish_checking_at_exit() noexcept {
       if (!is_checking() || !began_checking_here() || !has_buffers(*backend)) return;
       try {
         await_all_work(*backend, patience);
-      } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): what has run can still be judged
+      } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): finished work can be checked
       }
       inspect(*backend, [](const Faults& faults) { print_all(faults); });
     });

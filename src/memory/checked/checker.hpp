@@ -1,4 +1,4 @@
-/// Checked mode, as the rest of the library sees it.
+/// The entry points of checked mode, for the rest of the library.
 #pragma once
 
 #include "device/launch_log.hpp"
@@ -6,36 +6,38 @@
 
 namespace nock::detail {
 
-/// Whether any buffer has been allocated in checked mode.
+/// Returns whether any buffer has been allocated in checked mode.
 bool is_checking() noexcept;
 
-/// A block for each buffer, none of which may be empty.
+/// Allocates a block for each buffer. No buffer may be empty.
 std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Space space,
                                        std::vector<BufferRequest> buffers, SourceLine where);
 
-/// The contents of those allocations that are checked are final after `ready`. Returns the fence
-/// that readers must wait for instead.
+/// Queues a checksum of each checked allocation, whose contents must be final after `ready`.
+/// Returns the event that readers must wait for instead of `ready`.
 EventPtr seal(std::span<const AllocationPtr> allocations, Backend& backend, const EventPtr& ready,
               const StreamRef& stream);
 
-/// Before a launch: poisons or unmaps the batches and tensors that were released, if their work
-/// ends soon enough.
+/// Poisons or unmaps the batches and tensors that were released, if their work ends soon enough.
+/// Call it before a launch.
 void retire_released(ContextKey context);
 /// Gives back the freed memory that is being watched.
 void stop_watching_freed(Backend& backend);
 
-/// Throws `MemoryFault` for what shows now in that context's buffers, or was found before. Null
-/// stands for every context.
+/// Throws `MemoryFault` for damage that shows now in the context's buffers, or was found earlier. A
+/// null `context` stands for every context.
 void inspect_context(ContextKey context, SourceLine where);
 
-/// A line for each checked buffer that holds one of the addresses, or else for those freed last.
+/// Returns a line for each checked buffer that holds one of the addresses. Given no addresses, it
+/// describes the buffers that were freed last.
 std::string describe_buffers(std::span<const void* const> addresses,
                              std::uint64_t at_launch = UINT64_MAX);
 
 /// Prints what a last inspection finds, and under the sanitizer frees what nock has cached.
 void finish_checking_at_exit() noexcept;
 
-/// Patterns are written and read by kernels, so a backend without any goes unchecked.
+/// Returns the mode for a backend. Kernels write and read the patterns, so a backend without
+/// kernels goes unchecked.
 inline memcheck::Mode mode_on(Backend& backend) {
   return backend.kernels() ? memcheck::mode() : memcheck::Mode::off;
 }

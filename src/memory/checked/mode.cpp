@@ -1,3 +1,4 @@
+/// Selects the checked mode, from `set_mode` or else from the environment.
 #include <algorithm>
 #include <array>
 #include <atomic>

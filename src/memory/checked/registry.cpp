@@ -11,7 +11,8 @@ namespace {
 using Part = CheckedBuffer::Part;
 using State = CheckedBuffer::State;
 
-/// A use after free shows for this long. The latest buffer is kept whatever its size.
+/// Freed buffers are watched for a use after free until they exceed these limits. The latest buffer
+/// is kept whatever its size.
 constexpr int64_t most_poisoned_bytes = 256 * mib;
 constexpr std::size_t most_freed_buffers = 4096;
 
@@ -92,7 +93,7 @@ CheckedRegistry::Faults CheckedRegistry::unseal(const Handle& buffer) {
   Faults faults;
   if (!copy.front().value.seal) return faults;
   inspect(copy, faults);
-  // The copy has the checksum too, so it is not destroyed under the lock.
+  // `copy` holds the seal too, so the seal is not destroyed under the lock.
   const Lock lock{mutex_};
   buffer->value.seal.reset();
   ++buffer->value.version;
@@ -135,7 +136,7 @@ void CheckedRegistry::inspect_all(Faults& faults) {
 }
 
 void CheckedRegistry::drop_memory(Entry& entry) noexcept {
-  BlockPtr backing;  // These go after the lock has.
+  BlockPtr backing;  // `backing` and `seal` are destroyed after the lock is released.
   std::shared_ptr<const PatternCheck> seal;
   const Lock lock{mutex_};
   count_as_quarantined(-held_bytes(entry.value));
@@ -174,7 +175,7 @@ CheckedRegistry::List CheckedRegistry::take_oldest(bool all) {
 }
 
 void CheckedRegistry::sweep(bool forget_all, Faults& faults) {
-  // What a failure leaves on these lists loses its checks, but not its memory.
+  // If an error leaves buffers on a taken list, they go unchecked, but their memory is given back.
   struct Taken {
     CheckedRegistry& owner;
     List list;
@@ -215,7 +216,8 @@ std::vector<std::string> CheckedRegistry::describe(
     }
     std::ranges::for_each(live_, take);
   }
-  // Naming a stack's frames takes the loader's lock. Memory must not be the copies' to free.
+  // Naming a stack's frames takes the dynamic loader's lock, so a copy is described outside ours.
+  // The copy drops its references first, so that it never frees memory.
   std::vector<std::string> lines;
   for (const Handle& each : found) {
     std::unique_lock<std::mutex> lock{mutex_};

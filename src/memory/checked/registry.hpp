@@ -1,3 +1,4 @@
+/// Tracks checked buffers from their allocation until a while after they are freed.
 #pragma once
 
 #include <functional>
@@ -7,10 +8,10 @@
 
 namespace nock::detail {
 
-/// One backend's checked buffers, through their life and for a while after it.
+/// One backend's checked buffers: the live, the released and the recently freed.
 ///
 /// No lock is held while a device works. An inspection takes copies of the entries, which keep the
-/// memory, and its findings count only for entries that have not changed meanwhile.
+/// memory alive, and its results count only for entries that have not changed meanwhile.
 class CheckedRegistry {
  public:
   struct Entry;
@@ -20,22 +21,22 @@ class CheckedRegistry {
   explicit CheckedRegistry(Backend& backend) : backend_(backend) {}
 
   Handle add(CheckedBuffer buffer);
-  /// The first site stays.
+  /// Records where the buffer was freed, unless a site is already recorded.
   void note_free(const Handle& buffer, CallSite site) noexcept;
-  /// No work uses it any more. Makes no vendor call.
+  /// Notes that no work uses the buffer any more. It makes no vendor call.
   void release(const Handle& buffer) noexcept;
 
-  /// Queues a checksum of each buffer that has none. Returns the fence behind that, if any.
+  /// Queues a checksum of each buffer that has none. Returns the event after that work, if any.
   EventPtr seal(std::span<const Handle> buffers, const EventPtr& ready, const StreamRef& stream);
-  /// Inspects it, and drops its checksum.
+  /// Inspects a sealed buffer, and drops its checksum.
   Faults unseal(const Handle& buffer);
 
   /// Inspects the released buffers, and poisons or unmaps them. Then inspects and forgets the
-  /// oldest freed ones: those beyond a bound, or all.
+  /// oldest freed buffers: those over the limits, or all of them with `forget_all`.
   void sweep(bool forget_all, Faults& faults);
   void inspect_all(Faults& faults);
 
-  /// Descriptions of at most `most` buffers that match: the freed, newest first, then the live.
+  /// Describes at most `most` buffers that match: the freed ones, newest first, then the live ones.
   std::vector<std::string> describe(const std::function<bool(const CheckedBuffer&)>& matches,
                                     std::size_t most, std::uint64_t at_launch = UINT64_MAX) const;
 
@@ -58,7 +59,7 @@ class CheckedRegistry {
   mutable ForkSafeMutex mutex_;
   List live_;
   List released_;
-  /// Oldest first.
+  /// The oldest freed buffer comes first.
   List freed_;
   int64_t poisoned_bytes_ = 0;
 };
