@@ -1,3 +1,4 @@
+/// An Arrow array as nock holds it: a tree of nodes whose buffers keep their memory alive.
 #pragma once
 
 #include <array>
@@ -10,14 +11,16 @@
 
 namespace nock::detail {
 
+/// A range of bytes on any device, and the allocation that keeps it alive.
 struct Buffer {
   const std::byte* data = nullptr;
-  /// No byte past this may be read. For a foreign buffer it is only as tight as the host can know.
+  /// No byte past this size may be read. For a foreign buffer, the bound is only as tight as the
+  /// host can know.
   int64_t size = 0;
   AllocationPtr owner = {};
 };
 
-/// A count that may be learned late, by any of the threads that share an array.
+/// A null count that any of the threads that share an array may fill in later.
 class NullCount {
  public:
   static constexpr int64_t unknown = -1;
@@ -38,33 +41,34 @@ class NullCount {
 
 /// One node of an array, in the shape of its `Field`. Copies share the buffers.
 struct Array {
-  /// Where `buffers` keeps a view's sizes if import could not read them.
+  /// The index in `buffers` of a view array's buffer sizes, kept if import could not read them.
   static constexpr std::size_t view_sizes = 2;
 
   int64_t length = 0;
   int64_t offset = 0;
   NullCount null_count = {};
-  /// nock wrote this node and all of it is in view: its buffers' sizes are exact and are followed
-  /// by padding, and it uses the whole of each child.
+  /// True if nock wrote this node and it has not been sliced. Its buffers then have exact sizes and
+  /// are followed by padding, and it uses the whole of each child.
   bool packed = false;
-  /// In the C interface's order. Without nulls there need be no validity bitmap.
+  /// The buffers are in the C interface's order. The validity bitmap may be absent if no row is
+  /// null.
   std::array<Buffer, max_fixed_buffers> buffers = {};
-  /// The bytes of views.
+  /// The variadic buffers that binary and string views point into.
   std::vector<Buffer> data_buffers = {};
   std::vector<Array> children = {};
   std::shared_ptr<const Array> dictionary = {};
 };
 
-/// Rows `first` to `first + length`, which must exist.
+/// Returns rows `first` to `first + length`, which must exist. The result shares the buffers.
 Array slice(const Field& field, const Array& array, int64_t first, int64_t length);
 
-/// The same for a record batch, whose root has no offset.
+/// Slices each column of a record batch, so that the result's root has no offset.
 Array slice_columns(const Field& field, const Array& root, int64_t first, int64_t length);
 
-/// Whether two arrays are the same rows of the same buffers.
+/// Returns whether two arrays are the same rows of the same buffers.
 bool identical(const Array& left, const Array& right) noexcept;
 
-/// `Allocation::probe` for all of its memory.
+/// Calls `Allocation::probe` on the owner of each buffer.
 void probe_owners(const Array& array);
 
 template <class Visit>

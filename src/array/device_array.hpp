@@ -1,3 +1,4 @@
+/// An array together with its type, its device and the event that says when it is ready.
 #pragma once
 
 #include "array/array.hpp"
@@ -6,14 +7,14 @@
 
 namespace nock::detail {
 
-/// What a batch or a column is. Immutable once shared.
+/// The data behind a public batch or column. It is immutable once shared.
 struct DeviceArray {
   FieldPtr field;
   Array array;
   ResolvedDevice location;
-  /// The contents may be read after this.
+  /// The contents may be read once this event is done.
   EventPtr ready;
-  /// A stand-in without buffers, for a batch whose data a lease has.
+  /// True for a stand-in without buffers, which a batch holds while a lease has its data.
   bool leased = false;
 
   void require_data() const {
@@ -34,7 +35,7 @@ struct DeviceArray {
 
 using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
-/// Data, and the receipt of the call that made it.
+/// A call's resulting array, and the receipt for that call.
 struct ArrayResult {
   DeviceArrayPtr data;
   Receipt receipt = {};

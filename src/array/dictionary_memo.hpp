@@ -1,4 +1,4 @@
-/// The codes of distinct values, for joining dictionaries and for encoding columns.
+/// Assigns codes to distinct values, for joining dictionaries and for encoding columns.
 #pragma once
 
 #include <optional>
@@ -16,14 +16,14 @@ namespace nock::detail {
 /// the host.
 class DictionaryMemo {
  public:
-  /// What one call of `add` did.
+  /// The result of one call to `add`.
   struct Added {
     /// Holds the code of each row.
     std::vector<int64_t> codes;
     /// Lists the rows that got new codes, in the order of those codes.
     std::vector<int64_t> new_rows;
-    /// Whether the rows keep their order among the codes. New values go last, which is their known
-    /// place only if they come right after the last old value.
+    /// True if the rows keep their order among the codes. New values get the last codes, which is
+    /// known to be right only if they come directly after the last old value.
     bool keeps_order = true;
   };
 

@@ -1,5 +1,5 @@
-/// One row's value, whatever its layout, as a series of events. The array is on the host, and its
-/// contents need not be valid.
+/// Walks one row's value, whatever its layout, and reports its parts to a sink. The array must be
+/// on the host, but its contents need not be valid.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,7 @@ inline bool is_valid(const Array& array, int64_t row) noexcept {
   return !array.buffers[0].data || load_bit(array.buffers[0].data, array.offset + row);
 }
 
-/// `Sink` has `null()`, `boolean(bool)`, `bytes(field, string_view)`, and for what has parts,
+/// `Sink` has `null()`, `boolean(bool)` and `bytes(field, string_view)`, and for nested values
 /// `open(field, number)` and `close()`. The number is a length, or a union's type id.
 template <class Sink>
 class ValueWalk {

@@ -1,4 +1,4 @@
-/// The context in which one call computes on an array, on the device or the host where that lies.
+/// The context in which one call computes on an array, on the device or host that holds the array.
 #pragma once
 
 #include "array/device_array.hpp"
@@ -9,7 +9,8 @@
 
 namespace nock::detail {
 
-/// A `Submission` that follows an array, and that allocates results beside it.
+/// A `Submission` that is ordered after an array's ready event, and allocates results on its
+/// device.
 ///
 ///     ExecContext context{column, stream, "nock: example"};
 ///     context.keep(column.array);
@@ -20,14 +21,15 @@ namespace nock::detail {
 /// The array's device must have kernels. For one that has none, use a `HostFallback` first.
 class ExecContext : public Submission {
  public:
-  /// Waits for `source` to be ready: on `stream`, or on the host if that does the work. `name` is a
-  /// static string for profilers.
+  /// Waits for `source` to be ready: on `stream`, or on the host if the host does the work. `name`
+  /// is a static string for profilers.
   ExecContext(const DeviceArray& source, const StreamRef& stream, const char* name);
 
   /// Allocates a result in the source's kind of memory, and counts it as a copy. `name` is for
   /// checked mode's reports.
   Buffer allocate(int64_t bytes, std::string_view name);
-  /// Returns how much of a result may be written: its padding too, unless it is checked.
+  /// Returns how many bytes of a result may be written. That includes padding, except in checked
+  /// mode.
   [[nodiscard]] int64_t writable_bytes(const Buffer& result) const noexcept {
     return allocator_.is_checked() ? result.size : round_up(result.size, buffer_alignment);
   }
@@ -36,10 +38,10 @@ class ExecContext : public Submission {
   void keep(const Buffer& buffer) { keep(buffer.owner); }
   void keep(const Array& array);
 
-  /// Queues one operation of any size, whose output goes to `out`.
+  /// Queues one copy operation of any size, whose output goes to `out`.
   void run(const CopyOp& op, std::byte* out);
-  /// Blocks the host until the work so far has run, and returns what it left in a temporary or a
-  /// staged table. `what` completes "waiting for".
+  /// Blocks the host until the work so far has run, and returns a host copy of `count` elements of
+  /// a temporary or a staged table. `what` completes the phrase "waiting for".
   template <class T>
   std::span<const T> read_back(const T* address, int64_t count, const char* what) {
     const auto on_host = scratch().take<T>(count);
@@ -55,7 +57,7 @@ class ExecContext : public Submission {
   BlockAllocator allocator_;
 };
 
-/// Returns the address for writing to what `ExecContext::allocate` gave.
+/// Returns a writable pointer to a buffer that came from `ExecContext::allocate`.
 inline std::byte* writable(const Buffer& result) noexcept {
   return const_cast<std::byte*>(result.data);
 }

@@ -1,4 +1,4 @@
-/// Runs a list of copy operations, on the side of the link where their source lies.
+/// Runs a list of copy operations on the host or on a device, whichever holds their source.
 #pragma once
 
 #include <span>
@@ -8,20 +8,22 @@
 
 namespace nock::detail {
 
-/// A worker thread packs this much at a time.
+/// A worker thread packs this many bytes at a time.
 inline constexpr int64_t host_task_bytes = 128 * kib;
 
 enum class Stores {
   cached,
-  /// Past the cache. A copy engine is slow to read lines that are still dirty in a core's cache.
+  /// Non-temporal stores. A copy engine is slow to read lines that are still dirty in a core's
+  /// cache.
   streaming,
 };
 
-/// Writes output bytes `begin` to `end` at `out`, on the calling thread.
+/// Writes output bytes `begin` to `end` to `out`, on the calling thread.
 void pack_on_host(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
                   Stores stores) noexcept;
 
-/// Queues the same on a device. A backend without kernels takes only `CopyKind::copy`.
+/// Queues work that writes output bytes `begin` to `end` to `out`. A backend without kernels takes
+/// only `CopyKind::copy`.
 void pack_on_device(std::span<const CopyOp> ops, int64_t begin, int64_t end, std::byte* out,
                     Submission& work);
 

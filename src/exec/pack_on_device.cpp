@@ -1,3 +1,4 @@
+/// Runs copy operations on a device, through the copy engine or the copy kernel.
 #include <algorithm>
 
 #include "exec/pack.hpp"
@@ -6,12 +7,13 @@
 namespace nock::detail {
 namespace {
 
-/// A call to the copy engine costs about as much as moving this much, so smaller pieces share
-/// one kernel launch, unless there are few.
+/// A call to the copy engine costs about as much as moving this many bytes, so smaller operations
+/// share one kernel launch, unless there are only a few.
 constexpr int64_t worth_a_call = 512 * kib;
 constexpr std::size_t few_ops = 3;
 
-/// A vendor's tracing sees no copy in a kernel. Padding counts with the bytes that it follows.
+/// Tells the audit about a copy made by a kernel, which a vendor's tracing does not see as a copy.
+/// Padding is counted with the bytes before it.
 void note_kernel_copy(std::span<const CopyOp> ops, std::span<const CopyOp> tiles, std::byte* out,
                       Backend& backend) {
   const auto read = std::ranges::find_if(ops, &CopyOp::source);

@@ -1,3 +1,4 @@
+/// Runs copy operations on a host thread, with ordinary or non-temporal stores.
 #include <array>
 #include <cstring>
 
@@ -42,7 +43,7 @@ void finish_streaming() noexcept {}
 
 #endif
 
-/// `next` is what will be read afterwards.
+/// Copies with non-temporal stores. `next` is the buffer that will be read afterwards, to prefetch.
 void stream_copy(std::byte* to, const std::byte* from, int64_t bytes,
                  const std::byte* next) noexcept {
   const auto misalignment = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(to) % cache_line);
@@ -53,10 +54,10 @@ void stream_copy(std::byte* to, const std::byte* from, int64_t bytes,
   std::memcpy(to + bytes - tail, from + bytes - tail, static_cast<std::size_t>(tail));
 }
 
-/// Kept out of line, since every operation's loop is inlined into it.
+/// This function stays out of line, since the loop of every kind of operation is inlined into it.
 [[gnu::noinline]] void run(const CopyOp& op, std::byte* out) noexcept { run_copy_op(op, out); }
 
-/// Computes the piece in a buffer that stays in the nearest cache, and streams that.
+/// Computes the operation in a buffer that stays in the L1 cache, and streams that buffer to `out`.
 void stream_computed(const CopyOp& op, std::byte* out) noexcept {
   alignas(cache_line) std::array<std::byte, 2 * page> computed;  // NOLINT(*-member-init)
   for (int64_t at = op.at; at < op.at + op.size;) {
