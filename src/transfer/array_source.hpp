@@ -1,3 +1,4 @@
+/// Lets the host read the offsets and bitmaps of arrays, wherever they lie.
 #pragma once
 
 #include <map>
@@ -7,10 +8,11 @@
 
 namespace nock::detail {
 
-/// Chunks in one place, as the host sees them. Nothing waits until something is read.
+/// The `PlanSource` for chunks in one location. It waits for them only when something is read.
 class ArraySource final : public PlanSource {
  public:
-  /// `tables_for_device`: a kernel will run the pieces, so their tables must be pinned.
+  /// Set `tables_for_device` if a kernel will run the copy operations, whose tables must then be
+  /// pinned.
   ArraySource(std::span<const DeviceArray* const> chunks, const ResolvedDevice& location,
               bool tables_for_device);
 
@@ -34,15 +36,16 @@ class ArraySource final : public PlanSource {
   ResolvedDevice location_;
   Scratch scratch_;
   std::vector<BlockPtr> fetched_;
-  /// By the buffer's address.
+  /// The prefetched part of each buffer, keyed by the buffer's address.
   std::map<const std::byte*, Window> prefetched_;
   bool synchronized_ = false;
 };
 
-/// The bytes that the rows in view use.
+/// Returns how many bytes the rows in view use.
 int64_t payload_bytes(const DeviceArray& data);
 
-/// The exact count for one node of `data`. On a device, learning it waits on the host, once.
+/// Returns the exact null count of one node of `data`. If the count is unknown and the data is on a
+/// device, the host waits for it, once.
 int64_t null_count(const Array& node, const DeviceArray& data);
 
 }  // namespace nock::detail

@@ -9,7 +9,7 @@ namespace nock::detail {
 
 namespace {
 
-/// Returns nothing if `from` can write to `to`.
+/// Says why `from` cannot write to `to`, or returns an empty string if it can.
 std::string obstacle_to_peer_copy(const ResolvedDevice& from, const ResolvedDevice& to) {
   if (from.space != Space::device || to.space != Space::device ||
       !from.backend->has_peer(*to.backend)) {

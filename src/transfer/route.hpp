@@ -31,12 +31,12 @@ struct CopyRoute {
   }
 
   Method method;
-  /// This is where `method` reads: the CPU, if the chunks are brought there first.
+  /// The location that `method` reads. It is the CPU if the chunks are brought there first.
   ResolvedDevice from;
   ResolvedDevice to;
   /// Whether each chunk that is not on the CPU is first copied there.
   bool gathers_on_host = false;
-  /// Whether that takes any of them across the link.
+  /// Whether gathering on the host takes any chunk across the link.
   bool downloads_first = false;
   /// Says in words why one device could not write straight to the other, if that was the obstacle.
   std::string why_not_peers = {};

@@ -14,21 +14,22 @@ inline constexpr int64_t least_staged_run = 256 * kib;
 /// A copy above this size does not stay in the CPU's caches.
 inline constexpr int64_t long_staged_copy = 2 * StagingRing::capacity;
 
-/// Streaming stores are the faster for each thread, but together reach only 40 GB/s. On a long
-/// copy, this many threads do better through the cache.
+/// Returns whether there are enough threads for a long copy to do better through the cache.
+/// Streaming stores are faster for each thread, but together reach only 40 GB/s.
 inline bool has_many_threads() { return job_threads() >= 8; }
 
-/// Returns once the source has been read. The output, which has bytes, is complete after the event.
-/// `is_sustained` says that other uploads like it follow at once.
+/// Returns once the source has been read. The output must not be empty, and is complete after the
+/// returned event. `is_sustained` says that other uploads like this one follow at once.
 EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& backend,
                 bool is_sustained = false);
 
-/// Returns once the output, which has bytes, is complete. The source must be ready. `work` is on
-/// the ring's stream, and keeps the source.
+/// Returns once the output is complete. The output must not be empty, and the source must be ready.
+/// `work` is on the ring's stream, and keeps the source alive.
 void download(std::span<const CopyOp> ops, const Output& output, StagingRing& ring,
               Submission& work, HostWait& wait);
 
-/// The same for one run of bytes, which `owner` keeps if nock knows who does.
+/// Downloads one run of bytes, and waits for it. `owner` keeps the source alive, and is null if
+/// nock does not know who owns it.
 void download_bytes(std::byte* to, const std::byte* from, int64_t bytes, const AllocationPtr& owner,
                     Backend& backend, HostWait& wait);
 

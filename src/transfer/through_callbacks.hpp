@@ -1,3 +1,4 @@
+/// Downloads from devices that nock can read only through the application's callbacks.
 #pragma once
 
 #include "transfer/transfer.hpp"

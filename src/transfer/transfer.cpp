@@ -29,7 +29,7 @@ class PeerMemory final : public Allocation {
   std::vector<BlockPtr> blocks_;
 };
 
-/// One copy from chunks that all lie in one location.
+/// Runs one copy from chunks that all lie in one location.
 class Transfer {
  public:
   Transfer(std::span<const DeviceArray* const> chunks, const CopyRoute& route,
@@ -83,10 +83,10 @@ class Transfer {
     for_each_owner([&](const AllocationPtr& owner) { work.keep(owner); });
   }
 
-  /// Leaves only plain copies for a device without kernels. Returns whether the host had to read
-  /// the source for that.
+  /// Reduces the plan to plain copies, for a device without kernels. Returns whether the host had
+  /// to read the source for that.
   bool reshape_on_host() {
-    // The reads are by address, so they cannot keep the source themselves if they fail.
+    // The reads know only addresses, so they cannot keep the source alive themselves if they fail.
     KeepAlive reading;
     for_each_owner([&](const AllocationPtr& owner) { reading.add(owner); });
     const bool has_read = reduce_to_copies(plan_.ops, source_, *from_.backend);
@@ -119,14 +119,16 @@ class Transfer {
     });
   }
 
-  /// In checked mode, a later fence.
+  /// Returns the event after which the output is ready. Checked mode first seals the blocks, so
+  /// there it is a later event than `written`.
   EventPtr sealed(EventPtr written) {
     if (!is_checked_) return written;
     return seal(std::vector<AllocationPtr>{blocks_.begin(), blocks_.end()}, *to_.backend, written,
                 request_.stream);
   }
 
-  /// Before the host reads the source, it waits for the source and for a stream on its device.
+  /// Waits until the host may read the source. A copy to the CPU also waits for the request's
+  /// stream, which is then on the source's device.
   void await_source(HostWait& wait) {
     if (to_.is_cpu() && !from_.is_cpu() && request_.stream.named()) {
       BoundStream::after(nullptr, *from_.backend, request_.stream).record()->synchronize(wait);
@@ -134,8 +136,8 @@ class Transfer {
     source_.synchronize(wait);
   }
 
-  /// The end of a part of one block. A checked block holds one buffer, whose padding is written
-  /// already, and may be under inspection by another thread.
+  /// Returns where writing must stop in a part of one block. A checked block holds one buffer,
+  /// whose padding is written already, and may be under inspection by another thread.
   [[nodiscard]] int64_t without_canaries(int64_t begin, int64_t end) const {
     if (!is_checked_ || !allocator_.has_canaries()) return end;
     const Plan::Placement& own =
@@ -196,8 +198,8 @@ class Transfer {
     return work.finish();
   }
 
-  /// The host waits: to the destination, a source that is lost halfway would look like one that
-  /// had finished.
+  /// The host waits for this copy. To the destination, a source that is lost halfway would look
+  /// like one that had finished.
   EventPtr copy_to_peer() {
     from_.backend->enable_peer(*to_.backend);
     HostWait wait{"a copy between two devices"};

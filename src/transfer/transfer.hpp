@@ -1,3 +1,4 @@
+/// Runs a copy: plans it, allocates the output, and moves the bytes along a route.
 #pragma once
 
 #include <span>
@@ -11,7 +12,7 @@ namespace nock::detail {
 
 /// Lets a transfer that is one of a steady series wait for its memory, and account for it.
 struct MemoryLimiter {
-  /// Before any is allocated.
+  /// Blocks until there is room for `bytes`. It runs before any block is allocated.
   std::function<void(int64_t bytes)> await_room;
   std::function<void(Block&)> claim;
 };
@@ -22,15 +23,15 @@ struct CopyRequest {
   Release release = Release::context;
   PlanOptions plan = {};
   const MemoryLimiter* limiter = nullptr;
-  /// In place of the pool, and of checked mode.
+  /// If set, this allocates the output instead of the pool, and checked mode does not apply.
   std::function<BlockPtr(int64_t bytes)> allocate = {};
 };
 
 struct CopyResult {
   std::shared_ptr<DeviceArray> data;
-  /// Which columns were widened, in words.
+  /// Says in words which columns were widened.
   std::string widened;
-  /// The host reshaped some of the data, since the device has no kernels.
+  /// Whether the host reshaped some of the data, because the device has no kernels.
   bool needed_host = false;
 };
 
@@ -41,7 +42,8 @@ CopyResult transfer(const FieldPtr& field, std::span<const DeviceArray* const> c
 /// Copies one array, for a step whose route no receipt reports.
 DeviceArrayPtr copy_to(const ResolvedDevice& to, const DeviceArray& data,
                        const CopyRequest& request = {});
-/// Joins chunks on the CPU, for such a step. Without any, it makes an empty array of that type.
+/// Joins chunks on the CPU, for a step whose route no receipt reports. Without chunks, it makes an
+/// empty array of type `field`.
 DeviceArrayPtr join_on_host(const FieldPtr& field, std::span<const DeviceArray* const> chunks,
                             PlanOptions plan = {});
 

@@ -8,8 +8,8 @@ namespace nock::detail {
 
 namespace {
 
-/// An upload's first copy is small, to start the link early. Later ones grow to this, to keep it
-/// full.
+/// An upload's first copy is small, to start the link early. Later ones grow to this size, to keep
+/// the link busy.
 constexpr int64_t most_upload_run = StagingRing::capacity / 4;
 
 }  // namespace

@@ -16,7 +16,8 @@ const std::byte* fetch(PlanSource& source, const std::byte* address, int64_t byt
   return source.read({address, bytes}, 0, bytes);
 }
 
-/// The addresses of an `CopyKind::gather`, for host copies. Neighbours are read together.
+/// Copies the values of a `CopyKind::gather` to the host, and returns the table of their new
+/// addresses. Neighbours are read together.
 const std::byte* fetch_rows(const CopyOp& op, PlanSource& source, Backend* backend) {
   struct Row {
     std::uintptr_t begin;

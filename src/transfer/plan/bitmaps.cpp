@@ -1,3 +1,4 @@
+/// Plans the copy of validity bitmaps and booleans.
 #include <algorithm>
 
 #include "transfer/plan/planner.hpp"
@@ -6,12 +7,13 @@
 namespace nock::detail {
 namespace {
 
-/// Joins runs of bits. A byte that two runs share is made here, so that no two pieces write it.
+/// Joins runs of bits. A byte that two runs share is made on the host, so that no two copy
+/// operations write it.
 class BitWriter {
  public:
   explicit BitWriter(Planner& planner) : planner_(planner) {}
 
-  /// A missing bitmap stands for ones.
+  /// Appends `count` bits, starting at bit `first`. A missing bitmap stands for ones.
   void append(const Buffer& bitmap, int64_t first, int64_t count, bool is_last) {
     const int64_t head = carried_ == 0 ? 0 : std::min(8 - carried_, count);
     carry(bitmap, first, head);

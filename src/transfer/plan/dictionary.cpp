@@ -1,3 +1,4 @@
+/// Plans the copy of dictionary arrays, and unifies the chunks' dictionaries where they differ.
 #include <algorithm>
 
 #include "array/dictionary_memo.hpp"
@@ -10,13 +11,14 @@ bool is_ordered(const Field& field) noexcept {
   return (field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
 }
 
-/// The union of several dictionaries, as rows of the originals.
+/// Builds the union of several dictionaries, as rows of the originals.
 class Unifier {
  public:
   Unifier(Planner& planner, const Node& node)
       : planner_(planner), node_(node), path_(node.path.dictionary()) {}
 
-  /// Each of the dictionary's codes in the union. The first dictionary keeps its codes.
+  /// Adds a dictionary, and returns the code that each of its values has in the union. The first
+  /// dictionary keeps its codes.
   std::span<const int64_t> add(const Array& dictionary) {
     const Field& field = *node_.from.dictionary;
     const Array readable = planner_.source().on_host(field, dictionary);
@@ -56,7 +58,7 @@ class Unifier {
 struct Unified {
   std::vector<Segment> values;
   int64_t size = 0;
-  /// For each segment, its codes in `values`; null where they stay as they are.
+  /// For each segment, a table from its codes to those of `values`, or null if no code changes.
   std::vector<const std::byte*> tables;
 };
 
@@ -108,7 +110,8 @@ void plan_dictionary(Planner& planner, const Node& node) {
         const Segment& segment = node.segments[i];
         if (segment.length == 0) continue;
         if (segment.array->null_count.get() == segment.array->length) {
-          // Its dictionary may be empty, and some consumers look a code up before they mask it.
+          // The segment is all null, so its dictionary may be empty. Some consumers look a code up
+          // before they mask it.
           planner.emit_fill(0, saturating_product(segment.length, width));
           continue;
         }

@@ -1,3 +1,4 @@
+/// Plans the copy of lists and list views, and the conversion between them.
 #include <algorithm>
 
 #include "transfer/plan/planner.hpp"
@@ -5,7 +6,7 @@
 namespace nock::detail {
 namespace {
 
-/// The host's reading of which child elements each row of a list or list view has.
+/// Reads, on the host, which child elements each row of a list or list view has.
 class Rows {
  public:
   Rows(Planner& planner, const Node& node, const Segment& segment)
@@ -47,7 +48,8 @@ void plan_child_ranges(Planner& planner, const Node& node, std::span<const Range
   planner.plan_child(node, 0, elements);
 }
 
-/// Copies the span of the child that each segment's views touch. False if most of that is unused.
+/// Plans a copy of the span of the child that each segment's views touch. Returns false, and plans
+/// nothing, if too much of that span is unused.
 bool plan_dense_views(Planner& planner, const Node& node, std::span<const Rows> rows) {
   std::vector<Range> spans;
   int64_t spanned = 0;

@@ -1,3 +1,4 @@
+/// Plans the copy of structs, fixed-size lists, unions and run-end encoded arrays.
 #include <algorithm>
 
 #include "transfer/plan/planner.hpp"
@@ -7,7 +8,7 @@ namespace {
 
 constexpr std::size_t type_id_count = 128;
 
-/// The part of each child that a segment of a dense union uses.
+/// Returns the part of each child that a segment of a dense union uses.
 std::vector<Range> used_by_union(Planner& planner, const Node& node, const Segment& segment) {
   const auto& type_ids = node.from.layout.type_ids;
   std::array<int, 256> child_of{};
@@ -33,7 +34,7 @@ std::vector<Range> used_by_union(Planner& planner, const Node& node, const Segme
   return used;
 }
 
-/// The runs that a segment of a run-end array touches.
+/// Returns the runs that a segment of a run-end encoded array touches.
 Range used_runs(Planner& planner, const Node& node, const Segment& segment) {
   if (segment.length == 0) return {};
   const Array& run_ends = segment.array->children[0];

@@ -1,3 +1,4 @@
+/// Plans the copy of offsets, and of the strings and binaries that use them.
 #include "transfer/plan/planner.hpp"
 
 namespace nock::detail {

@@ -1,5 +1,5 @@
-/// Planning a copy: one walk over the tree that trims every buffer to the rows in view and gives it
-/// a place in a block. It moves nothing, and sees the source only through `PlanSource`.
+/// Plans a copy in one walk over the tree, which trims every buffer to the rows in view and gives
+/// it a position in a block. Planning moves nothing, and sees the source only through `PlanSource`.
 #pragma once
 
 #include <functional>
@@ -17,37 +17,41 @@ namespace nock::detail {
 class PlanSource {
  public:
   virtual ~PlanSource() = default;
-  /// Whether `read` is free.
+  /// Returns whether the source is ordinary host memory, for which `read` costs nothing.
   [[nodiscard]] virtual bool is_pageable() const noexcept = 0;
-  /// A host view of part of a buffer, valid while this object lives.
+  /// Returns a host view of part of a buffer, valid while this object lives.
   virtual const std::byte* read(const Buffer& buffer, int64_t offset, int64_t bytes) = 0;
-  /// Many small reads within this part will follow.
+  /// Fetches part of a buffer at once, ahead of many small reads within it.
   virtual void prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) = 0;
-  /// The same rows, readable by the host.
+  /// Returns the rows of `array` in memory that the host can read.
   virtual Array on_host(const Field& field, const Array& array) = 0;
-  /// Memory for tables, readable by whatever runs the pieces.
+  /// Returns memory for tables, which whatever runs the copy operations can read.
   virtual Scratch& scratch() = 0;
 };
 
 struct PlanOptions {
   /// The type of the result, if it is not the source's.
   FieldPtr target = {};
-  /// Unless it is empty, these rows of the one chunk, which is on the CPU, in this order.
+  /// If not empty, the copy takes these rows in this order. There must then be one chunk, on the
+  /// CPU.
   std::span<const int64_t> rows = {};
-  /// Whether offsets or codes that do not fit may take that wider format.
+  /// Says whether offsets or codes that do not fit may take the wider `format`.
   std::function<bool(std::string_view format, bool is_codes)> may_widen = {};
-  /// Whether the result may share a subtree, from row `first` of its buffers, with the source.
+  /// Says whether the result may share a subtree, from row `first` of its buffers, with the source.
   std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_share =
       {};
-  /// For checked mode: each buffer gets a block of its own, and is padded with this byte.
+  /// Checked mode sets this. Each buffer then gets a block of its own, and is padded with this
+  /// byte.
   std::optional<std::uint8_t> checked = {};
-  /// Unless it is 0, everything goes in one block, which zeros fill up to a multiple of this.
+  /// If not 0, everything goes in one block, which is padded with zeros to a multiple of this size.
   int64_t single_block = 0;
 };
 
-/// Output positions count bytes through the blocks, one after another.
+/// The operations that make a copy, and the layout of its output. Output positions count bytes
+/// through the blocks, one after another.
 struct Plan {
-  /// A column that is kept holds no more than this, or its own largest buffer.
+  /// A block is no larger than this, unless a single buffer is. That bounds the memory that a kept
+  /// column holds.
   static constexpr int64_t block_limit = 64 * mib;
 
   struct Placement {
@@ -55,16 +59,16 @@ struct Plan {
     int64_t at;
   };
 
-  /// In output order, covering every byte.
+  /// The operations are in output order, and cover every byte.
   std::vector<CopyOp> ops;
   std::vector<int64_t> block_ends;
   /// The buffers of the result, which get their addresses from `bind`.
   std::vector<Placement> placements;
-  /// The bytes without padding.
+  /// The size of the output in bytes, without padding.
   int64_t payload = 0;
   /// The type of the result.
   FieldPtr field;
-  /// Which columns were widened, in words.
+  /// Says in words which columns were widened.
   std::string widened;
 
   [[nodiscard]] int64_t bytes() const noexcept {

@@ -6,7 +6,7 @@
 namespace nock::detail {
 namespace {
 
-/// The next wider format for the same values, or nothing.
+/// Returns the next wider format for the same values, or an empty string if there is none.
 std::string_view wider_format(std::string_view format) noexcept {
   constexpr auto steps =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"u", "U"},
@@ -140,7 +140,8 @@ void Planner::plan_dictionary_values(const Node& parent, std::span<const Segment
         parent.path.dictionary()});
 }
 
-/// The two cases in which no offset need be read, which matters when reading waits for a device.
+/// Handles the two cases in which no offset need be read: a shared subtree, and a whole packed
+/// array. That matters when reading waits for a device. Returns false for any other node.
 bool Planner::plan_without_looking(const Node& node) {
   if (node.segments.size() != 1) return false;
   const Segment& only = node.segments.front();
@@ -175,7 +176,7 @@ void Planner::plan_packed(const Node& node) {
   if (from.dictionary) plan_dictionary_values(node, std::array{Segment::whole(*from.dictionary)});
 }
 
-/// Takes the padding along, so that neighbours in a block become one piece.
+/// Copies the padding too, so that neighbours in a block become one copy operation.
 void Planner::emit_packed(const Buffer& from, Buffer& out) {
   if (from.size == 0) return;
   const int64_t begin = end_;

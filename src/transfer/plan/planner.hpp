@@ -8,7 +8,7 @@
 
 namespace nock::detail {
 
-/// Rows of one source array. `first` includes the array's own offset.
+/// A run of rows of one source array. `first` includes the array's own offset.
 struct Segment {
   const Array* array;
   int64_t first;
@@ -18,7 +18,7 @@ struct Segment {
   [[nodiscard]] bool is_whole() const noexcept {
     return first == array->offset && length == array->length;
   }
-  /// Elements `begin` to `end` of a child.
+  /// Returns the elements of a child from `begin` up to `end`.
   [[nodiscard]] Segment child(std::size_t index, int64_t begin, int64_t end) const noexcept {
     const Array& child = array->children[index];
     return {&child, child.offset + (begin == end ? 0 : begin), end - begin};
@@ -44,7 +44,7 @@ struct Range {
   [[nodiscard]] int64_t size() const noexcept { return end - begin; }
 };
 
-/// Which rows of a segment are valid.
+/// Says which rows of a segment are valid.
 struct Validity {
   const std::byte* bits = nullptr;
   int64_t first = 0;
@@ -52,6 +52,7 @@ struct Validity {
   bool operator[](int64_t row) const noexcept { return !bits || load_bit(bits, first + row); }
 };
 
+/// Walks the tree once, and collects the copy operations and the position of each output buffer.
 class Planner {
  public:
   Planner(PlanSource& source, const PlanOptions& options) : source_(source), options_(options) {}
@@ -62,7 +63,7 @@ class Planner {
   void plan_child(const Node& parent, std::size_t index, std::span<const Segment> segments);
   void plan_dictionary_values(const Node& parent, std::span<const Segment> segments);
 
-  /// Makes `out` of the pieces that `emit_ops` emits.
+  /// Makes the buffer `out` from the copy operations that `emit_ops` emits.
   template <class Emit>
   void buffer(Buffer& out, const Emit& emit_ops) {
     const int64_t begin = end_;
@@ -74,16 +75,17 @@ class Planner {
   void emit_fill(int64_t byte, int64_t bytes) {
     emit({.kind = CopyKind::fill, .delta = byte, .size = bytes});
   }
-  /// `count` integers, each plus `delta` and at most `limit`.
+  /// Emits `count` integers, each increased by `delta` and capped at `limit`.
   void emit_shifted(const std::byte* from, int from_width, int to_width, int64_t count,
                     int64_t delta, int64_t limit);
 
-  /// Buffer `index` of the node: `width` bytes for each row, unchanged.
+  /// Plans buffer `index` of the node as a plain copy of `width` bytes for each row.
   void plan_values(const Node& node, std::size_t index, int64_t width);
-  /// The width of the node's integers, after any widening, if the largest is `largest`.
+  /// Returns the width that the node's integers need to hold `largest`. Widens the type if that is
+  /// needed and allowed, and throws `Unsupported` if it is not allowed.
   int integer_width(const Field& to, const Path& path, int64_t largest, const char* what);
 
-  /// The host's view of `width` bytes for each row of the segment, and `extra` more entries.
+  /// Returns a host view of `width` bytes for each row of the segment, and of `extra` more entries.
   const std::byte* read_rows(const Segment& segment, std::size_t buffer, int64_t width,
                              int64_t extra = 0);
   Validity read_validity(const Segment& segment);
@@ -105,45 +107,46 @@ class Planner {
   Plan plan_;
   int64_t end_ = 0;
   int64_t block_begin_ = 0;
-  /// The block that the last piece copies from, if it is a packed buffer.
+  /// The block that the last operation copies from, if it copies a packed buffer.
   const Allocation* last_packed_owner_ = nullptr;
   std::vector<Widening> widenings_;
 };
 
-/// The sum of two sizes of the node at `path`.
+/// Adds two sizes of the node at `path`. Throws `InvalidArray` on overflow.
 int64_t checked_sum(int64_t left, int64_t right, const Path& path);
 
-/// Whether copying `spanned` units to get `own` of them is better than picking them out.
+/// Returns whether copying `spanned` units to get `own` of them is better than picking those out.
 constexpr bool is_dense(int64_t spanned, int64_t own) noexcept {
   return spanned - own <= (own / 8) + 64;
 }
 
-// plan_bitmaps.cpp
+// bitmaps.cpp
 void plan_validity(Planner& planner, const Node& node);
 void plan_bits(Planner& planner, const Node& node, std::size_t buffer);
-// plan_offsets.cpp
-/// What the offsets of a segment with rows span, checked against its bytes or its child.
+// offsets.cpp
+// Returns the range that a segment's offsets span, checked against its bytes or its child. The
+// segment must have rows.
 Range read_offset_range(PlanSource& source, const Layout& layout, const Segment& segment,
                         const Path& path);
 std::vector<Range> offset_ranges(Planner& planner, const Node& node);
 void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ranges);
 void plan_binary(Planner& planner, const Node& node);
-// view_scan.cpp
-/// The sizes of a view array's data buffers, read from the device if they lie there.
+// view_usage.cpp
+// Returns the sizes of a view array's data buffers, reading them from the device if they lie there.
 std::vector<int64_t> data_buffer_sizes(PlanSource& source, const Array& array, const Path& path);
-// plan_views.cpp
+// views.cpp
 void plan_views(Planner& planner, const Node& node);
-// plan_lists.cpp
+// lists.cpp
 void plan_list(Planner& planner, const Node& node);
-// plan_nested.cpp
-/// Children that have `per_row` elements for each row of their parent.
+// nested.cpp
+// Plans children that have `per_row` elements for each row of their parent.
 void plan_parallel_children(Planner& planner, const Node& node, int64_t per_row);
 void plan_dense_union(Planner& planner, const Node& node);
 void plan_run_ends(Planner& planner, const Node& node);
-// plan_taken.cpp
-/// The node has one segment, and `rows` count from its start.
+// take.cpp
+// Plans a copy of `rows` in their order. The node has one segment, and `rows` count from its start.
 void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> rows);
-// plan_dictionary.cpp
+// dictionary.cpp
 void plan_dictionary(Planner& planner, const Node& node);
 
 }  // namespace nock::detail

@@ -1,4 +1,5 @@
-/// Rows in another order. Flat columns take one piece each, and any other a segment for each row.
+/// Plans a copy of rows in another order. A flat column takes one copy operation, and any other
+/// column a segment for each row.
 #include <algorithm>
 
 #include "base/job.hpp"
@@ -8,7 +9,7 @@
 namespace nock::detail {
 namespace {
 
-/// Makes `out` of those bits, and returns how many are set.
+/// Makes `out` from the bits at `rows`, and returns how many of them are set.
 int64_t take_bits(Planner& planner, const Segment& from, std::size_t buffer,
                   std::span<const int64_t> rows, Buffer& out) {
   constexpr int64_t task_rows = 4096;

@@ -59,7 +59,7 @@ bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
     return view.length > View::max_inline ? view : View{};
   };
 
-  // A slice lacks the first bytes or the last.
+  // A slice would lack the first bytes of the data or the last.
   View first{};
   View last{};
   for (int64_t i = 0; i < near_end && first.length == 0; ++i) first = long_view(i);
@@ -69,7 +69,7 @@ bool seems_to_use_all_data(Planner& planner, const Segment& segment) {
       int64_t{last.offset} + last.length != data.back().size) {
     return false;
   }
-  // What a filter leaves has too few bytes a row.
+  // A filtered array would have too few bytes per row to fill the buffers.
   int64_t sampled = 0;
   for (int64_t i = 0; i < samples; ++i) sampled += long_view(segment.length / samples * i).length;
   int64_t total = 0;

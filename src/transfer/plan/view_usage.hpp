@@ -1,19 +1,20 @@
+/// Finds out which bytes of its data buffers a string or binary view array uses.
 #pragma once
 
 #include "transfer/plan/planner.hpp"
 
 namespace nock::detail {
 
-/// Whether a few of a segment's views show that it uses all of its data buffers. This spares the
+/// Guesses from a few of a segment's views whether it uses all of its data buffers. This spares the
 /// common case a pass over every view, and a wrong yes costs only extra bytes.
 bool seems_to_use_all_data(Planner& planner, const Segment& segment);
 
-/// The host's reading of one segment of a view array.
+/// The result of scanning, on the host, one segment of a view array.
 struct ViewUsage {
   /// Throws `InvalidArray` unless every valid view lies within its data buffer.
   ViewUsage(Planner& planner, const Segment& segment, const Path& path);
 
-  /// A null reads as empty.
+  /// Returns the view of a row. A null reads as an empty value.
   [[nodiscard]] View operator[](int64_t row) const noexcept {
     return valid[row] ? load<View>(views, row) : View{};
   }

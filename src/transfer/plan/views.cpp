@@ -1,3 +1,4 @@
+/// Plans the copy of string and binary views, and their conversion to and from offsets.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -17,7 +18,7 @@ const std::byte* bytes_of(std::span<T> table) noexcept {
 /// The data buffers of the output. Small runs share one, since producers can have thousands.
 class DataBuffers {
  public:
-  /// Where a run of bytes will start. With `alone`, it starts a buffer.
+  /// Adds a run of bytes, and returns where it will start. With `alone`, it starts a new buffer.
   ViewMove add(const CopyOp& run, bool alone = false) {
     if (runs_.empty() || alone || size_ + run.size > Plan::block_limit) {
       runs_.emplace_back();
@@ -43,7 +44,7 @@ class DataBuffers {
   int64_t size_ = 0;
 };
 
-/// The tables of an `CopyKind::gather` over some of a segment's values.
+/// Builds the tables of a `CopyKind::gather` over some of a segment's values.
 class Gather {
  public:
   Gather(Planner& planner, const Segment& segment)
@@ -62,7 +63,7 @@ class Gather {
   }
   [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
 
-  /// The piece for the values added since the last one.
+  /// Returns the copy operation for the values added since the last call.
   CopyOp take_op() noexcept {
     const CopyOp op{.kind = CopyKind::gather,
                     .source = bytes_of(addresses_.subspan(begin_)),
