@@ -11,7 +11,8 @@ namespace nock::detail {
 
 namespace {
 
-/// Has the kernel try the read. If it may not, there is no telling.
+/// Has the operating system try to read `address`. Returns false if that call is forbidden, since
+/// there is then no telling.
 bool would_fault(const std::byte* address) noexcept {
   std::byte copy{};
   const iovec to{&copy, 1};

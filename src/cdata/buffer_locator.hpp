@@ -1,3 +1,4 @@
+/// Asks the driver where the buffers of an import really lie.
 #pragma once
 
 #include "device/resolved_device.hpp"
@@ -5,12 +6,14 @@
 
 namespace nock::detail {
 
-/// Checks that an import's buffers lie where it says, and finds out which context owns them.
+/// Checks that an import's buffers lie on the device that it declares, and finds out which context
+/// owns them.
 class BufferLocator {
  public:
   explicit BufferLocator(const ResolvedDevice& declared) : location_(declared) {}
 
-  /// How many bytes may be read at `address`: at least `needed`, and `max_bytes` if nobody knows.
+  /// Returns how many bytes may be read at `address`, or `max_bytes` if nobody knows. Throws if
+  /// there are fewer than `needed`.
   int64_t bytes_at(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
     if (!location_.backend || location_.is_cpu()) return max_bytes;
     const bool seen =
@@ -19,10 +22,11 @@ class BufferLocator {
     return last_.end - address;
   }
 
-  /// Where a view array's sizes lie: the specification leaves that open, and producers disagree.
+  /// Returns the memory space of a view array's sizes. The specification leaves that open, and
+  /// producers disagree.
   [[nodiscard]] Space space_of_sizes(const std::byte* address, int64_t bytes,
                                      const Path& path) const;
-  /// The declared place, with the context that the buffers turned out to belong to.
+  /// Returns the declared location, with the context that the buffers turned out to belong to.
   [[nodiscard]] const ResolvedDevice& location() const noexcept { return location_; }
 
  private:

@@ -1,3 +1,4 @@
+/// Exports schemas and arrays through Arrow's C data interface.
 #pragma once
 
 #include "array/device_array.hpp"
@@ -8,10 +9,12 @@ namespace nock::detail {
 
 Owned<ArrowSchema> export_schema(FieldPtr field);
 
-/// Exact null counts, one offset for an empty array, and children that own their buffers.
+/// Exports an array with exact null counts, one offset if it is empty, and children that own their
+/// buffers.
 Owned<ArrowDeviceArray> export_array(const DeviceArray& data, const ExportOptions& options);
 
-/// For the interfaces that have no device field. Throws, with advice, unless `type` is the CPU.
+/// Throws `CopyRequired`, with advice, unless `type` is the CPU. It guards the interfaces that have
+/// no device field.
 void require_cpu(ArrowDeviceType type);
 
 }  // namespace nock::detail

@@ -1,3 +1,4 @@
+/// Fills in an `ArrowDeviceArray`, and keeps its memory alive until the consumer releases it.
 #include <algorithm>
 
 #include "cdata/export.hpp"
@@ -20,7 +21,8 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     write(data, *data.field, data.array, root());
   }
 
-  /// Only once nothing can fail any more, so that a failed export delays no release.
+  /// Marks the memory as exported. Call it only once nothing can fail any more, so that a failed
+  /// export delays no release.
   void mark_exported() const noexcept {
     for (const Held& held : owners_) held.owner->mark_exported();
   }
@@ -30,7 +32,8 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
   }
 
  private:
-  /// Neighbouring nodes mostly share their memory, and then share one of these.
+  /// An allocation, and how many nodes still use it. Neighbouring nodes mostly share their memory,
+  /// and then share one entry.
   struct Held {
     AllocationPtr owner;
     std::uint32_t nodes = 0;
@@ -38,7 +41,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
 
   struct Holding {
     std::array<const void*, max_fixed_buffers> buffers{};
-    /// Its part of `owners_`.
+    /// The node's range of entries in `owners_`.
     std::uint32_t first_owner = 0;
     std::uint32_t owners = 0;
   };

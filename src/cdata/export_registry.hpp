@@ -1,5 +1,6 @@
-/// Every live export, by number. Consumers get the number instead of a pointer, so that a second
-/// release finds nothing rather than freed memory.
+/// The registry of live exports. Consumers get an export's id instead of a pointer, so that a
+/// second release finds nothing rather than freed memory.
+/// Something that a consumer holds. The registry keeps it alive until the consumer releases it.
 #pragma once
 
 #include <cstdint>
@@ -23,14 +24,14 @@ inline ExportId export_id_in(const void* private_data) noexcept {
   return reinterpret_cast<ExportId>(private_data);
 }
 
-/// An id that has never been used. Ids above 2^63 are left for addresses.
+/// Returns an id that has never been used. Ids above 2^63 are left for addresses.
 ExportId new_export_id() noexcept;
 void open_export(ExportId id, std::shared_ptr<Export> held);
-/// Null if it is not open.
+/// Returns the export, or null if it is not open.
 std::shared_ptr<Export> find_export(ExportId id) noexcept;
-/// False if it was not open.
+/// Removes the export from the registry. Returns false if it was not open.
 bool close_export(ExportId id) noexcept;
-/// Counts, lists and reports a consumer's fault. `kind` is a static string.
+/// Counts, lists and reports a consumer's second release. `kind` must be a static string.
 void note_double_release(const char* kind, ExportId id) noexcept;
 
 }  // namespace nock::detail

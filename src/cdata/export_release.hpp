@@ -1,3 +1,4 @@
+/// The release callbacks of exported schemas and arrays.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,7 @@ std::size_t count_nodes(const Field& field) noexcept;
 template <class Struct>
 class ExportedTree : public Export {
  public:
-  /// Enters the tree in the ledger, and gives its root to the caller.
+  /// Enters the tree in the export registry, and gives its root to the caller.
   static Owned<Struct> open(std::shared_ptr<ExportedTree> tree) {
     Struct root = tree->nodes_.front();
     const ExportId id = tree->id_;
@@ -77,13 +78,14 @@ class ExportedTree : public Export {
     }
   }
 
-  /// The usual case, in which the whole tree goes at once and no node needs attention.
+  /// Returns whether `node` is the root of an untouched tree. That is the usual case, in which the
+  /// whole tree goes at once and no node needs attention.
   [[nodiscard]] bool is_intact_root(const Struct& node) const noexcept {
     return node.private_data == nodes_.front().private_data && live_ == nodes_.size() &&
            std::ranges::all_of(nodes_, [](const Struct& each) { return each.release == release; });
   }
 
-  /// How many nodes this released.
+  /// Releases `node` and what lies below it, and returns how many nodes that was.
   std::size_t release_subtree(Struct& node) noexcept {
     const std::size_t index = export_id_in(node.private_data) % (1U << index_bits);
     if (released_[index].exchange(true, std::memory_order_relaxed)) return 0;

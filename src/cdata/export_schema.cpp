@@ -1,10 +1,11 @@
+/// Fills in an `ArrowSchema` from a `Field`.
 #include "cdata/export.hpp"
 #include "cdata/export_release.hpp"
 
 namespace nock::detail {
 namespace {
 
-/// Its strings are those of the field.
+/// An exported schema. Its strings point into the field, which it keeps alive.
 class ExportedSchema final : public ExportedTree<ArrowSchema> {
  public:
   explicit ExportedSchema(FieldPtr field)

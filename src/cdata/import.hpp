@@ -1,4 +1,4 @@
-/// Import trusts nothing that it can check without reading a buffer.
+/// Imports Arrow's C structs. An import trusts nothing that it can check without reading a buffer.
 #pragma once
 
 #include "array/device_array.hpp"
@@ -12,11 +12,12 @@ enum class Root {
   batch,  ///< A struct without null rows. Its offset moves to its children.
 };
 
-/// Copies the schema, which stays the caller's.
+/// Copies the schema, which the caller still owns.
 FieldPtr import_schema(const ArrowSchema& schema, Root root);
 
-/// If `producer` is named, the array is ready after the work now queued on it. `probe` is for
-/// memory that can vanish, and is as `Allocation::probe`.
+/// Checks the array and takes it over, without a copy. If `producer` is named, the array is ready
+/// after the work now queued on that stream. `probe` is for memory that can vanish, and does the
+/// job of `Allocation::probe`.
 std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray> array, Root root,
                                           const StreamRef& producer = {},
                                           std::function<void()> probe = {});

@@ -1,3 +1,4 @@
+/// Checks the structure of an `ArrowDeviceArray`, and makes a device array of it.
 #include <algorithm>
 #include <limits>
 
@@ -54,7 +55,7 @@ void check_counts(const Field& field, const ArrowArray& array, const Path& path)
   }
 }
 
-/// The buffers, without the leading one that old producers give nulls and unions.
+/// Returns the array's buffers, without the leading one that old producers give nulls and unions.
 std::span<const void* const> buffer_list(const Field& field, const ArrowArray& array,
                                          const Path& path) {
   const Layout& layout = field.layout;
@@ -185,7 +186,8 @@ class ArrayReader {
     }
   }
 
-  /// Rust gives an empty buffer its alignment as an address.
+  /// Returns whether `pointer` can be a real address. Rust gives an empty buffer its alignment as
+  /// an address.
   [[nodiscard]] bool is_address(const void* pointer) const noexcept {
     return reinterpret_cast<std::uintptr_t>(pointer) >= (is_opaque() ? 1 : 4096);
   }
@@ -234,7 +236,8 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
   const ResolvedDevice declared = ResolvedDevice::of_import({array->device_type, array->device_id});
   if (declared.backend) {
     declared.backend->probe();
-    // A program that only imports never allocates, and its producer would run out of memory.
+    // Allocating is what usually collects. A program that only imports never allocates, and its
+    // producer would run out of memory.
     auto& quarantine = MemoryManager::of(*declared.backend).quarantine;
     if (quarantine.holds_imports()) quarantine.collect();
   }

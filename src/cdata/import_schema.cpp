@@ -1,3 +1,4 @@
+/// Checks an `ArrowSchema`, and copies it into a `Field`.
 #include <cstring>
 
 #include "base/process.hpp"
@@ -68,7 +69,8 @@ bool is_same_text(const char* given, const std::string& known) noexcept {
   return false;
 }
 
-/// Whether reading `schema` would give `field` again. It looks no further than reading would.
+/// Returns whether reading `schema` would give `field` again. It looks no further than reading
+/// would.
 bool is_same(const ArrowSchema* schema, const Field& field) noexcept {
   if (!schema || !schema->release || !schema->format || schema->flags != field.flags ||
       schema->n_children != std::ssize(field.children) ||
@@ -78,7 +80,7 @@ bool is_same(const ArrowSchema* schema, const Field& field) noexcept {
       (!field.children.empty() && !schema->children)) {
     return false;
   }
-  // Byte by byte, since shorter metadata differs before it ends.
+  // The metadata is compared byte by byte, since shorter metadata differs before it ends.
   for (std::size_t i = 0; schema->metadata && i < field.metadata.size(); ++i) {
     if (schema->metadata[i] != field.metadata[i]) return false;
   }

@@ -1,3 +1,4 @@
+/// Move-only ownership of Arrow's C structs.
 #pragma once
 
 #include <utility>

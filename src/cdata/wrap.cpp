@@ -24,7 +24,8 @@ class ReleaseGuard {
   std::function<void()> release_;
 };
 
-/// Only import sees these structs, and it moves no child, so the root alone owns anything.
+/// Owns the structs that describe some `Buffers`. Only import sees them, and it moves no child, so
+/// the root alone owns anything.
 template <class Struct>
 class Tree {
  public:

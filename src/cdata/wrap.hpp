@@ -1,3 +1,4 @@
+/// Turns an engine's raw buffers into Arrow's C structs.
 #pragma once
 
 #include <functional>
@@ -9,13 +10,14 @@
 namespace nock::detail {
 
 struct Wrapped {
-  /// Its strings are those of the `Buffers`.
+  /// The schema's strings point into the `Buffers` that it was made from.
   Owned<ArrowSchema> schema;
-  /// Releasing it calls the engine's `release`.
+  /// Releasing the array calls the engine's `release`.
   Owned<ArrowDeviceArray> array;
 };
 
-/// An engine's buffers as Arrow's structs, for import to check. Calls `release` on failure.
+/// Describes an engine's buffers in Arrow's structs, for import to check. Calls `release` on
+/// failure.
 Wrapped as_arrow(const Buffers& buffers, Device device, std::function<void()> release);
 
 }  // namespace nock::detail

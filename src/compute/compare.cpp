@@ -9,7 +9,7 @@
 namespace nock::detail {
 namespace {
 
-/// Dictionaries and runs only encode their values.
+/// Returns the type of the values, looking through dictionary and run-end encoding.
 const Field& decoded(const Field& field) noexcept {
   if (field.dictionary) return decoded(*field.dictionary);
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller has a temporary
@@ -57,7 +57,8 @@ struct Tokens {
   std::vector<Token> all;
 };
 
-/// Exact for every integer of 64 bits, where `long double` is wider than `double`.
+/// Returns a token's number. It is exact for every 64-bit integer, on platforms where `long double`
+/// is wider than `double`.
 long double number_of(const Token& token) noexcept {
   const Layout& layout = token.field->layout;
   const auto* at = reinterpret_cast<const std::byte*>(token.value.data());
@@ -123,7 +124,7 @@ std::string value_text(std::span<const Token> tokens) {
   return out;
 }
 
-/// For values that read alike from their start: the two from where they part.
+/// Describes two values from the point where they differ, for when their shortened texts are alike.
 std::pair<std::string, std::string> from_difference(std::span<Token> got, std::span<Token> wanted,
                                                     std::size_t part) {
   Token& left = got[part];

@@ -1,3 +1,4 @@
+/// Compares two arrays on the host by their values, whatever their layouts.
 #pragma once
 
 #include "array/array.hpp"

@@ -1,4 +1,5 @@
-/// Work for a device that has no kernels: the data goes down, the host works, and results go up.
+/// Does the work for a device that has no kernels: the data is downloaded, the host works on it,
+/// and the results are uploaded.
 #pragma once
 
 #include "array/device_array.hpp"
@@ -6,14 +7,15 @@
 
 namespace nock::detail {
 
-/// It refers to the array that it is given.
+/// Moves one array to the host, and results back. The array must outlive this object.
 class HostFallback {
  public:
-  /// Whether the host has to do the work on data that lies there.
+  /// Returns whether the host has to do the work on data at `location`.
   static bool is_needed(const ResolvedDevice& location) noexcept {
     return !is_host(location.space) && !location.can_compute();
   }
-  /// Makes that the receipt's reason. `done` is a verb for what the host did, such as "converted".
+  /// Gives the lack of kernels as the receipt's reason. `done` is a verb for what the host did,
+  /// such as "converted".
   static void explain(Receipt& receipt, const ResolvedDevice& location, const char* done);
 
   /// Copies follow the work on `stream`, if it is named.
@@ -24,7 +26,7 @@ class HostFallback {
   [[nodiscard]] DeviceArrayPtr download() const;
   /// Returns the array byte for byte, faults and all, in copies that last as long as this object.
   [[nodiscard]] DeviceArray mirror();
-  /// Returns a copy of the host's result where the data lies.
+  /// Copies the host's result to the location of the original array.
   [[nodiscard]] DeviceArrayPtr upload(const DeviceArray& result) const;
 
  private:

@@ -16,7 +16,7 @@ void validate_contents(const DeviceArray& data, const StreamRef& stream) {
   const ValidationPlan plan{*data.field, data.array, source};
   ExecContext context{data, stream, "nock: validate"};
   context.keep(data.array);
-  // Every row may look into a table, which it should not have to do across the link.
+  // Every row may look into a table, so the tables are staged to spare those reads the link.
   const std::vector<Check> checks =
       plan.tiles(context.stage(context.scratch().copy_of(plan.tables())));
   if (checks.empty()) return;

@@ -157,7 +157,8 @@ std::vector<Check> ValidationPlan::tiles(const std::byte* tables) const {
 void ValidationPlan::throw_if_invalid(std::span<const CheckResult> results) const {
   CheckResult earlier;
   for (const Entry& entry : entries_) {
-    // A text column's two rules find faults of one kind, so the first row of either counts.
+    // A text column's two checks both find invalid UTF-8, so the earlier row of the two is
+    // reported.
     CheckResult total = std::exchange(earlier, {});
     const auto count = static_cast<std::size_t>(entry.tile_count());
     for (const CheckResult& result : results.first(count)) total.merge(result);

@@ -1,3 +1,4 @@
+/// Turns an array into checks for the validation kernel, and the kernel's results into errors.
 #pragma once
 
 #include <deque>
@@ -8,16 +9,17 @@
 
 namespace nock::detail {
 
-/// The rules that an array's contents must keep, and what it means when one is broken.
+/// The checks that an array's contents must pass, and the error to report when one fails.
 class ValidationPlan {
  public:
   ValidationPlan(const Field& field, const Array& array, PlanSource& source);
 
-  /// The rules in parts of similar cost, whose `table` is to be found in `tables`.
+  /// Returns the checks, split into tiles of similar cost. Their `table` pointers point into
+  /// `tables`, which is a copy of `tables()`.
   [[nodiscard]] std::vector<Check> tiles(const std::byte* tables) const;
-  /// To be put where the rules will run.
+  /// Returns the lookup tables, which the caller must copy to where the checks will run.
   [[nodiscard]] const std::vector<std::byte>& tables() const noexcept { return tables_; }
-  /// Takes one finding for each tile. Throws for the first fault.
+  /// Takes one result for each tile, and throws `InvalidArray` for the first error.
   void throw_if_invalid(std::span<const CheckResult> results) const;
 
  private:
@@ -25,9 +27,9 @@ class ValidationPlan {
     Check check;
     const Array* array = nullptr;
     const Path* path = nullptr;
-    /// Where its table starts, if it has one.
+    /// Where the check's table starts in `tables_`, or -1 if it has none.
     int64_t table_at = -1;
-    /// What the rows are, if they may not be null.
+    /// If the rows may not be null, this names them for the error message.
     const char* never_null = nullptr;
 
     [[nodiscard]] int64_t tile_size() const noexcept;
