@@ -26,14 +26,14 @@ void for_each_writable_buffer(const DeviceArray& batch, const Visit& visit) {
   }
 }
 
-/// `use_count`, such that whatever a former holder did happens before what follows.
+/// Returns `use_count`, and orders whatever a former holder did before what follows.
 template <class T>
 long holders(const std::shared_ptr<T>& pointer) noexcept {
   // Unlike the count, making and dropping a copy is an acquire operation.
   return std::shared_ptr<T>{pointer}.use_count() - 1;
 }
 
-/// A receipt that is not `zero_copy`, if writing in place could be seen by anybody else.
+/// Returns a receipt that is not `zero_copy` if anybody else could see a write in place.
 Receipt why_copy(const DeviceArrayPtr& batch) {
   std::map<const Allocation*, long> own_holds;
   std::multiset<const std::byte*> addresses;
@@ -66,7 +66,8 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   return {};
 }
 
-/// One fence behind the data's event and all of nock's own work on the writable memory.
+/// Returns one event that follows the data's own event and all of nock's work on the writable
+/// memory.
 EventPtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
   if (data.location.is_cpu()) return nullptr;
   std::vector<EventPtr> events{data.ready};
@@ -155,7 +156,7 @@ DeviceArray OpenLease::validity(int64_t column) {
           nullptr};
 }
 
-/// A bitmap that starts at bit 0, which the column's offset must then agree with.
+/// Gives the column a bitmap that starts at bit 0, and moves its offset to 0 to agree.
 void OpenLease::give_own_bitmap(std::size_t column) {
   Array& array = data_.array.children[column];
   const FieldPtr bits = plain_field("b");

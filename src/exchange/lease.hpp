@@ -1,3 +1,4 @@
+/// Writing to a batch in place: the implementation of `Lease`.
 #pragma once
 
 #include <optional>
@@ -18,12 +19,13 @@ class OpenLease {
   OpenLease(DeviceArray data, StreamRef stream)
       : data_(std::move(data)), stream_(std::move(stream)) {}
 
-  /// The part, as a column that holds its memory. A bitmap is a column of bytes.
+  /// `values` and `validity` each return that part of a column as an array that holds its memory. A
+  /// bitmap comes as a column of bytes.
   DeviceArray values(int64_t column);
   DeviceArray validity(int64_t column);
   /// Orders a writer after the lease's pending work. `consumer` is as in `TensorOptions`.
   void admit(const std::optional<StreamRef>& consumer);
-  /// While a copy of this lives, the lease cannot close.
+  /// Returns a token for a writer to hold. While a copy of it lives, the lease cannot close.
   [[nodiscard]] const std::shared_ptr<const int>& writers() const noexcept { return writers_; }
   [[nodiscard]] const StreamRef& stream() const noexcept { return stream_; }
 

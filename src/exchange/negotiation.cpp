@@ -17,13 +17,13 @@ bool can_relabel(const ResolvedDevice& from, const ResolvedDevice& to) noexcept 
          (to.is_cpu() || (to.space == Space::device && to.backend == from.backend));
 }
 
-/// Whether `name` is the device's name, with or without its index.
+/// Returns whether `name` is the device's name, with or without its index.
 bool names(const std::string& name, Device device) {
   const std::string full = device.name();
   return full == name || full.starts_with(name + ":");
 }
 
-/// The cheapest of the listed devices to copy to.
+/// Returns the spec for the listed device that is cheapest to copy to.
 TargetSpec cheapest_copy(const std::vector<std::string>& devices, const ResolvedDevice& current) {
   const Destination first = Destination::first_of(devices);
   TargetSpec spec = TargetSpec::of(first, current);
@@ -57,7 +57,7 @@ TargetSpec location_for(const Accepts& accepts, const ResolvedDevice& current) {
   return spec;
 }
 
-/// A receipt that is not `zero_copy`, if there is a reason to copy.
+/// Returns a receipt that is not `zero_copy` if there is a reason to copy.
 Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target,
                  const TargetSpec& spec, const Options& options) {
   if (options.borrowed) return copy_receipt(Reason::borrowed, "the producer only lent its memory");

@@ -1,4 +1,4 @@
-/// Choosing how data gets to a consumer. Nothing here moves data or waits.
+/// Chooses how data gets to a consumer. Nothing here moves data or waits.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ namespace nock::detail {
 /// Where and how the data is wanted.
 struct TargetSpec {
   ResolvedDevice location;
-  /// The preferred devices that were missing, in words.
+  /// Says in words which preferred devices were missing.
   std::string passed_over = {};
   /// Whether pinned or managed memory may stand in for `location`.
   bool may_relabel = true;
@@ -24,18 +24,19 @@ struct TargetSpec {
   bool offsets = true;
 
   static TargetSpec of(const Destination& destination, const ResolvedDevice& current);
-  /// For the cheapest of the accepted devices.
+  /// Makes the spec for the cheapest of the accepted devices.
   static TargetSpec of(const Accepts& accepts, const ResolvedDevice& current);
 
   void set_alignment(int bytes);
-  /// Whether the rows from `first` on, and everything below them, are placed well enough.
+  /// Returns whether the rows from `first` on, and everything below them, meet `alignment` and
+  /// `offsets`.
   [[nodiscard]] bool takes(const Array& array, int64_t first) const noexcept;
 };
 
 struct Negotiated {
-  /// This has the route and the reason, but no counts yet.
+  /// The receipt has the route and the reason, but no counts yet.
   Receipt receipt;
-  /// This has a value exactly if the data is to be copied.
+  /// The route of the copy, or no value if the data is not to be copied.
   std::optional<CopyRoute> route = {};
 };
 
@@ -44,7 +45,7 @@ struct Negotiated {
 Negotiated negotiate(std::span<const DeviceArray* const> chunks, const Field& target,
                      const TargetSpec& spec, const Options& options);
 
-/// If a preferred device was missing, this makes that the receipt's reason.
+/// If a preferred device was missing, gives that as the receipt's reason.
 void note_fallback(const TargetSpec& spec, Receipt& receipt);
 
 }  // namespace nock::detail

@@ -8,7 +8,8 @@
 namespace nock::detail {
 namespace {
 
-/// The nearest format that `layouts` allow. Where it is narrower, the data may turn out not to fit.
+/// Returns the nearest format that `layouts` allow. Where it is narrower, the data may turn out not
+/// to fit.
 std::string_view nearest(const Layouts& layouts, std::string_view format, bool is_codes) noexcept {
   struct Step {
     std::string_view from;
@@ -36,7 +37,7 @@ std::string_view nearest(const Layouts& layouts, std::string_view format, bool i
   return format;
 }
 
-/// Whether anything changed.
+/// Changes every format in `field` to one that `layouts` allow. Returns whether anything changed.
 bool restrict_to(const Layouts& layouts, Field& field) {
   const std::string format{nearest(layouts, field.format, field.dictionary != nullptr)};
   bool changed = format != field.format;
@@ -63,7 +64,8 @@ bool holds_same_values(const Field& from, const Field& to, bool is_run_ends) noe
          (both(Kind::binary, Kind::binary_view) && from.layout.is_text == to.layout.is_text);
 }
 
-/// Fields are matched by position, so a name in another place would get another field's values.
+/// Throws if a name has moved. Fields are matched by position, so it would get another field's
+/// values.
 void check_order(const Field& from, const Field& to, const Path& path) {
   std::set<std::string_view> replaced;
   for (std::size_t i = 0; i < from.children.size(); ++i) {

@@ -1,3 +1,4 @@
+/// Works out the type of a result from the schema and the layouts that the caller asked for.
 #pragma once
 
 #include "nock/options.hpp"
@@ -5,14 +6,15 @@
 
 namespace nock::detail {
 
-/// The type that `options` ask of data of type `field`; `field` itself if they change nothing.
-/// Throws unless it is another layout of the same values.
+/// Returns the type that `options` ask of data of type `field`, or `field` itself if they change
+/// nothing. Throws unless that type is another layout of the same values.
 FieldPtr target_type(const FieldPtr& field, const Options& options);
 
-/// Whether a node of that format is among the layouts. `is_codes`: it has a dictionary.
+/// Returns whether `layouts` allow a node of `format`. `is_codes` says that the node has a
+/// dictionary.
 bool allows(const Layouts& layouts, std::string_view format, bool is_codes) noexcept;
 
-/// "column 'x' from 'vu' to 'u'", for the first node whose format differs.
+/// Describes the first node whose format differs, as in "column 'x' from 'vu' to 'u'".
 std::string first_difference(const Field& from, const Field& to, const Path& path);
 
 }  // namespace nock::detail

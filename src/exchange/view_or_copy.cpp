@@ -14,7 +14,7 @@
 namespace nock::detail {
 namespace {
 
-/// The chunks that have rows, or else the first. Throws unless they are of one type.
+/// Returns the chunks that have rows, or else the first chunk. Throws unless all are of one type.
 std::vector<const DeviceArray*> chunks_that_matter(std::span<const DeviceArrayPtr> chunks) {
   std::vector<const DeviceArray*> kept;
   for (const DeviceArrayPtr& chunk : chunks) {
@@ -29,7 +29,8 @@ std::vector<const DeviceArray*> chunks_that_matter(std::span<const DeviceArrayPt
   return kept;
 }
 
-/// A schema may not declare nulls away. Without `data`, only counts that are known are looked at.
+/// Throws if `to` declares a node with nulls not nullable. Without `data`, only null counts that
+/// are already known are looked at.
 void check_nullability(const Field& from, const Field& to, const Array& array,
                        const DeviceArray* data, const Path& path) {
   if (&from == &to) return;
@@ -66,7 +67,7 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute&
   return data;
 }
 
-/// The same memory, under the type and the label that were asked for.
+/// Returns the same memory, under the type and the device label that were asked for.
 DeviceArrayPtr view(DeviceArrayPtr data, const ExchangeRequest& request) {
   const ResolvedDevice& location = request.spec.location;
   if (data->ready && location.is_cpu()) {
@@ -86,7 +87,8 @@ DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
       DeviceArray{data->field, data->array, data->location, nullptr});
 }
 
-/// So that a copy of borrowed memory runs at once, and a timeout leaves no read of it queued.
+/// Waits for the chunks and the stream, so that a copy of borrowed memory runs at once, and a
+/// timeout leaves no read of it queued.
 void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
   const ResolvedDevice& to = request.spec.location;
   for (const DeviceArray* chunk : chunks) {
@@ -99,7 +101,8 @@ void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeReques
   }
 }
 
-/// The stream is used long after the call, perhaps from another thread.
+/// Throws unless the stream suits `Release::stream`, which uses it long after the call, perhaps
+/// from another thread.
 void check_release_stream(const ExchangeRequest& request) {
   constexpr std::uintptr_t per_thread_stream = 2;
   if (!request.copy.stream.named() ||

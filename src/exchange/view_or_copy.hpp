@@ -1,3 +1,4 @@
+/// Gives a consumer the data where and how it wants it: as a view if possible, and else as a copy.
 #pragma once
 
 #include <span>
@@ -8,23 +9,24 @@
 
 namespace nock::detail {
 
-/// The request of one call, resolved.
+/// What one call asks for, with its device and its type resolved.
 struct ExchangeRequest {
   ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream, const Options& options);
 
   [[nodiscard]] const FieldPtr& target() const noexcept { return copy.plan.target; }
 
   TargetSpec spec;
-  /// Its schema is not to be used, since `copy.plan.target` has replaced it.
+  /// Do not use `options.schema`, which `copy.plan.target` has replaced.
   Options options;
   /// Holds the stream and the result's type, and says how to copy if it comes to that.
   CopyRequest copy;
 };
 
-/// The receipt that `view_or_copy` would give, without its counts. Refuses what that would refuse.
+/// Returns the receipt that `view_or_copy` would give, without its counts. Refuses what
+/// `view_or_copy` would refuse.
 Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request);
 
-/// Brings chunks of one type to where they are wanted as one, copying only if it must.
+/// Makes one array that meets the request from chunks of one type, copying only if it must.
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeRequest& request);
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
                          const StreamRef& stream, const Options& options);

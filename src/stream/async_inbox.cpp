@@ -101,7 +101,7 @@ int AsyncInbox::noting_errors(const Action& action) noexcept {
     return 0;
   } catch (...) {
     const Lock lock{mutex_};
-    // What a producer says after the end, or after another error, is an echo.
+    // An error after the end, or after another error, is only a consequence, and is dropped.
     if (!finished_ && (!error_ || error_is_provisional_)) error_ = std::current_exception();
     error_is_provisional_ = false;
     return ErrnoAndText::current().code;

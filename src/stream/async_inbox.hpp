@@ -1,3 +1,4 @@
+/// The consumer's side of Arrow's async device stream.
 #pragma once
 
 #include <deque>
@@ -11,9 +12,9 @@ namespace nock::detail {
 /// only queue them; they are imported by the thread that reads them.
 class AsyncInbox {
  public:
-  /// When the last copy of the result goes, the stream is cancelled.
+  /// Makes an inbox. When the last copy of the returned pointer goes, the stream is cancelled.
   static std::shared_ptr<AsyncInbox> make(int64_t credit);
-  /// Waits for the schema.
+  /// Waits for the schema, and returns the inbox as a source of chunks.
   static ChunkSourcePtr source(std::shared_ptr<AsyncInbox> inbox, Patience patience);
 
   explicit AsyncInbox(int64_t credit);
@@ -42,10 +43,11 @@ class AsyncInbox {
   int64_t credit_;
   std::weak_ptr<AsyncInbox> self_;
 
-  /// Keeps calls to the producer apart from `release`, which a call may itself lead to.
+  /// Keeps calls to the producer apart from `release`. It is recursive because such a call may
+  /// itself lead to `release`.
   std::recursive_mutex producer_mutex_;
   ArrowAsyncProducer* producer_ = nullptr;
-  /// From `hand_out` until `release`.
+  /// Keeps the inbox alive from `hand_out` until `release`.
   std::shared_ptr<AsyncInbox> held_by_producer_;
 
   std::mutex mutex_;
@@ -53,7 +55,7 @@ class AsyncInbox {
   ArrowDeviceType device_type_ = ARROW_DEVICE_CPU;
   std::deque<Owned<ArrowDeviceArray>> arrays_;
   std::exception_ptr error_;
-  /// The producer may yet explain a failed extraction.
+  /// Set after a failed extraction, which the producer may yet explain with an error of its own.
   bool error_is_provisional_ = false;
   bool finished_ = false;
   bool abandoned_ = false;

@@ -9,7 +9,8 @@
 namespace nock::detail {
 namespace {
 
-/// An exported array that waits in the ledger for `extract_data`, which may come after the stream.
+/// An exported array that waits in the export registry for `extract_data`, which may be called
+/// after the stream has ended.
 class Task final : public Export {
  public:
   explicit Task(Owned<ArrowDeviceArray> array) noexcept : array_(std::move(array)) {}
@@ -44,7 +45,8 @@ class Server {
     handler.producer = &producer_;
   }
 
-  /// Returns at the end, on cancellation, or when the handler has had enough.
+  /// Returns at the end of the source, on cancellation, or when the handler refuses the schema or a
+  /// task.
   void run(ChunkSource& source, const ExportOptions& options, Patience patience) {
     ArrowSchema schema{};
     export_schema(source.field()).move_to(&schema);
@@ -110,7 +112,8 @@ void serve_async(ChunkSourcePtr source, ArrowAsyncDeviceStreamHandler& handler,
     const auto error = ErrnoAndText::current();
     handler.on_error(&handler, error.code, error.text.c_str(), nullptr);
   }
-  // By the time the consumer learns that the stream is over, all of it has been let go.
+  // The source is released before the handler, so it is gone by the time the consumer learns that
+  // the stream is over.
   source.reset();
   handler.release(&handler);
 }

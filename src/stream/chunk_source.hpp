@@ -1,3 +1,4 @@
+/// The interface behind every `Reader`, and its conversion to and from Arrow's C streams.
 #pragma once
 
 #include <exception>
@@ -14,9 +15,11 @@ class ChunkSource {
  public:
   virtual ~ChunkSource() = default;
 
-  /// No value at the end. The end and the first error are repeated to later calls.
+  /// Returns the next chunk, or no value at the end. Later calls repeat the end, or the first
+  /// error.
   std::optional<ArrayResult> next();
-  /// Blocks until there is a chunk or an outcome. An error here loses nothing, so it is not kept.
+  /// Blocks until there is a chunk, the end or an error. What this throws loses no chunk, so `next`
+  /// does not repeat it.
   virtual void await_next() {}
 
   [[nodiscard]] const FieldPtr& field() const noexcept { return field_; }
@@ -39,7 +42,7 @@ class ChunkSource {
 
 using ChunkSourcePtr = std::unique_ptr<ChunkSource>;
 
-/// At least one chunk.
+/// Returns a source that yields `chunks`, of which there must be at least one.
 ChunkSourcePtr source_of(std::vector<ArrayResult> chunks);
 
 ChunkSourcePtr import_stream(Owned<ArrowDeviceArrayStream> stream, Root root);
@@ -54,11 +57,11 @@ struct ErrnoAndText {
   int code = 0;
   std::string text;
 
-  /// Of the exception being handled.
+  /// Describes the exception that is being handled.
   static ErrnoAndText current() noexcept;
 };
 
-/// Throws `ProducerError`, with a foreign stream's own code and words.
+/// Throws `ProducerError`, with a foreign stream's own code and message.
 [[noreturn]] void throw_producer_error(int code, const char* message);
 
 }  // namespace nock::detail

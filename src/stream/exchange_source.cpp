@@ -19,7 +19,7 @@ class ExchangeSource final : public ChunkSource {
     request_.copy.plan.may_widen = nullptr;
   }
 
-  /// A chunk that cannot be delivered stays here, so that a retry loses nothing.
+  /// A chunk whose view or copy fails stays in `pending_`, so that a retry loses nothing.
   void await_next() override {
     if (!pending_) pending_ = source_->next();
     if (!pending_) return;

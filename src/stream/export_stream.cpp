@@ -1,3 +1,4 @@
+/// Exports a `ChunkSource` as an `ArrowArrayStream` or an `ArrowDeviceArrayStream`.
 #include <cerrno>
 
 #include "cdata/export.hpp"
@@ -40,7 +41,8 @@ class ExportedStream final : public Export {
     return std::static_pointer_cast<ExportedStream>(find_export(id_of(stream)));
   }
 
-  /// A chunk may have been lost with an error, so the error stands for every later call.
+  /// Runs `action`, and returns an errno value. A chunk may have been lost with an error, so every
+  /// later call repeats that error.
   template <class Action>
   static int guarded(Stream* stream, const Action& action) noexcept {
     const auto self = find(stream);

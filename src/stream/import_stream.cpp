@@ -1,3 +1,4 @@
+/// Reads a producer's `ArrowArrayStream` or `ArrowDeviceArrayStream` as a `ChunkSource`.
 #include "stream/chunk_source.hpp"
 
 namespace nock::detail {
