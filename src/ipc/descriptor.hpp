@@ -1,3 +1,4 @@
+/// The bytes with which another process opens a share.
 #pragma once
 
 #include <span>
@@ -9,8 +10,8 @@
 
 namespace nock::detail {
 
-/// What crosses between processes, as these very bytes. Every version starts with the same two
-/// members.
+/// Identifies a share, and is sent between processes byte for byte. Every version starts with the
+/// same two members.
 struct IpcDescriptor {
   static constexpr std::uint32_t current_version = 1;
 
@@ -21,14 +22,14 @@ struct IpcDescriptor {
   std::array<char, 40> host{};
   std::uint64_t process_namespace = 0;
   SharedFile::Address lock_file{};
-  /// Random, so that no later share passes for this one.
+  /// The token is random, so that no later share passes for this one.
   std::array<std::uint64_t, 2> token{};
   DeviceIdentity device{};
   int64_t bytes = 0;
   IpcHandle memory{};
   IpcHandle event{};
 
-  /// With this host and a new token.
+  /// Returns a descriptor that names this host and has a new token.
   static IpcDescriptor fresh();
   /// Throws unless the bytes are a descriptor of this version, from this host.
   static IpcDescriptor parse(std::span<const std::byte> bytes);

@@ -18,7 +18,8 @@ struct IpcExports {
   std::map<decltype(IpcDescriptor::token), IpcExport*> by_token;
 };
 
-/// Null unless the batch is all that a shareable allocation holds.
+/// Returns the batch's allocation, or null unless it is shareable and holds the batch and nothing
+/// else.
 const Allocation* sole_allocation(const DeviceArray& batch) {
   const Allocation* first = nullptr;
   bool is_sole = batch.array.packed;

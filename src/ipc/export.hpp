@@ -8,20 +8,23 @@
 
 namespace nock::detail {
 
-/// The batch in an allocation that holds nothing else, and that other processes can open.
+/// Returns the batch in an allocation that holds nothing else, and that other processes can open.
 ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& destination,
                            const StreamRef& stream, Copy copy);
 
+/// Makes one batch available to other processes, and keeps it alive while any of them has it open.
 class IpcExport final : public IpcHold {
  public:
-  /// `batch` is from `make_shareable`. Dropping the result ends the loan.
+  /// `batch` must come from `make_shareable`. Dropping the result ends the IPC hold, which is
+  /// revoked once no importer has the batch.
   static std::shared_ptr<IpcExport> make(DeviceArrayPtr batch);
-  /// For a descriptor of this very process, whose handles it could not open.
+  /// Returns the batch for a descriptor of this very process, which cannot open its own IPC
+  /// handles.
   static DeviceArrayPtr open_own(const IpcDescriptor& descriptor);
   /// Undoes every `keep_until_opened`.
   static void stop_awaiting_claims() noexcept;
 
-  /// Use `make`.
+  /// Use `make` instead of this constructor.
   explicit IpcExport(DeviceArrayPtr batch);
   ~IpcExport() override;
 

@@ -11,7 +11,8 @@
 namespace nock::detail {
 namespace {
 
-/// In this order, so that the memory is closed before its owner may free it.
+/// What an importer holds. The members are in this order so that the memory is closed before the
+/// lock is dropped and the owner may free it.
 struct Borrowed {
   IpcLockFile lock_file;
   std::unique_ptr<Ipc::Memory> memory = {};
@@ -38,7 +39,7 @@ DeviceArrayPtr borrow(const IpcDescriptor& descriptor, Patience patience) {
     await_contents(descriptor, lock_file, *ipc, patience);
     if (descriptor.bytes > 0) borrowed->memory = ipc->open_memory(descriptor.memory);
   } catch (const DeviceError&) {
-    // The likeliest cause, and the clearer error.
+    // A dead owner is the likeliest cause, and gives the clearer error.
     lock_file.require_living_owner();
     throw;
   }

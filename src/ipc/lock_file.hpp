@@ -1,3 +1,4 @@
+/// Tracks with file locks who still uses a share.
 #pragma once
 
 #include "ipc/descriptor.hpp"
@@ -5,32 +6,32 @@
 namespace nock::detail {
 
 /// The file through which an owner and its importers know of each other. Each holds a lock on it,
-/// which the kernel drops when a process dies, so neither side needs a thread or a goodbye.
+/// which the kernel drops when a process dies, so neither side needs a thread or a last message.
 ///
-/// It holds a byte that an importer sets, one that closing sets, the descriptor, and the outline of
-/// the batch.
+/// The file holds a byte that an importer sets, a byte that closing sets, the descriptor, and the
+/// batch's metadata.
 class IpcLockFile {
  public:
-  /// The owner's. Fills in `descriptor.lock_file`.
+  /// Creates and locks the file for the owner, and fills in `descriptor.lock_file`.
   static IpcLockFile create(IpcDescriptor& descriptor, std::span<const std::byte> metadata);
-  /// An importer's. Throws unless a living owner issued exactly this descriptor, and has not
-  /// withdrawn it.
+  /// Opens and locks the file for an importer. Throws unless a living owner issued exactly this
+  /// descriptor, and has not withdrawn it.
   static IpcLockFile claim(const IpcDescriptor& descriptor);
 
   IpcLockFile(IpcLockFile&&) noexcept = default;
   ~IpcLockFile();
 
-  /// The owner's.
+  /// Tells the owner whether an importer has ever opened the share.
   [[nodiscard]] bool was_claimed() const noexcept;
   void note_claim() const;
-  /// Refuses new importers. False while one still holds it.
+  /// Refuses new importers. Returns false while an importer still holds the file.
   [[nodiscard]] bool withdraw() const noexcept;
 
-  /// An importer's.
+  /// Reads the batch's metadata, for an importer.
   [[nodiscard]] std::vector<std::byte> metadata() const;
   void require_living_owner() const;
 
-  /// False in a forked child, to which the locks do not belong.
+  /// Returns false in a forked child, to which the locks do not belong.
   [[nodiscard]] bool is_this_processes() const noexcept;
 
  private:

@@ -52,7 +52,8 @@ class MetadataWriter {
   const std::byte* base_;
 };
 
-/// An import follows the lengths inside metadata, and cannot know where it ends.
+/// Checks a field's Arrow metadata. An import follows the lengths inside it, and cannot know where
+/// it ends.
 void check_metadata(std::span<const std::byte> left) {
   if (left.empty()) return;
   const auto skip = [&](int64_t bytes) {

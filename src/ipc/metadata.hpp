@@ -1,4 +1,5 @@
-/// A batch's schema, and where its buffers lie in one allocation, as bytes.
+/// Serializes the structure of a shared batch, so that an importer can rebuild it.
+/// Returns, as bytes, a batch's schema and where its buffers lie in the allocation at `base`.
 #pragma once
 
 #include <span>
@@ -10,20 +11,21 @@ namespace nock::detail {
 
 std::vector<std::byte> write_metadata(const DeviceArray& batch, const std::byte* base);
 
-/// Reading checks only what an import could not.
+/// Parses what `write_metadata` wrote. It checks only what the import that follows could not.
 class IpcMetadata {
  public:
   IpcMetadata(std::span<const std::byte> bytes, std::span<const std::byte> memory);
 
   [[nodiscard]] const FieldPtr& field() const noexcept { return field_; }
-  /// Valid while this object lives.
+  /// The buffers are valid while this object lives.
   [[nodiscard]] const Buffers& buffers() const noexcept { return buffers_; }
 
  private:
   void read_node(Field& field, Buffers& out, int depth);
   std::span<const std::byte> take(int64_t bytes);
   int64_t number();
-  /// Of things that each take some of the bytes that are left.
+  /// Reads a count of items. Each takes at least a byte, so a count above the bytes left is
+  /// refused.
   int64_t count();
   std::string string();
   std::span<const std::byte> buffer();

@@ -1,3 +1,4 @@
+/// The data behind a `Tensor`.
 #pragma once
 
 #include <functional>
@@ -7,7 +8,7 @@
 
 namespace nock::detail {
 
-/// What a tensor is.
+/// Elements on some device, with their type, shape and strides.
 struct DeviceTensor {
   /// The elements in the order of memory, as a column without nulls or an offset.
   DeviceArrayPtr flat;
@@ -23,7 +24,7 @@ struct TensorResult {
   Receipt receipt = {};
 };
 
-/// Row-major over `elements`, which are ready after `ready`.
+/// Returns a row-major tensor over `elements`, which are ready after the event `ready`.
 DeviceTensor dense_tensor(Buffer elements, DType dtype, std::vector<int64_t> shape,
                           const ResolvedDevice& location, EventPtr ready);
 

@@ -50,7 +50,8 @@ class ExportedTensor final : public Export {
   }
 
  private:
-  /// The deleter gets only the address, which it may not read if it runs twice.
+  /// The id is made from the address. That is all the deleter gets, and it may not read through it
+  /// if it runs twice.
   static ExportId id_of(const Managed* managed) noexcept {
     return reinterpret_cast<std::uintptr_t>(managed) | (ExportId{1} << 63U);
   }

@@ -1,3 +1,4 @@
+/// Exports tensors through DLPack.
 #pragma once
 
 #include "nock/dlpack_abi.h"
@@ -5,11 +6,13 @@
 
 namespace nock::detail {
 
-/// Of a fixed-width column, for whoever has the right to write. Null if it has no bytes.
+/// Returns the address of a fixed-width column's first value, or null if it has no bytes. The
+/// caller must have the right to write there.
 std::byte* first_value_to_write(const DeviceArray& column);
 
-/// `DLManagedTensor` or `DLManagedTensorVersioned`, sharing the tensor's memory. `flags` go only
-/// into the latter. A tensor of a lease holds `writers`, and the lease sees to its work.
+/// Returns a `DLManagedTensor` or `DLManagedTensorVersioned` that shares the tensor's memory. Only
+/// the versioned one carries `flags`. A lease's tensor holds `writers`, and the lease orders the
+/// work on it.
 template <class Managed>
 Managed* export_tensor(DeviceTensor tensor, std::uint64_t flags,
                        std::shared_ptr<const void> writers = {});

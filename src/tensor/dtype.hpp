@@ -1,3 +1,4 @@
+/// The element types of tensors, as Arrow, DLPack and the kernels name them.
 #pragma once
 
 #include "nock/dlpack_abi.h"
@@ -9,7 +10,7 @@ namespace nock::detail {
 struct DTypeInfo {
   DType dtype;
   const char* name;
-  /// Arrow's for the same numbers, or else for as many bytes.
+  /// Arrow's format for the same numbers, or else for unsigned integers of the same width.
   std::string_view format;
   DLDataTypeCode code;
   Encoding encoding;
@@ -22,7 +23,7 @@ struct DTypeInfo {
 };
 
 const DTypeInfo& dtype_info(DType dtype) noexcept;
-/// Null if there is no such type.
+/// Both overloads return null if there is no such type.
 const DTypeInfo* find_type(Encoding encoding, int width) noexcept;
 const DTypeInfo* find_type(DLDataType type) noexcept;
 

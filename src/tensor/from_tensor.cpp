@@ -24,7 +24,8 @@ template <class... Parts>
 
 /// Where a tensor's elements lie.
 struct StridedView {
-  /// Innermost first. Axes of one element are left out, and those that continue another are joined.
+  /// The axes, innermost first. Those of one element are left out, and those that continue another
+  /// are joined.
   std::vector<RestrideArgs::Axis> axes;
   int64_t elements = 1;
   /// The lowest and the highest element, counted from the first.
@@ -81,7 +82,7 @@ Device device_of(const DLTensor& tensor) {
   return found.space == Space::device ? found.owner->device() : current.device;
 }
 
-/// All the bytes that the tensor spans, checked against their allocation.
+/// Imports all the bytes that the tensor spans, and checks them against their allocation.
 DeviceArrayPtr import_bytes(OwnedTensor owned, const StridedView& strided, int64_t width,
                             const StreamRef& producer) {
   const DLTensor& tensor = owned->dl_tensor;
@@ -105,7 +106,8 @@ Receipt why_copy(const StridedView& strided, DType dtype) {
              : copy_receipt(Reason::strided, "the tensor is not contiguous in row-major order");
 }
 
-/// Takes and returns a column of bytes.
+/// Copies the elements into row-major order, packing booleans and widening bfloat16. `source` and
+/// the result are columns of bytes.
 DeviceArray made_dense(const DeviceArray& source, const StreamRef& stream,
                        const StridedView& strided, const DTypeInfo& type) {
   ExecContext context{source, stream, "nock: tensor"};
@@ -137,7 +139,8 @@ DeviceArray made_dense(const DeviceArray& source, const StreamRef& stream,
           context.finish()};
 }
 
-/// Whether `mask` was the validity of some level.
+/// Makes `mask` the validity of the level that has its shape. Returns false if no level has, or if
+/// the mask has nulls.
 bool attach(const Field& field, Array& array, const Field& mask_field, const Array& mask) {
   if (array.length != mask.length) return false;
   if (mask_field.layout.kind == Kind::boolean) {

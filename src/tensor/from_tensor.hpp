@@ -1,4 +1,4 @@
-/// A producer's tensor as a column.
+/// Imports a producer's DLPack tensor as a column.
 #pragma once
 
 #include "array/device_array.hpp"
@@ -9,15 +9,17 @@ namespace nock::detail {
 
 using OwnedTensor = std::shared_ptr<DLManagedTensorVersioned>;
 
-/// Calls the deleter, even if this fails.
+/// Takes ownership of `tensor`. Its deleter is called even if this fails.
 OwnedTensor own_tensor(DLManagedTensorVersioned* tensor);
 
-/// In place if Arrow lays its numbers out so, and else by a copy on `producer`, after whose queued
-/// work the tensor is ready. Axes after the first become fixed-size lists.
+/// Uses the tensor's memory in place if Arrow lays its numbers out that way, and else copies it on
+/// `producer`. The tensor is ready after the work queued on that stream. Axes after the first
+/// become fixed-size lists.
 ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy);
 
-/// `mask` has booleans without offsets or nulls, in the same place: one for each of the column's
-/// rows, or of its lists' elements at some depth.
+/// Returns `column` with `mask` as its validity. `mask` is in the same location, and has booleans
+/// without offsets or nulls: one for each of the column's rows, or of its lists' elements at some
+/// depth.
 DeviceArrayPtr with_validity(const DeviceArray& column, const DeviceArray& mask);
 
 }  // namespace nock::detail

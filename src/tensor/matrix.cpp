@@ -18,7 +18,7 @@ double decimal_scale(const Field& field) {
   return scale < 0 ? -power : power;
 }
 
-/// Lays the columns out in bands, and runs them.
+/// Lays the columns out in bands, and launches the kernel on them.
 class Matrix {
  public:
   Matrix(ExecContext& context, std::span<const MatrixColumn> columns, const DTypeInfo& to)
@@ -64,7 +64,7 @@ class Matrix {
     is_plain_ &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
   }
 
-  /// In place, since with a thousand columns copying each shows in the call's time.
+  /// Writes straight into `slice`, since with a thousand columns copying each one is measurable.
   void describe(const MatrixColumn& column, bool is_selected, ColumnSlice& slice) {
     const NumericView& numbers = column.numbers;
     const NumericView::Level& leaf = numbers.leaf();
@@ -96,7 +96,7 @@ class Matrix {
     }
     if (note_nulls(leaf)) slice.validity = leaf.array->buffers[0].data;
     context_.keep(leaf.array->buffers[1]);
-    // A wide table has few types, so each is judged once.
+    // A wide table has few types, so each is checked once.
     if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(slice.encoding)) +
                                                std::bit_width(slice.width));
         (seen_types_ & type) == 0) {
@@ -106,7 +106,8 @@ class Matrix {
     is_plain_ &= !is_decimal && parents_.empty();
   }
 
-  /// Most columns have the fill of the one before.
+  /// Returns the bits of the column's fill. They are cached, since most columns have the fill of
+  /// the one before.
   std::uint64_t bits_for(const MatrixColumn& column) {
     if (!column.fill) return 0;
     if (std::exchange(latest_fill_, column.fill) != column.fill)
@@ -114,7 +115,7 @@ class Matrix {
     return latest_bits_;
   }
 
-  /// Cuts the latest strand where its bands end.
+  /// Gives the latest column slice its slots, and splits it wherever a band ends.
   void place_last(int64_t span) {
     if (span == 0) return slices_.pop_back();
     slices_.back().span = span;

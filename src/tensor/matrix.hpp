@@ -1,4 +1,4 @@
-/// Casting and filling columns, side by side, in one launch.
+/// Casts and fills columns side by side into a matrix, in one launch.
 #pragma once
 
 #include "exec/context.hpp"
@@ -16,19 +16,20 @@ struct MatrixColumn {
       : numbers(field, array, field.name, as_codes), fill(fill) {}
 
   NumericView numbers;
-  /// Null for none.
+  /// The value that replaces nulls, or null if there is none.
   const Fill* fill;
 };
 
-/// The bits of `to` for the column's fill. Throws `InvalidArgument` if it does not fit.
+/// Returns the column's fill as bits of type `to`. Throws `InvalidArgument` if it does not fit.
 std::uint64_t fill_bits(const MatrixColumn& column, const DTypeInfo& to);
 
-/// Row-major. The columns are aligned, and each has `rows` rows. The host waits only if a value may
-/// not fit, or a column without a fill may have nulls; either is then an error that names the row.
+/// Returns a row-major matrix. The columns must be aligned, and have `rows` rows each. The host
+/// waits only if a value may not fit, or a column without a fill may have nulls; either is then an
+/// error that names the row.
 Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
                    const DTypeInfo& to);
 
-/// The same for `rows` rows that are picked from one column.
+/// Works like `make_matrix`, on `rows` rows that `selection` picks from one column.
 Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
                       int64_t rows, const DTypeInfo& to);
 

@@ -103,7 +103,8 @@ class RaggedRows {
   }
 
  private:
-  /// What the rows are made of, under the column's name. Views have theirs in several buffers.
+  /// Returns the elements that the rows are made of, under the column's name. Views have theirs in
+  /// several buffers, which this does not cover.
   [[nodiscard]] DeviceArray all_elements() const {
     const auto field =
         is_list_ ? std::make_shared<Field>(column_.field->children.front()) : plain_field("C");
@@ -149,7 +150,7 @@ class RaggedRows {
   }
 
   struct Extent {
-    /// The elements of all valid rows number this many.
+    /// The number of elements in all valid rows.
     int64_t total;
     RowSpan span;
   };
@@ -171,7 +172,7 @@ class RaggedRows {
             " on refers to something outside its buffers");
   }
 
-  /// Finishes the work.
+  /// Copies the elements of `rows` end to end into a tensor, and finishes the context's work.
   DeviceTensor gather(ExecContext& context, Selection rows, int64_t total) const {
     if (!is_list_) {
       const Buffer bytes = context.allocate(total, "ragged values");

@@ -9,7 +9,8 @@
 namespace nock::detail {
 namespace {
 
-/// The integers of one array in a flat JSON object. No value if the key has no such array.
+/// Returns the integers of the array at `key` in a flat JSON object, or no value if there is no
+/// such array.
 std::optional<std::vector<int64_t>> json_integers(std::string_view json, std::string_view key) {
   std::string compact{json};
   std::erase_if(compact, [](char each) {

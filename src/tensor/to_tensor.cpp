@@ -14,7 +14,8 @@
 namespace nock::detail {
 namespace {
 
-/// Of the outermost level that has any. No value if that is not known, and is not to be learned.
+/// Returns the null count of the outermost level that has nulls. Returns no value if a count is
+/// unknown and `may_wait` is false.
 std::optional<int64_t> nulls_in(const NumericView& numbers, const DeviceArray& column,
                                 bool may_wait) {
   std::vector<NumericView::Level> levels{numbers.lists().begin(), numbers.lists().end()};
@@ -31,7 +32,8 @@ std::optional<int64_t> nulls_in(const NumericView& numbers, const DeviceArray& c
   return 0;
 }
 
-/// What stands in the way of showing the numbers as they are, nulls apart.
+/// Returns a receipt that is not `zero_copy` if the numbers need a cast or an aligned copy to
+/// become `to`. Nulls are not considered.
 Receipt why_cast(const NumericView& numbers, const DTypeInfo& to) {
   if (numbers.encoding() == Encoding::bit)
     return copy_receipt(Reason::converted, "its booleans are packed in bits");
@@ -63,7 +65,7 @@ bool is_aligned(const Field& field, const Array& array) noexcept {
   return std::ranges::equal(field.children, array.children, is_aligned);
 }
 
-/// The positions of the chosen columns.
+/// Returns the positions of the chosen columns.
 std::vector<std::size_t> choose_columns(const Field& batch, const MatrixOptions& options) {
   constexpr std::size_t several = SIZE_MAX;
   std::unordered_map<std::string_view, std::size_t> positions;
@@ -85,7 +87,8 @@ std::vector<std::size_t> choose_columns(const Field& batch, const MatrixOptions&
   return chosen;
 }
 
-/// The other columns keep their names and places, but become nulls, which take no memory.
+/// Returns the batch with only the chosen columns' data. The others keep their names and positions,
+/// but become nulls, which take no memory.
 DeviceArray with_only(const DeviceArray& batch, std::span<const std::size_t> chosen) {
   auto field = plain_field("+s");
   Array array{.length = batch.array.length};

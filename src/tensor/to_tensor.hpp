@@ -1,11 +1,12 @@
-/// Columns as tensors: in place where they already are one, and else by a cast.
+/// Turns columns into tensors: in place where their layout allows it, and else by a cast.
 #pragma once
 
 #include "tensor/device_tensor.hpp"
 
 namespace nock::detail {
 
-/// Queues nothing, and so leaves `ready` to the caller. Throws `Unsupported` if a copy is needed.
+/// Views the column in place. It queues nothing, so the caller must wait for `ready`. Throws
+/// `Unsupported` if a copy is needed.
 DeviceTensor view_as_tensor(const DeviceArray& column);
 
 TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
@@ -16,7 +17,7 @@ TensorResult mask_of(const DeviceArray& column, const StreamRef& stream);
 TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                       const StreamRef& stream);
 
-/// The data as it is if a kernel may load its numbers whole, and else a copy.
+/// Returns the data as it is if a kernel may load its numbers whole, and else an aligned copy.
 DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream);
 
 }  // namespace nock::detail
