@@ -6,7 +6,8 @@
 namespace nock::detail {
 namespace {
 
-/// Without a cap, a consumer whose host runs ahead of its GPU may still leave only so much behind.
+/// These limit the released memory that a consumer may leave behind when its host runs ahead of its
+/// GPU, if there is no cap.
 constexpr int64_t most_released_bytes = 256 * mib;
 constexpr int64_t most_released_batches = 4;
 
@@ -51,7 +52,8 @@ bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
                 ", since retrying cannot help")};
   }
   const int64_t others = totals_->ahead - reservation.bytes();
-  // Under a hold, released memory cannot come back, so waiting for it would never end.
+  // While collections are held, released memory cannot come back, so waiting for it would never
+  // end.
   const int64_t released = collections_are_held() ? 0 : totals_->released.load();
   if (!cap_)
     return released <=

@@ -1,3 +1,4 @@
+/// Bounds the memory that a loader uses.
 #pragma once
 
 #include <atomic>
@@ -8,8 +9,9 @@
 
 namespace nock::detail {
 
-/// The memory that a pass answers for: its batches until the consumer has moved on from them, and
-/// again from their release until they can be reused. Those that the consumer keeps are its own.
+/// Counts the memory that a pass answers for. A batch counts until the consumer has moved on from
+/// it, and again from its release until it can be reused. Batches that the consumer keeps do not
+/// count.
 class Budget {
  public:
   class Claim;
@@ -18,7 +20,7 @@ class Budget {
   class Reservation {
    public:
     [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
-    /// The consumer has asked for the next batch.
+    /// Stops counting the batch, because the consumer has asked for the next one.
     void hand_over() noexcept;
 
    private:
@@ -30,7 +32,8 @@ class Budget {
   /// `staging` is memory that counts towards the cap whenever there is room for it.
   Budget(std::optional<int64_t> cap, int64_t staging);
 
-  /// Whether the ticket's batch may have `bytes` more now. Throws `OutOfMemory` if it never may.
+  /// Returns whether the reservation's batch may have `bytes` more now. Throws `OutOfMemory` if it
+  /// never may.
   [[nodiscard]] bool has_room(const Reservation& reservation, int64_t bytes) const;
   void claim(Reservation& reservation, Block& block);
 

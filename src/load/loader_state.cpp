@@ -66,7 +66,7 @@ Columns::Columns(const LoaderState& state, FieldPtr source_type) : source(std::m
     codes.set_format("i");
     codes.dictionary.reset();
     if (vocabulary->is_fixed()) {
-      // Its metadata may name an extension type, or describe the old dictionary.
+      // The column's metadata may name an extension type, or describe the old dictionary.
       codes.metadata.clear();
       codes.flags &= ARROW_FLAG_NULLABLE;
     }

@@ -1,3 +1,4 @@
+/// A loader's options and vocabularies, and the column types that follow from them.
 #pragma once
 
 #include "exchange/negotiation.hpp"
@@ -11,12 +12,13 @@ struct LoaderState {
   /// Throws `InvalidArgument` for options that make no sense.
   LoaderState(const Destination& destination, LoadOptions given);
 
-  /// Null if the column is not to be encoded. `repeat` tells apart columns of one name.
+  /// Returns the column's vocabulary, or null if it is not to be encoded. `repeat` tells apart
+  /// columns of one name.
   [[nodiscard]] std::shared_ptr<Vocabulary> vocabulary_for(const Field& column,
                                                            int64_t repeat) const;
 
   TargetSpec spec;
-  /// Without the categories, whose values the vocabularies have.
+  /// The options without their categories, whose values are in the vocabularies.
   LoadOptions options;
   std::vector<std::string> categorised;
 
@@ -30,11 +32,12 @@ struct Columns {
   Columns(const LoaderState& state, FieldPtr source_type);
 
   FieldPtr source;
-  /// On the way, an encoded column is plain int32.
+  /// The type of a batch before its dictionaries are attached, in which an encoded column is plain
+  /// int32.
   FieldPtr plain;
   FieldPtr delivered;
   std::vector<std::size_t> positions;
-  /// Null for a column that is not encoded.
+  /// Each column's vocabulary, or null for a column that is not encoded.
   std::vector<std::shared_ptr<Vocabulary>> vocabularies;
 };
 

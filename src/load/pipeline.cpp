@@ -19,7 +19,7 @@ template <class Item>
 struct StageQueue {
   std::deque<Item> items;
   bool has_ended = false;
-  /// It comes after the items.
+  /// The error is reported after the items.
   std::exception_ptr error;
 
   Item pop() noexcept {
@@ -29,7 +29,8 @@ struct StageQueue {
   }
 };
 
-/// What the three threads share. Releasing data can run foreign code, so none does under the lock.
+/// The state that the three threads share. Releasing data can run foreign code, so no thread does
+/// that under the lock.
 class Stages {
  public:
   Stages(const LoaderState& state, const std::shared_ptr<const Columns>& columns)
@@ -124,7 +125,7 @@ class Stages {
     return !stop_;
   }
 
-  /// No value at the end.
+  /// Waits until a host batch is there and is wanted. Returns no value at the end.
   std::optional<HostBatch> await_host_batch() {
     Held lock{mutex_};
     changed_.wait(lock, [&] {
@@ -156,7 +157,8 @@ class Stages {
     }
   }
 
-  /// The feeding thread keeps still until this has worked.
+  /// Retries a failed upload on the consumer's thread. The uploading thread waits until this has
+  /// worked.
   void upload_what_was_left(HostWait& wait) {
     Loaded loaded =
         uploader_.upload(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
@@ -170,7 +172,8 @@ class Stages {
     });
   }
 
-  /// A batch whose copy is known to have ended is free at once.
+  /// Drops all batches. It waits for their copies first, since a batch whose copy is known to have
+  /// ended is free at once.
   void let_go() noexcept {
     try {
       for (const Loaded& each : loaded_.items)
@@ -186,7 +189,7 @@ class Stages {
   ResolvedDevice location_;
   int prefetch_;
   Uploader uploader_;
-  /// Of the batch that the consumer has now.
+  /// The reservation of the batch that the consumer has now.
   Budget::Reservation latest_;
 
   std::mutex mutex_;
@@ -224,7 +227,7 @@ class Pass final : public ChunkSource {
       stages->upload();
     });
     std::function<void()> read = [stages, rebatcher = std::move(rebatcher)]() mutable {
-      // The source is released here, whenever the function itself goes.
+      // The source is released here, however long the function object itself lives.
       if (const auto own = std::exchange(rebatcher, nullptr)) stages->read(*own);
     };
     if (reading) return reading(std::move(read));

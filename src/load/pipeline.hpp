@@ -1,3 +1,4 @@
+/// The threads of a loader.
 #pragma once
 
 #include "load/loader_state.hpp"
@@ -5,8 +6,8 @@
 
 namespace nock::detail {
 
-/// One pass. A reading thread cuts the source, a feeding thread copies the cuts, and the consumer's
-/// thread alone collects what the consumer has released.
+/// Starts one pass over `source`. A reading thread makes host batches, an uploading thread copies
+/// them, and the consumer's thread alone collects what the consumer has released.
 ChunkSourcePtr start_pass(const LoaderState& state, ChunkSourcePtr source, std::uint64_t epoch,
                           const Loader::Executor& reading);
 

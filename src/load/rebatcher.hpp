@@ -1,3 +1,4 @@
+/// The loader's work on the host, which turns a source's chunks into batches.
 #pragma once
 
 #include <random>
@@ -9,18 +10,19 @@ namespace nock::detail {
 
 /// The rows of one batch, or with an `order` of several, still on the host.
 struct Window {
-  /// Of the plain type. With an order there is one, whose offsets may be wider.
+  /// The chunks have the type `Columns::plain`. With an `order` there is only one, whose offsets
+  /// may be wider.
   std::vector<DeviceArrayPtr> chunks;
   std::vector<int64_t> order;
-  /// For each column that is encoded.
+  /// Each column's dictionary, or null for a column that is not encoded.
   std::vector<DeviceArrayPtr> dictionaries;
   int64_t rows = 0;
 };
 
-/// One batch to be.
+/// The rows of one batch, before they are uploaded.
 struct HostBatch {
   std::shared_ptr<const Window> window;
-  /// Empty for all of the window as it is.
+  /// The rows to take from the window. If this is empty, the batch is the whole window as it is.
   std::span<const int64_t> rows;
 };
 
@@ -30,8 +32,8 @@ class Rebatcher {
   Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
             std::shared_ptr<const Columns> columns, std::uint64_t epoch);
 
-  /// The batches of the next window; none at the end, or soon after `stop` is set. An error comes
-  /// after the rows before it.
+  /// Returns the batches of the next window. There are none at the end, or soon after `stop` is
+  /// set. An error is thrown only after the rows before it have been returned.
   std::vector<HostBatch> next(const std::atomic<bool>& stop);
 
  private:
@@ -46,7 +48,8 @@ class Rebatcher {
   std::shared_ptr<const Columns> columns_;
   std::vector<Vocabulary::LatestCodes> latest_codes_;
   std::mt19937_64 random_;
-  /// The chunk that is being cut, with only the chosen columns, and how much of it has gone.
+  /// The chunk that is being split, with only the chosen columns, and how many of its rows are
+  /// used.
   Array chunk_;
   int64_t used_ = 0;
   /// The first batch's rows, for padding the last.

@@ -41,7 +41,7 @@ Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>
     if (resident[i].on_host != values) {
       const ArrayResult sent =
           view_or_copy({&values, 1}, request_for(values->field, {spec_.location}, {}));
-      // Then no batch's event need stand for it.
+      // After this wait, no batch's event has to cover the dictionary.
       sent.data->synchronize();
       merge_receipt(out.batch.receipt, sent.receipt);
       resident[i] = {values, sent.data};

@@ -1,3 +1,4 @@
+/// The loader's copies to the device.
 #pragma once
 
 #include "load/budget.hpp"
@@ -10,7 +11,7 @@ struct Loaded {
   Budget::Reservation reservation;
 };
 
-/// Puts cuts on the device, within a budget. For one thread at a time.
+/// Puts host batches on the device, within a budget. Only one thread may use it at a time.
 class Uploader {
  public:
   Uploader(const LoaderState& state, std::shared_ptr<const Columns> columns);
@@ -29,7 +30,7 @@ class Uploader {
   TargetSpec spec_;
   std::shared_ptr<const Columns> columns_;
   Budget budget_;
-  /// A dictionary travels once, and again only when it has grown.
+  /// The dictionaries on the device. Each is uploaded once, and again only when it has grown.
   std::vector<Resident> resident_;
 };
 

@@ -15,7 +15,8 @@ bool is_bytes(const Field& field) noexcept {
   return field.layout.kind == Kind::binary || field.layout.kind == Kind::binary_view;
 }
 
-/// A Parquet file repeats its dictionary in each row group, and comparing is faster than hashing.
+/// Returns whether two dictionaries have the same bytes. A Parquet file repeats its dictionary in
+/// each row group, and comparing is faster than hashing.
 bool same_bytes(const Field& field, const Array& left, const Array& right) noexcept {
   if (identical(left, right)) return true;
   const auto is_plain = [](const Array& it) { return it.offset == 0 && it.null_count.get() == 0; };
@@ -33,7 +34,7 @@ bool same_bytes(const Field& field, const Array& left, const Array& right) noexc
          same(2, load_integer(left.buffers[1].data, left.length, layout.width));
 }
 
-/// `code_at(row, key)` is asked for each valid row, from several threads.
+/// Builds an int32 column by calling `code_at(row, key)` for each valid row, from several threads.
 template <class CodeAt>
 Array codes_of_rows(const Array& column, const CodeAt& code_at) {
   // The bitmap is shared, so the codes keep its offset within a byte.

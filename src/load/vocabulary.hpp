@@ -1,3 +1,4 @@
+/// Keeps a loader's dictionary codes the same from batch to batch.
 #pragma once
 
 #include <mutex>
@@ -10,25 +11,26 @@ namespace nock::detail {
 /// The values that one column's codes stand for, from batch to batch. Any thread may use it.
 class Vocabulary {
  public:
-  /// The codes of the latest dictionary, which the slices of a chunk share, and often the next too.
+  /// Caches the codes of the latest dictionary. The slices of a chunk share that dictionary, and
+  /// often the next chunk does too.
   struct LatestCodes {
     std::shared_ptr<const Array> dictionary;
     std::vector<int64_t> codes;
   };
 
-  /// It grows by the dictionaries that it meets.
+  /// Makes a vocabulary that grows by the dictionaries that it meets.
   explicit Vocabulary(FieldPtr values);
-  /// It is these values and a null, whose code is for all others.
+  /// Makes a fixed vocabulary of `categories` and a null, whose code stands for all other values.
   Vocabulary(const DeviceArrayPtr& categories, const Path& column);
 
   [[nodiscard]] const FieldPtr& type() const noexcept { return type_; }
   [[nodiscard]] bool is_fixed() const noexcept { return is_fixed_; }
-  /// Throws unless it can encode such a column.
+  /// Throws `InvalidArgument` unless this vocabulary can encode such a column.
   void check(const Field& column) const;
 
-  /// The rows of a column on the CPU, as plain int32.
+  /// Returns the codes of a column on the CPU, as plain int32.
   Array encode(const Field& field, const Array& column, LatestCodes& latest);
-  /// On the CPU, with every value that has been encoded so far.
+  /// Returns the dictionary, on the CPU, with every value that has been encoded so far.
   DeviceArrayPtr values();
 
  private:
