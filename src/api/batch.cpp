@@ -1,3 +1,4 @@
+/// The members that `Batch` adds to `Data`.
 #include <algorithm>
 
 #include "api/construct.hpp"

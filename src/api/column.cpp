@@ -1,3 +1,4 @@
+/// The members that `Column` adds to `Data`, most of which convert to or from tensors.
 #include "nock/column.hpp"
 
 #include "api/construct.hpp"
@@ -12,7 +13,8 @@
 namespace nock {
 namespace {
 
-/// The tensor that a column is without being asked for one, so with nothing rounded.
+/// Returns the tensor for a DLPack export of the column itself. Nobody asked for a cast, so nothing
+/// may be rounded.
 Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options) {
   const detail::NumericView numbers{*column.field, column.array, column.field->name};
   if (numbers.encoding() == detail::Encoding::decimal)

@@ -1,3 +1,4 @@
+/// Implements `compare` for batches and columns, on host copies of both sides.
 #include "compute/compare.hpp"
 
 #include "api/construct.hpp"

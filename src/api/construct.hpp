@@ -1,3 +1,4 @@
+/// Makes the public handles from internal results.
 #pragma once
 
 #include <type_traits>
@@ -23,7 +24,7 @@ inline Tensor make(TensorResult made) {
       std::make_shared<const DeviceTensor>(std::move(made.tensor)), std::move(made.receipt));
 }
 
-/// Other rows or columns of the same memory.
+/// Returns a batch or column over other rows or columns of the memory of `whole`.
 template <class Chunk>
 Chunk make_part(const DeviceArray& whole, FieldPtr field, Array array) {
   whole.require_data();

@@ -1,3 +1,4 @@
+/// Implements `Data`, the members that `Batch` and `Column` have in common.
 #include <algorithm>
 
 #include "api/construct.hpp"

@@ -1,3 +1,4 @@
+/// The public `Lease`, which forwards to `OpenLease`.
 #include "nock/lease.hpp"
 
 #include "api/construct.hpp"

@@ -1,3 +1,4 @@
+/// The public `Loader`, which starts a pass for each `read`.
 #include "nock/loader.hpp"
 
 #include "load/pipeline.hpp"

@@ -1,3 +1,4 @@
+/// Implements `Reader` and `Receiver` on top of `ChunkSource`.
 #include "nock/reader.hpp"
 
 #include "api/construct.hpp"

@@ -1,3 +1,4 @@
+/// The public functions for sharing a batch between processes.
 #include "nock/share.hpp"
 
 #include "api/construct.hpp"

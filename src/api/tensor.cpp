@@ -1,3 +1,4 @@
+/// Implements `Tensor`, and its export through DLPack.
 #include "nock/tensor.hpp"
 
 #include "api/construct.hpp"

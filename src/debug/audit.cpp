@@ -1,3 +1,4 @@
+/// Implements `Audit`, which lists the copies and waits that really took place.
 #include "nock/audit.hpp"
 
 #include <algorithm>
@@ -14,8 +15,8 @@
 namespace nock {
 namespace detail {
 
-/// A profiler can take CUPTI's records without notice. So the audit makes a small copy at each of
-/// its ends, and trusts its list only if both are on it.
+/// One running audit. A profiler can take CUPTI's records without notice, so the audit makes a
+/// small copy at its start and its end, and trusts its list only if both are on it.
 class AuditSession {
  public:
   AuditSession()

@@ -1,3 +1,4 @@
+/// Copies between typed spans, after checking that each is the memory that it claims to be.
 #include <cstring>
 
 #include "base/strings.hpp"
@@ -10,7 +11,7 @@
 namespace nock::detail {
 namespace {
 
-/// A span does not say which device it is on.
+/// Asks every backend about `address`, since a span does not say which device it is on.
 PointerAttributes locate_anywhere(const void* address) {
   for (Backend* backend = Backend::first(); backend; backend = backend->next()) {
     if (backend->is_gone()) continue;
@@ -19,7 +20,8 @@ PointerAttributes locate_anywhere(const void* address) {
   return ResolvedDevice::of(Device::best()).backend->locate(address);
 }
 
-/// The backend that can reach the span, or null for ordinary host memory.
+/// Checks the span against its allocation. Returns the backend that can reach it, or null for
+/// ordinary host memory.
 Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine where) {
   if (span.kind == Space::pageable) return nullptr;
   const PointerAttributes found = locate_anywhere(span.data);
@@ -38,7 +40,8 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
   return found.owner;
 }
 
-/// One side is ordinary host memory. A ring must not wait for a user's stream, so the host does.
+/// Copies when one side is ordinary host memory. The staging ring must not wait for a user's
+/// stream, so the host does.
 void copy_staged(std::byte* to, const std::byte* from, int64_t bytes, bool is_upload,
                  const BoundStream& stream) {
   HostWait wait{"the stream of a copy"};

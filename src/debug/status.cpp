@@ -1,3 +1,4 @@
+/// Implements `Status`, which carries an error as a value.
 #include "nock/status.hpp"
 
 #include <cstdio>

@@ -1,3 +1,4 @@
+/// Allocates typed buffers, and the raw memory of `nock::allocate`.
 #include "nock/typed_buffer.hpp"
 
 #include <bit>
@@ -13,7 +14,7 @@ namespace detail {
 namespace {
 
 constexpr std::size_t widest_alignment = 256;
-/// What kernels assume of memory whose type nock is not told.
+/// The alignment that kernels assume of memory whose type nock is not told.
 constexpr std::size_t untyped_alignment = 16;
 
 std::string label(const BufferOptions& options) {
@@ -30,8 +31,9 @@ Backend& backend_for(const BufferOptions& options, SourceLine where) {
 BlockPtr allocate_block(Backend& backend, Space space, int64_t bytes, int64_t alignment,
                         const BufferOptions& options, SourceLine where) {
   const BlockAllocator allocator{backend, space, where};
-  // The host could touch any other memory before the stream has finished with it. And a null
-  // handle may mean another stream on each thread, so that is not taken as the only one.
+  // Only device memory is tied to one stream, since the host could touch any other before the
+  // stream has finished with it. A null handle may mean another stream on each thread, so it ties
+  // nothing.
   StreamHandle only_stream = space == Space::device ? options.stream.native() : nullptr;
   return allocator.allocate(
       {allocator.is_checked() ? label(options) : std::string{}, bytes, alignment},
@@ -64,7 +66,7 @@ BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, st
   throw Unsupported{str_cat("the device's allocator does not align to ", alignment), 0, where};
 }
 
-/// What `allocate` has handed out.
+/// The blocks that `allocate` has handed out, by address.
 struct Unowned {
   ForkSafeMutex mutex;
   std::map<const void*, BlockPtr> blocks;

@@ -16,7 +16,8 @@ struct nock_data {
 
 namespace nock::c {
 
-/// Keeps the exception being handled for `nock_last_error`.
+/// Returns the status for the exception being handled, and keeps the exception for
+/// `nock_last_error`.
 nock_status status_of_current_exception() noexcept;
 
 template <class Action>
@@ -38,7 +39,7 @@ T& required(T* pointer, const char* name, SourceLine where = SourceLine::here())
 /// Throws unless the size is plausible, and any fields that this version lacks are zero.
 void check_sized(const void* given, std::size_t size, std::size_t known);
 
-/// A caller's struct of any version, as this version's.
+/// Reads a caller's struct of any version as this version's. Missing fields are zero.
 template <class Struct>
 Struct read_sized(const Struct* given) {
   Struct out{};
@@ -48,7 +49,8 @@ Struct read_sized(const Struct* given) {
   return out;
 }
 
-/// Checks a caller's struct before the work is done, and fills as much of it as there is.
+/// Checks a caller's output struct before the work is done, and later fills as much of it as the
+/// caller's version has.
 template <class Struct>
 class SizedOutput {
  public:

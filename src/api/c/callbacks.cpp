@@ -1,3 +1,4 @@
+/// The C function that registers callbacks for a device without a backend.
 #include <cerrno>
 #include <system_error>
 

@@ -1,3 +1,4 @@
+/// The C functions that import, move, inspect and export batches and columns.
 #include "api/c/boundary.hpp"
 #include "base/limits.hpp"
 #include "cdata/owned.hpp"
@@ -13,7 +14,7 @@ nock_status with_data(const nock_data* data, const Action& action) noexcept {
   return guarded([&] { std::visit(action, required(data, "data").value); });
 }
 
-/// For a function that makes one handle from another.
+/// Stores in `out` a new handle, which `action` makes from the batch or column in `data`.
 template <class Action>
 nock_status derive(const nock_data* data, nock_data** out, const Action& action) {
   return with_data(data, [&](const auto& chunk) {

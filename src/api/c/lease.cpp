@@ -1,3 +1,4 @@
+/// The C functions for leases.
 #include "api/c/boundary.hpp"
 
 using namespace nock;
@@ -6,7 +7,7 @@ using namespace nock::c;
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct nock_lease {
   Lease value;
-  /// Only compared, since it may have been released.
+  /// The leased batch. It may have been released, so this pointer is only compared.
   const nock_data* batch;
 };
 

@@ -1,4 +1,4 @@
-/// Memory and telemetry.
+/// The C functions for memory and telemetry, which act on the whole process.
 #include <numeric>
 #include <utility>
 
@@ -67,7 +67,7 @@ nock_status nock_allocate(size_t bytes, const char* name, const nock_options* op
   return guarded([&] {
     void*& result = required(out, "out");
     const Request request{options};
-    // No line of this file is of any use in a report, so it is to show the stack.
+    // No line of this file is of any use in a report, so the report shows the stack instead.
     result =
         allocate(bytes, {name ? name : "", request.stream, request.destination.device(), true, 16},
                  SourceLine::unknown());

@@ -1,3 +1,4 @@
+/// The C functions for readers, loaders and async receivers.
 #include "api/c/boundary.hpp"
 #include "cdata/owned.hpp"
 #include "device/access.hpp"
@@ -96,7 +97,7 @@ nock_status nock_reader_of(const nock_data* const* batches, int64_t count, nock_
 nock_status nock_reader_next(nock_reader* reader, nock_data** out) {
   return guarded([&] {
     nock_data*& result = required(out, "out");
-    // The handle comes first, so that no batch is read and then lost.
+    // The handle is allocated first, so that no batch is read and then lost.
     auto handle = std::make_unique<nock_data>(nock_data{detail::Access::make<Batch>(nullptr)});
     auto batch = required(reader, "reader").value.next();
     if (batch) handle->value = std::move(*batch);

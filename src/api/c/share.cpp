@@ -1,3 +1,4 @@
+/// The C functions that share a batch between processes.
 #include "api/c/boundary.hpp"
 
 using namespace nock;
