@@ -1,5 +1,5 @@
-/* The Arrow C interfaces, under the guards that their specifications require, so that this header
- * can be included before or after any other copy. */
+/* Declares the Arrow C interfaces, under the guards that their specifications require, so that this
+ * header can be included before or after any other copy. */
 #pragma once
 
 #include <stdint.h>

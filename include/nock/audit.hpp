@@ -1,4 +1,5 @@
-/// Every copy and host wait in the process, whichever runtime made it, as CUPTI sees them.
+/// An audit records every copy and host wait in the process, whichever runtime made it, as CUPTI
+/// sees them.
 #pragma once
 
 #include <cstdint>
@@ -15,23 +16,24 @@ struct AuditedCopy {
   Memory from;
   Memory to;
   std::int64_t bytes;
-  /// The call that made it did not return until it had ended.
+  /// True if the call that made the copy did not return until the copy had ended.
   bool blocks;
 };
 
 struct NOCK_API AuditReport {
-  /// Those of the copy engines and of nock's kernels, in no order. Other kernels are not seen.
+  /// The copies made by the copy engines and by nock's kernels, in no order. Other kernels are not
+  /// seen.
   std::vector<AuditedCopy> copies;
-  /// A CUDA function's name, or what nock waited for.
+  /// Each host wait, as the name of a CUDA function or as what nock waited for.
   std::vector<std::string> waits;
 
-  /// As a receipt counts them.
+  /// The byte totals count each direction as a `Receipt` does.
   [[nodiscard]] std::int64_t bytes_to_device() const noexcept;
   [[nodiscard]] std::int64_t bytes_to_host() const noexcept;
   [[nodiscard]] std::int64_t bytes_on_device() const noexcept;
-  /// A line for each kind of copy and of wait.
+  /// Returns a line for each kind of copy and of wait.
   [[nodiscard]] std::string text() const;
-  /// Throws `CopyRequired`, with those lines, if anything was copied.
+  /// Throws `CopyRequired`, with the lines of `text`, if anything was copied.
   void assert_zero_copy() const;
 };
 
@@ -39,8 +41,8 @@ namespace detail {
 class AuditSession;
 }
 
-/// Records from its construction to `finish`. There is one at a time. Both ends wait for the
-/// current GPU, which would destroy a graph capture.
+/// Records copies and waits from its construction until `finish`. Only one audit can run at a time.
+/// Starting and finishing both wait for the current GPU, which would invalidate a graph capture.
 class NOCK_API Audit {
  public:
   /// Throws `DeviceUnavailable` without a GPU, and `Unsupported` if CUPTI is missing or in use.
@@ -49,7 +51,8 @@ class NOCK_API Audit {
   Audit(const Audit&) = delete;
   Audit& operator=(const Audit&) = delete;
 
-  /// Throws `Unsupported` if records were lost, as when another profiler started meanwhile.
+  /// Stops recording. Throws `Unsupported` if records were lost, as when another profiler started
+  /// meanwhile.
   [[nodiscard]] AuditReport finish(Patience patience = {});
 
  private:

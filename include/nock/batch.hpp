@@ -1,3 +1,4 @@
+/// `Batch` is an Arrow record batch on any device. Most of its functions are in "nock/data.hpp".
 #pragma once
 
 #include <cstdint>
@@ -13,10 +14,14 @@ namespace nock {
 class Lease;
 
 /// An Arrow record batch: named columns of one length.
+///
+///     auto host = nock::Batch::import(&schema, &array);
+///     auto batch = host.to(stream.device(), stream);
+///     batch.export_to(&out_schema, &out_device_array);
 class NOCK_API Batch : public Data<Batch> {
  public:
-  /// The columns must be on one device; the other arguments are as for `to`. The receipt includes
-  /// those of the columns.
+  /// Makes a batch of columns, which must be on one device. The other arguments are as for `to`.
+  /// The batch's receipt includes the receipts of the columns.
   static Batch from_columns(const std::vector<std::pair<std::string, Column>>& columns,
                             const Destination& destination = {}, const StreamRef& stream = {},
                             const Options& options = {});
@@ -32,15 +37,16 @@ class NOCK_API Batch : public Data<Batch> {
   [[nodiscard]] Column column(std::string_view name) const;
   [[nodiscard]] Batch select(const std::vector<std::string>& names) const;
 
-  /// Columns side by side, as `Column::to_tensor` would cast them, in one launch. A fixed-size list
-  /// takes a column of the matrix for each of its numbers. In a matrix of integers, one that was
-  /// loaded with categories gives its codes.
+  /// Returns the columns side by side, cast as `Column::to_tensor` would cast them, in one launch
+  /// on `stream`. A fixed-size list takes a column of the matrix for each of its numbers. In a
+  /// matrix of integers, a column that was loaded with categories gives its codes.
   [[nodiscard]] Tensor to_matrix(const MatrixOptions& options = {},
                                  const StreamRef& stream = {}) const;
 
-  /// Moves the data into a lease for writing on `stream`: in place if nobody else holds the memory
-  /// and their work has drained, or else a copy. This object then throws `Leased` when its data is
-  /// used, until it is assigned the result of `Lease::close`.
+  /// Moves the data into a lease for writing on `stream`. The lease is on the batch's own memory if
+  /// nobody else holds it and the work of former holders has finished, and otherwise on a copy.
+  /// Using this object's data then throws `Leased`, until it is assigned the result of
+  /// `Lease::close`.
   [[nodiscard]] Lease lease(const StreamRef& stream = {}, Copy copy = Copy::when_needed);
 
  private:

@@ -1,3 +1,4 @@
+/// `Buffers` describes memory that the caller holds, so that nock can use it as an Arrow array.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,9 @@ struct Buffers {
   std::vector<const void*> buffers = {};
   std::string name = {};
   std::vector<Buffers> children = {};
-  /// None, or one for the values of a dictionary.
+  /// The values of a dictionary-encoded array, as one element. Empty for any other array.
   std::vector<Buffers> dictionary = {};
-  /// -1 if it is not known.
+  /// The number of nulls, or -1 if it is not known.
   std::int64_t null_count = -1;
   std::int64_t offset = 0;
   bool nullable = true;

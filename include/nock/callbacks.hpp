@@ -1,3 +1,4 @@
+/// Callbacks let an application read arrays for nock on devices that nock has no backend for.
 #pragma once
 
 #include <chrono>
@@ -10,10 +11,11 @@
 
 namespace nock {
 
-/// How to get at arrays on a kind of device for which nock has no backend, such as Metal. Any
-/// thread may call them, and what they throw reaches the caller of nock.
+/// The functions through which nock reads arrays on a kind of device such as Metal. Any thread may
+/// call them, and what they throw reaches the caller of nock.
 struct DeviceCallbacks {
-  /// Whether an array's `sync_event` has fired. It may block for `timeout`, which can be zero.
+  /// Returns whether an array's `sync_event` has fired. It may block for `timeout`, which can be
+  /// zero.
   std::function<bool(Device device, void* sync_event, std::chrono::nanoseconds timeout)> wait;
   /// Fills `out` from byte `offset` of a buffer. `buffer` is the producer's pointer as it was
   /// given, so it can be a handle.
@@ -22,8 +24,8 @@ struct DeviceCallbacks {
       read;
 };
 
-/// From now on, arrays that are imported with this device type are waited for and copied through
-/// these, even if nock has a backend for it. Two empty callbacks undo it.
+/// Makes nock wait for and copy arrays of this device type through `callbacks`, even if it has a
+/// backend for the type. It applies to arrays imported from now on. Two empty callbacks undo it.
 NOCK_API void set_device_callbacks(ArrowDeviceType type, DeviceCallbacks callbacks);
 
 }  // namespace nock

@@ -1,3 +1,4 @@
+/// `Column` is a single Arrow array on any device, which converts to and from tensors.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +10,13 @@
 
 namespace nock {
 
-/// One Arrow array of any type.
+/// One Arrow array of any type. `Data` has the functions that import, copy and export it.
 class NOCK_API Column : public Data<Column> {
  public:
-  /// Takes ownership of `tensor`, even on failure. It is ready after the work now queued on
-  /// `producer`, if that is named. Axes after the first become fixed-size lists. Strided elements,
-  /// booleans and bfloat16 are copied. A CUDA id of -1 means the GPU that has the memory.
+  /// Makes a column of a DLPack tensor, and takes ownership of `tensor`, even on failure. If
+  /// `producer` names a stream, the tensor is ready after the work now queued on it. Axes after the
+  /// first become fixed-size lists. Strided elements, booleans and bfloat16 are copied. A CUDA id
+  /// of -1 means the GPU that has the memory.
   ///
   /// `mask` has booleans, true for valid: one for each row, or for each element. The other
   /// arguments are as for `to`.
@@ -24,29 +26,33 @@ class NOCK_API Column : public Data<Column> {
                             const Options& options = {});
 
   [[nodiscard]] std::int64_t length() const noexcept;
-  /// Valid while this object lives, as is `format`.
+  /// Returns the field's name, which is valid while this object lives.
   [[nodiscard]] std::string_view name() const noexcept;
-  /// The Arrow C format string.
+  /// Returns the Arrow C format string, which is valid while this object lives.
   [[nodiscard]] std::string_view format() const noexcept;
-  /// Waits on the host the first time, if a slice on a GPU left the count unknown.
+  /// Returns the number of nulls. The first call waits on the host if a slice on a GPU left the
+  /// count unknown.
   [[nodiscard]] std::int64_t null_count() const;
 
-  /// No value unless it is dictionary-encoded.
+  /// Returns the dictionary's values, or nothing unless the column is dictionary-encoded.
   [[nodiscard]] std::optional<Column> dictionary() const;
 
-  /// Numbers, booleans, or fixed-size lists of them, in place if they can be. An integer that does
-  /// not fit is an error, as is a fraction cast to an integer. The host waits if there may be
-  /// either.
+  /// Returns numbers, booleans, or fixed-size lists of them as a tensor, in place if possible and
+  /// otherwise converted on `stream`. An integer that does not fit is an error, as is a fraction
+  /// cast to an integer. The host waits if either error is possible.
   [[nodiscard]] Tensor to_tensor(const CastOptions& options = {},
                                  const StreamRef& stream = {}) const;
-  /// True for each row that is not null.
+  /// Returns a tensor of booleans, true for each row that is not null.
   [[nodiscard]] Tensor mask(const StreamRef& stream = {}) const;
+  /// Returns the codes of a dictionary-encoded column: each row's index into `dictionary`.
   [[nodiscard]] Tensor codes(const CastOptions& options = {}, const StreamRef& stream = {}) const;
-  /// Of lists, or as bytes of strings. Null rows are empty, and `options` are for the values. The
-  /// host waits for their number, unless nock laid the column out with offsets and it has no nulls.
+  /// Returns the elements of lists, or the bytes of strings, with their offsets. Null rows are
+  /// empty, and `options` apply to the values. The host waits to learn the number of values, unless
+  /// nock laid the column out with offsets and it has no nulls.
   [[nodiscard]] Ragged ragged(const CastOptions& options = {}, const StreamRef& stream = {}) const;
 
-  /// These are `Tensor`'s, for `to_tensor()`. They refuse decimals, and `address` any copy.
+  /// `to_dlpack`, `to_legacy_dlpack` and `address` act as they do on the result of `to_tensor()`.
+  /// All three refuse decimals, and `address` refuses a column that would need a copy.
   [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const TensorOptions& options = {}) const;
   [[nodiscard]] DLManagedTensor* to_legacy_dlpack(const TensorOptions& options = {}) const;
   [[nodiscard]] const void* address() const;

@@ -1,4 +1,4 @@
-/// Comparing a device's result with a reference.
+/// `compare` checks a device's result against a reference, and lists where they differ.
 #pragma once
 
 #include <bit>
@@ -26,7 +26,7 @@ struct CompareOptions {
 };
 
 struct Mismatch {
-  /// Empty for a buffer.
+  /// The column's name, which is empty when buffers are compared.
   std::string column;
   std::int64_t row = 0;
   std::string actual;
@@ -36,16 +36,16 @@ struct Mismatch {
 struct [[nodiscard]] NOCK_API Comparison {
   /// How many rows differ, in all columns together.
   std::int64_t differing = 0;
-  /// The first of them, by column and then by row.
+  /// The first mismatches, ordered by column and then by row.
   std::vector<Mismatch> mismatches;
 
   [[nodiscard]] bool equal() const noexcept { return differing == 0; }
-  /// A line for the count, and one for each mismatch.
+  /// Returns a line for the count, and one for each mismatch.
   [[nodiscard]] std::string report() const;
 };
 
-/// Either side may be on any device. Values are compared, however they are laid out. Throws
-/// `InvalidArgument` if the lengths, the names or the types differ.
+/// Compares the values of two batches or columns, however they are laid out. Either side may be on
+/// any device. Throws `InvalidArgument` if the lengths, the names or the types differ.
 NOCK_API Comparison compare(const Batch& actual, const Batch& expected,
                             const CompareOptions& options = {});
 NOCK_API Comparison compare(const Column& actual, const Column& expected,
@@ -53,7 +53,7 @@ NOCK_API Comparison compare(const Column& actual, const Column& expected,
 
 namespace detail {
 
-/// Arrow's format for the type. What is no number is compared byte for byte.
+/// Returns Arrow's format for `T`. A type that is not a number is compared byte for byte.
 template <class T>
 std::string format_of() {
   constexpr auto index = static_cast<std::size_t>(std::countr_zero(sizeof(T)));
@@ -74,7 +74,8 @@ NOCK_API Comparison compare_elements(RawSpan actual, RawSpan expected, std::size
 
 }  // namespace detail
 
-/// The same for what `copy` takes. Device memory is read as `copy` would read it.
+/// Compares two spans, buffers or host containers of one element type. Device memory is read as
+/// `copy` would read it on `stream`.
 template <class Actual, class Expected>
 Comparison compare(const Actual& actual, const Expected& expected,
                    const CompareOptions& options = {}, const StreamRef& stream = {},

@@ -1,3 +1,4 @@
+/// `copy` moves typed elements between host and device memory, and checks their type and count.
 #pragma once
 
 #include <ranges>
@@ -21,7 +22,7 @@ inline constexpr bool is_span = false;
 template <class T, Memory Kind>
 inline constexpr bool is_span<Span<T, Kind>> = true;
 
-/// Of a `Span`, a `TypedBuffer`, or a contiguous range in ordinary host memory.
+/// Returns a span over a `Span`, a `TypedBuffer`, or a contiguous range in pageable host memory.
 template <class Elements>
 auto span_of(Elements& elements) noexcept {
   if constexpr (is_span<std::remove_const_t<Elements>>) {
@@ -44,8 +45,9 @@ RawSpan raw(Span<T, Kind> span) noexcept {
 
 /// Copies between spans, buffers and host containers of one element type and one size.
 ///
-/// With a stream the copy is ordered on it, and only ordinary host memory is done with on return.
-/// Without one it follows the legacy default stream and has finished on return.
+/// With a stream, the copy is ordered on it. Pageable memory is free to use on return, and any
+/// other is in use until the stream has run the copy. Without a stream, the copy follows the legacy
+/// default stream and has finished on return.
 template <class To, class From>
 void copy(To&& to, const From& from, const StreamRef& stream = {},
           SourceLine where = SourceLine::here()) {

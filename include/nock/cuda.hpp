@@ -1,5 +1,5 @@
-/// Everything for a program that has CUDA code of its own. It needs the toolkit's headers, and
-/// links whichever of the runtime and the driver the program uses itself.
+/// Includes everything for a program that has CUDA code of its own. It needs the toolkit's headers,
+/// and calls whichever of the runtime and the driver the program links itself.
 #pragma once
 
 #include "nock/compare.hpp"

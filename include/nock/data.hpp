@@ -1,3 +1,4 @@
+/// `Data` has the functions that `Batch` and `Column` share: import, copy, slice and export.
 #pragma once
 
 #include <cstdint>
@@ -18,20 +19,22 @@ namespace detail {
 struct DeviceArray;
 }
 
-/// What `Batch` and `Column` share: immutable Arrow data on one device, and the event after which
-/// it may be read. Copies are cheap, share the memory, and may be used from any thread.
+/// Immutable Arrow data on one device, and the event after which it may be read. Copies of the
+/// object are cheap, share the memory, and may be used from any thread.
 template <class Self>
 class NOCK_API Data {
  public:
-  /// Takes ownership of both structs, even on failure. The other arguments are as for `to`.
+  /// Imports an Arrow array, and takes ownership of both structs, even on failure. The other
+  /// arguments are as for `to`.
   static Self import(ArrowSchema* schema, ArrowDeviceArray* array,
                      const Destination& destination = {}, const StreamRef& stream = {},
                      const Options& options = {});
   static Self import(ArrowSchema* schema, ArrowArray* array, const Destination& destination = {},
                      const StreamRef& stream = {}, const Options& options = {});
 
-  /// Imports memory that the caller holds on `device`, ready after the work now queued on `stream`
-  /// if that is named. `release` runs once, even on failure, when no work uses the memory any more.
+  /// Imports memory that the caller holds on `device`. If `stream` names a stream, the memory is
+  /// ready after the work now queued on it. `release` runs once, even on failure, when no work uses
+  /// the memory any more.
   static Self wrap(const Buffers& buffers, Device device, const StreamRef& stream,
                    std::function<void()> release, const Options& options = {});
 
@@ -40,38 +43,41 @@ class NOCK_API Data {
   static Self join(std::span<const Self> chunks, const Destination& destination = {},
                    const StreamRef& stream = {}, const Options& options = {});
 
-  /// Returns once the copy is queued. A pageable source has been read by then; any other is kept
-  /// alive until the copy ends. A copy to the CPU has finished.
+  /// Returns the data on `destination`. If that takes a copy, the call returns once the copy is
+  /// queued on `stream`. A pageable source has been read by then; any other is kept alive until the
+  /// copy ends. A copy to the CPU has finished on return.
   [[nodiscard]] Self to(const Destination& destination, const StreamRef& stream = {},
                         const Options& options = {}) const;
 
-  /// The data in a form that a consumer accepts, by the cheapest route.
+  /// Returns the data in a form that a consumer accepts, by the cheapest route.
   [[nodiscard]] Self offer(const Accepts& accepts, const StreamRef& stream = {},
                            const Options& options = {}) const;
-  /// The route and reason that `offer` would give now. It moves nothing, and never waits.
+  /// Returns the route and reason that `offer` would give now. It moves nothing, and never waits.
   [[nodiscard]] Receipt dry_run(const Accepts& accepts, const Options& options = {}) const;
 
-  /// Shares the memory. A range past the end is cut short.
+  /// Returns a range of rows that shares the memory. A range past the end is cut short.
   [[nodiscard]] Self slice(std::int64_t offset, std::int64_t length) const;
 
   [[nodiscard]] Device device() const noexcept;
-  /// What the call that made this object did.
+  /// Returns what the call that made this object did.
   [[nodiscard]] const Receipt& receipt() const noexcept { return receipt_; }
-  /// The bytes that the rows in view use. For variable-length data on a GPU that is sliced or
-  /// imported, this reads offsets, and so waits on the host.
+  /// Returns the bytes that the rows in view use. For variable-length data on a GPU that is sliced
+  /// or imported, this reads offsets, and so waits on the host.
   [[nodiscard]] std::int64_t nbytes() const;
 
+  /// Returns the event after which the data may be read.
   [[nodiscard]] Event ready() const noexcept;
-  /// Holds `stream` back until the data is ready. The host does not block.
+  /// Makes `stream` wait until the data is ready. The host does not block.
   void wait(const StreamRef& stream) const;
   /// Blocks the host until the data is ready. After `Timeout` this object is still valid.
   void synchronize(Patience patience = {}) const;
 
-  /// The caller owns the results, which may outlive this object. `schema` may be null. On failure
-  /// neither struct is written. The host waits only to count nulls that a slice left unknown.
+  /// Exports the data. The caller owns the results, which may outlive this object. `schema` may be
+  /// null. On failure neither struct is written. The host waits only to count nulls that a slice
+  /// left unknown.
   Receipt export_to(ArrowSchema* schema, ArrowDeviceArray* array,
                     const ExportOptions& options = {}) const;
-  /// For data on the CPU alone.
+  /// Exports a plain `ArrowArray`. The data must be on the CPU.
   Receipt export_to(ArrowSchema* schema, ArrowArray* array) const;
   void export_schema(ArrowSchema* schema) const;
 

@@ -1,3 +1,4 @@
+/// `Device` names where data is, and `Destination` says where a call should put it.
 #pragma once
 
 #include <cstdint>
@@ -15,27 +16,27 @@ namespace nock {
 /// A kind of memory on one device, as Arrow labels it.
 class NOCK_API Device {
  public:
-  /// The CPU.
+  /// The default device is the CPU.
   constexpr Device() noexcept = default;
   constexpr Device(ArrowDeviceType type, std::int64_t id) noexcept
       : type_(type), id_(type == ARROW_DEVICE_CPU ? -1 : id) {}
 
   static constexpr Device cpu() noexcept { return {}; }
-  /// "cpu", "cuda", "cuda:1", "cuda_host", "cuda_managed", "rocm", "rocm_host", "vulkan", "sim",
-  /// "sim_host" or "auto". Without an index, the calling thread's current GPU. Throws
-  /// `DeviceUnavailable`, saying why.
+  /// Returns the device called "cpu", "cuda", "cuda:1", "cuda_host", "cuda_managed", "rocm",
+  /// "rocm_host", "vulkan", "sim", "sim_host" or "auto". A name without an index means the calling
+  /// thread's current GPU. Throws `DeviceUnavailable`, saying why, if it cannot be used.
   static Device named(std::string_view name);
-  /// The current CUDA or ROCm GPU if there is one, else the CPU.
+  /// Returns the current CUDA or ROCm GPU if there is one, and otherwise the CPU.
   static Device best();
-  /// Every device that can be used now, software devices apart.
+  /// Returns every device that can be used now, except for software devices.
   static std::vector<Device> available();
 
   [[nodiscard]] constexpr ArrowDeviceType type() const noexcept { return type_; }
   [[nodiscard]] constexpr std::int64_t id() const noexcept { return id_; }
   [[nodiscard]] std::string name() const;
-  /// Its model, memory, versions and so on, by name, as text for people.
+  /// Returns the device's model, memory, versions and so on, as names and text for people.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> properties() const;
-  /// DLPack's device type and id. Host-visible memory has id 0 there.
+  /// Returns DLPack's device type and id. Host-visible memory has id 0 there.
   [[nodiscard]] constexpr std::pair<std::int32_t, std::int32_t> dlpack() const noexcept {
     const bool unnumbered = type_ == ARROW_DEVICE_CPU || type_ == ARROW_DEVICE_CUDA_HOST ||
                             type_ == ARROW_DEVICE_CUDA_MANAGED || type_ == ARROW_DEVICE_ROCM_HOST;
@@ -49,14 +50,14 @@ class NOCK_API Device {
   std::int64_t id_ = -1;
 };
 
-/// Where data should go, and why that is not the first choice.
+/// The device that data should go to, and why any preferred devices were passed over.
 class NOCK_API Destination {
  public:
-  /// Wherever the data is.
+  /// The default destination leaves the data where it is.
   Destination() = default;
   Destination(Device device) : device_(device) {}  // NOLINT(*-explicit-constructor)
 
-  /// The first available device of `names`. The receipt says which were passed over, and why.
+  /// Picks the first available device of `names`. The receipt says which were passed over, and why.
   static Destination first_of(const std::vector<std::string>& names);
 
   [[nodiscard]] const std::optional<Device>& device() const noexcept { return device_; }

@@ -1,3 +1,4 @@
+/// Declares the exceptions that nock throws, and the handler for errors that cannot be thrown.
 #pragma once
 
 #include <functional>
@@ -42,10 +43,10 @@ class NOCK_API Error : public std::runtime_error {
         SourceLine where = SourceLine::here());
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
-  /// The driver's or the producer's own status, or 0.
+  /// Returns the driver's or the producer's own status, or 0.
   [[nodiscard]] int vendor_code() const noexcept { return vendor_code_; }
   [[nodiscard]] SourceLine where() const noexcept { return where_; }
-  /// Whether the same call can succeed later.
+  /// Returns whether the same call can succeed later.
   [[nodiscard]] bool retryable() const noexcept {
     return code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout ||
            code_ == ErrorCode::leased;
@@ -82,15 +83,15 @@ class NOCK_API CopyRequired : public Error {
   CopyRequired(Reason reason, const std::string& message, SourceLine where = SourceLine::here())
       : Error(ErrorCode::copy_required, message, 0, where), reason_(reason) {}
 
-  /// What the receipt would have said.
+  /// Returns the reason that the copy's receipt would have given.
   [[nodiscard]] Reason reason() const noexcept { return reason_; }
 
  private:
   Reason reason_;
 };
 
-/// Receives the errors that cannot be thrown: those in destructors and release callbacks. It may
-/// run on any thread. An empty handler restores the default, which writes to stderr.
+/// Sets the handler for errors that cannot be thrown: those in destructors and release callbacks.
+/// It may run on any thread. An empty handler restores the default, which writes to stderr.
 NOCK_API void set_error_handler(std::function<void(const std::exception&)> handler);
 
 }  // namespace nock

@@ -1,3 +1,4 @@
+/// A lease gives write access to a batch, which is otherwise immutable.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +13,18 @@ namespace detail {
 class OpenLease;
 }
 
-/// The sole right to write a batch's fixed-width columns, for one thread at a time. It has the data
-/// while it is open: destroying it without `close` discards that.
+/// The sole right to write a batch's fixed-width columns, for one thread at a time. The lease owns
+/// the data while it is open, so destroying it without `close` discards the data.
+///
+///     nock::Lease lease = batch.lease(stream);
+///     launch_my_kernel(lease.writable(0).data, stream);
+///     batch = lease.close();
 class NOCK_API Lease {
  public:
   enum class Part {
     values,
-    /// One bit a row, from bit 0 of the first byte. A column without nulls gets a bitmap of ones.
+    /// The bitmap has one bit a row, from bit 0 of the first byte. A column without nulls gets a
+    /// bitmap of ones.
     validity,
   };
 
@@ -32,20 +38,21 @@ class NOCK_API Lease {
   Lease& operator=(Lease&&) noexcept;
   ~Lease();
 
-  /// Whether the lease is on the batch's own memory or on a copy, and why.
+  /// The receipt says whether the lease is on the batch's own memory or on a copy, and why.
   [[nodiscard]] const Receipt& receipt() const noexcept { return receipt_; }
 
-  /// Write to it on the lease's stream. If the lease named none, the host waits here, and any
-  /// stream will do.
+  /// Returns a column's memory, to be written on the lease's stream. If the lease named no stream,
+  /// the host waits here, and any stream will do.
   Writable writable(std::int64_t column, Part part = Part::values);
-  /// The same as a 1-D tensor; a bitmap's elements are bytes. `consumer` is as in `TensorOptions`.
+  /// Returns the memory of `writable` as a 1-D tensor, whose deleter the caller must call. A
+  /// bitmap's elements are bytes. `consumer` is as in `TensorOptions`.
   DLManagedTensorVersioned* to_dlpack(std::int64_t column, Part part = Part::values,
                                       const std::optional<StreamRef>& consumer = StreamRef{});
   DLManagedTensor* to_legacy_dlpack(std::int64_t column, Part part = Part::values,
                                     const std::optional<StreamRef>& consumer = StreamRef{});
 
-  /// The batch again, with an event behind the writes and its nulls recounted. Throws `Leased`
-  /// while a tensor is alive. After any error the lease is still open.
+  /// Returns the batch, with an event recorded after the writes and its nulls recounted. Throws
+  /// `Leased` while one of the lease's tensors is alive. After any error the lease is still open.
   [[nodiscard]] Batch close();
 
  private:

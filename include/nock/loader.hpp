@@ -1,3 +1,4 @@
+/// `Loader` prefetches batches from an Arrow stream on the CPU to a device.
 #pragma once
 
 #include <functional>
@@ -15,35 +16,39 @@ struct LoaderState;
 enum class Remainder {
   keep,
   drop,
-  pad,  ///< With the source's first rows again.
+  pad,  ///< The batch is filled up with the source's first rows.
 };
 
 struct LoadOptions {
-  /// Of each batch. No value: as the source has them, or 65,536 with `shuffle` or a `remainder`.
+  /// Rows in each batch. By default batches are as the source has them, or have 65,536 rows with
+  /// `shuffle` or a `remainder`.
   std::optional<std::int64_t> rows = {};
-  /// No value: all of them.
+  /// The columns to load, by default all of them.
   std::optional<std::vector<std::string>> columns = {};
   /// How many batches may wait on the device.
   int prefetch = 2;
-  /// A cap on those batches, the latest one handed out, those released but not yet reusable, and
-  /// the staging ring. One batch may always load, and a larger one is `OutOfMemory`.
+  /// A cap on the memory of the waiting batches, the latest one handed out, those released but not
+  /// yet reusable, and the staging ring. If the cap has room for one batch but not for the ring
+  /// too, the loader still runs. A batch above the cap is `OutOfMemory`.
   std::optional<std::int64_t> max_bytes = {};
   Remainder remainder = Remainder::keep;
   /// Shuffles the rows within each window. The order depends on the seed, the pass and the source.
   bool shuffle = false;
-  /// Its rows, rounded down to whole batches. No value: about 256 MiB, and at most 2^22 rows.
+  /// Rows in the shuffle window, rounded down to whole batches. The default is about 256 MiB, and
+  /// at most 2^22 rows.
   std::optional<std::int64_t> window = {};
   std::uint64_t seed = 0;
-  /// Columns of strings, integers or dictionaries of them, to be encoded by these values. Any other
-  /// value gets the next code, whose dictionary entry is null.
+  /// The values by which to dictionary-encode each named column. Such a column has strings,
+  /// integers, or a dictionary of either. Any other value gets the next code, whose dictionary
+  /// entry is null.
   std::map<std::string, Column> categories = {};
-  /// Other loaders have other parts of the data, so `Column::codes` needs `categories`.
+  /// True if other loaders read other parts of the data. `Column::codes` then needs `categories`.
   bool is_shard = false;
 };
 
-/// Reads batches ahead of their consumer: one thread reads and cuts them, and another copies them
-/// to the device. A dictionary column gets int32 codes, which keep their meaning through all of a
-/// loader's passes. Any thread may use it.
+/// Reads batches ahead of their consumer: one thread reads and rebatches them, and another copies
+/// them to the device. A dictionary column gets int32 codes, which keep their meaning through all
+/// of a loader's passes. Any thread may use a loader.
 class NOCK_API Loader {
  public:
   /// Runs its argument on another thread.
@@ -52,9 +57,10 @@ class NOCK_API Loader {
   /// Without a device, batches stay on the CPU.
   explicit Loader(const Destination& destination, const LoadOptions& options = {});
 
-  /// Starts pass number `epoch` over a source on the CPU, and takes ownership of that, even on
-  /// failure. A source's error comes after the rows before it. Destroying the reader stops the
-  /// pass, and waits for a call to the source that is under way, unless `reading` runs those.
+  /// Starts pass number `epoch` over `source`, which is on the CPU, and takes ownership of it, even
+  /// on failure. An error of the source comes after the rows before it. Destroying the reader stops
+  /// the pass. It also waits for a call to the source that is under way, unless `reading` runs
+  /// those calls.
   [[nodiscard]] Reader<Batch> read(ArrowArrayStream* source, std::uint64_t epoch = 0,
                                    const Executor& reading = {}) const;
 

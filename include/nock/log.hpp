@@ -1,3 +1,4 @@
+/// An application can receive nock's log messages through a callback.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,5 @@
-/// Checked mode, which finds overruns, uses after free, double frees, leaks, and writes to shared
-/// batches, in the memory that nock allocates.
+/// Checked mode finds overruns, uses after free, double frees, leaks, and writes to shared batches,
+/// in the memory that nock allocates.
 #pragma once
 
 #include <functional>
@@ -18,23 +18,25 @@ enum class Mode {
   sanitizer,  ///< Each buffer is an allocation of its own, for compute-sanitizer to watch.
 };
 
-/// `NOCK_MEMCHECK`, or else `sanitizer` under compute-sanitizer, or else `off`.
+/// Returns the current mode. It starts as `NOCK_MEMCHECK` says, or else as `sanitizer` under
+/// compute-sanitizer, or else as `off`.
 NOCK_API Mode mode();
-/// For the memory that is allocated from now on.
+/// Sets the mode for the memory that is allocated from now on.
 NOCK_API void set_mode(Mode mode) noexcept;
 NOCK_API const char* name(Mode mode) noexcept;
 /// Throws `InvalidArgument` unless there is a mode of that name.
 NOCK_API Mode mode_named(std::string_view name);
 
 /// Waits for the devices and inspects every checked buffer. Throws `MemoryFault` for all that has
-/// been found since it last did, which includes what went to the error handler.
+/// been found since it last threw, including what went to the error handler.
 NOCK_API void verify(Patience patience = {});
 
-/// A line for each checked buffer that is not freed. At exit they go to stderr as leaks.
+/// Returns a line for each checked buffer that is not freed. At exit these go to stderr as leaks.
 NOCK_API std::vector<std::string> live();
 
-/// For an interpreter: `hook` says where its program is, or returns nothing. It may run on any
-/// thread. An interpreter need not free what it holds at exit, so no leaks are reported then.
+/// Lets an interpreter name its own source lines in reports: `hook` returns where its program is,
+/// or an empty string. It may run on any thread. An interpreter need not free what it holds at
+/// exit, so no leaks are reported once a hook is set.
 NOCK_API void set_site_hook(std::function<std::string()> hook);
 
 }  // namespace nock::memcheck

@@ -1,3 +1,7 @@
+/// Controls nock's memory pools: their limits, where their memory comes from, and when it is freed.
+///
+/// Released memory waits in a quarantine while queued work may still use it. A collection makes it
+/// reusable once that work has finished.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +15,9 @@
 namespace nock {
 
 struct PoolLimits {
-  /// The most that the pool may hold: live, quarantined and idle. No value: no cap.
+  /// The most bytes that the pool may hold: live, quarantined and idle. By default there is no cap.
   std::optional<std::int64_t> cap = {};
-  /// Idle bytes kept for reuse. No value: a thirty-second of the device's memory.
+  /// The most idle bytes to keep for reuse, by default a thirty-second of the device's memory.
   std::optional<std::int64_t> retain = {};
 };
 
@@ -23,9 +27,10 @@ NOCK_API void set_pool_limits(Device device, PoolLimits limits);
 class NOCK_API Allocator {
  public:
   virtual ~Allocator() = default;
-  /// Aligned to 64 bytes, and usable at once on any stream. Null when out of memory.
+  /// Returns memory that is aligned to 64 bytes and usable at once on any stream, or null when out
+  /// of memory.
   virtual void* allocate(std::int64_t bytes) = 0;
-  /// No queued work uses the memory any more.
+  /// nock calls this only when no queued work uses the memory any more.
   virtual void deallocate(void* memory, std::int64_t bytes) noexcept = 0;
 };
 
@@ -33,14 +38,15 @@ class NOCK_API Allocator {
 /// pool then retains nothing, unless its limits say otherwise. Null restores the default.
 NOCK_API void set_allocator(Device device, std::shared_ptr<Allocator> allocator);
 
-/// Waits for the quarantine to drain, then returns all idle memory, pinned rings included.
+/// Waits for the quarantine to drain, then frees all idle memory, including the pinned staging
+/// rings.
 NOCK_API void trim(Patience patience = {});
 
 /// `hook` runs once before an allocation fails, to free memory elsewhere (PyTorch's cache, say).
 NOCK_API void set_out_of_memory_hook(std::function<void(Device, std::int64_t bytes)> hook);
 
-/// While one exists, no thread collects the quarantine or frees device memory. Either would
-/// destroy a CUDA graph capture in progress.
+/// While one of these exists, no thread collects the quarantine or frees device memory. Either
+/// would invalidate a CUDA graph capture in progress.
 class NOCK_API HoldCollections {
  public:
   HoldCollections() noexcept;
@@ -49,7 +55,7 @@ class NOCK_API HoldCollections {
   HoldCollections& operator=(const HoldCollections&) = delete;
 };
 
-/// How many threads, the caller's included, one copy may use. 0 restores the default:
+/// Sets how many threads, the caller's included, one copy may use. 0 restores the default:
 /// `NOCK_THREADS`, or else up to 12 within the CPU affinity and the cgroup quota.
 NOCK_API void set_copy_threads(int threads);
 

@@ -1,4 +1,4 @@
-/// The whole C++ API, apart from "nock/cuda.hpp", "nock/vulkan.hpp" and "nock/sim.hpp".
+/// Includes the whole C++ API, apart from "nock/cuda.hpp", "nock/vulkan.hpp" and "nock/sim.hpp".
 #pragma once
 
 #include "nock/audit.hpp"

@@ -1,3 +1,4 @@
+/// These options say what a call may do, and what the consumer of its result can take.
 #pragma once
 
 #include <string>
@@ -15,24 +16,24 @@ enum class Copy {
 
 /// Whose work must finish before memory that was exported is used again.
 enum class Release {
-  context,  ///< Everybody's: safe whatever stream a consumer used.
-  stream,   ///< Only that on the call's stream, which the caller promises consumers will use.
+  context,  ///< All work on the device, which is safe whatever stream a consumer used.
+  stream,   ///< Only work on the call's stream, which the caller promises consumers will use.
 };
 
 enum class Validate {
-  structure,  ///< What an import always checks: all that it can without reading a buffer.
-  full,       ///< The source's contents too, where they lie. The host waits for the verdict.
+  structure,  ///< Checks all that it can without reading a buffer, as every import does.
+  full,       ///< Also checks the source's contents, where they lie. The host waits for the result.
 };
 
-/// The layouts that a consumer can read. Others become the nearest of these.
+/// The layouts that a consumer can read. Any other is converted to the nearest of these.
 struct Layouts {
-  bool views = true;  ///< Of strings and binaries.
+  bool views = true;  ///< String views and binary views.
   bool large_strings = true;
   bool list_views = true;
   bool large_lists = true;
   bool unsigned_codes = true;
 
-  /// For cuDF's device import.
+  /// Returns the layouts that cuDF's device import reads.
   static constexpr Layouts cudf() noexcept {
     return {.views = false, .list_views = false, .large_lists = false, .unsigned_codes = false};
   }
@@ -42,37 +43,37 @@ struct Layouts {
 
 struct Options {
   Copy copy = Copy::when_needed;
-  /// Applies to the memory that the call allocates.
+  /// `release` applies to the memory that the call allocates.
   Release release = Release::context;
   /// The schema of the result, which stays the caller's. Names, flags and metadata change for free.
   /// Formats may change between layouts of the same values: views, offset widths and code types.
   const ArrowSchema* schema = nullptr;
   Layouts layouts = {};
   Validate validate = Validate::structure;
-  /// The source is only lent for the call, so it is copied, and the host waits until it was read.
-  /// After an error it is in use until its release callback has run.
+  /// True if the source is only lent for the call. It is then copied, and the host waits until it
+  /// has been read. After an error the source is in use until its release callback has run.
   bool borrowed = false;
 };
 
 /// What a consumer can take. Its layouts go in `Options`.
 struct Accepts {
-  /// In order of preference: "cuda" for any GPU, "cuda:1" for that one, and likewise for every
-  /// Arrow device type. Empty: any.
+  /// The consumer's devices, in order of preference: "cuda" for any GPU, "cuda:1" for that one, and
+  /// likewise for every Arrow device type. An empty list means any device.
   std::vector<std::string> devices = {};
-  /// False: it takes only a plain `ArrowArray`.
+  /// False if the consumer takes only a plain `ArrowArray`.
   bool device_arrays = true;
   bool waits_on_events = true;
-  /// Whether such memory will do for the CPU or for its GPU, if that is listed.
+  /// Whether pinned or managed memory will do for the CPU or for its GPU, if that device is listed.
   bool pinned = false;
   bool managed = false;
-  /// Of every buffer's address: a power of two, up to 64.
+  /// The alignment of every buffer's address: a power of two, up to 64.
   int alignment = 1;
-  /// False: no array may have an offset.
+  /// False if no array may have an offset.
   bool offsets = true;
 };
 
 struct ExportOptions {
-  /// False: wait on the host for pending work, and export no event.
+  /// If false, the host waits for pending work, and no event is exported.
   bool consumer_waits = true;
   /// The consumer's stream, if it is known. A Vulkan event can be waited for only on the queue that
   /// sets it, so unless this is that `VkQueue`, the host waits instead.

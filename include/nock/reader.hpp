@@ -1,3 +1,4 @@
+/// `Reader` and `Receiver` import and export Arrow's streams: plain, device and async.
 #pragma once
 
 #include <memory>
@@ -19,32 +20,34 @@ class ChunkSource;
 template <class Chunk>
 class NOCK_API Reader {
  public:
-  /// Takes ownership of `source`, even on failure. The other arguments are those of `to`, for each
-  /// chunk as it is read, so a stream that they name must outlive the reader.
+  /// Imports an Arrow stream, and takes ownership of `source`, even on failure. The other arguments
+  /// are those of `to`, applied to each chunk as it is read, so `stream` must outlive the reader.
   static Reader import(ArrowDeviceArrayStream* source, const Destination& destination = {},
                        const StreamRef& stream = {}, const Options& options = {});
   static Reader import(ArrowArrayStream* source, const Destination& destination = {},
                        const StreamRef& stream = {}, const Options& options = {});
-  /// At least one chunk; all of one type, on one type of device.
+  /// Makes a reader of `chunks`. There must be at least one, all of one type and on one type of
+  /// device.
   static Reader of(const std::vector<Chunk>& chunks);
 
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
 
-  /// No value at the end.
+  /// Returns the next chunk, or nothing at the end.
   std::optional<Chunk> next();
-  /// The remaining chunks, ready for `join`. If there are none, one empty chunk carries the type.
+  /// Returns the remaining chunks, ready for `join`. If there are none, one empty chunk carries the
+  /// type.
   std::vector<Chunk> read_all();
 
-  /// The caller owns the results.
+  /// The caller owns the result of each export.
   void export_schema(ArrowSchema* out) const;
   void export_to(ArrowDeviceArrayStream* out, const ExportOptions& options = {}) &&;
-  /// For chunks on the CPU alone.
+  /// Exports a plain `ArrowArrayStream`. The chunks must be on the CPU.
   void export_to(ArrowArrayStream* out) &&;
-  /// Is the producer of an async stream, on the calling thread, until the stream ends, fails or is
-  /// cancelled. It reads one chunk ahead of its credit, and `patience` bounds each wait for more.
-  /// Errors go to the handler, which has been released on return.
+  /// Acts as the producer of an async stream, on the calling thread, until the stream ends, fails
+  /// or is cancelled. It reads one chunk ahead of what the consumer has requested, and `patience`
+  /// bounds each wait for a request. Errors go to `handler`, which has been released on return.
   void serve(ArrowAsyncDeviceStreamHandler* handler, const ExportOptions& options = {},
              Patience patience = {}) &&;
 
@@ -69,17 +72,17 @@ class NOCK_API Receiver {
   Receiver(Receiver&&) noexcept = default;
   Receiver& operator=(Receiver&&) noexcept = default;
 
-  /// For one producer, which then owes it the release. Call this once.
+  /// Returns the handler to give to one producer, which must release it. Call this once.
   [[nodiscard]] ArrowAsyncDeviceStreamHandler* handler();
-  /// Waits for the schema. `patience` also bounds each `next`. Either can be retried after
-  /// `Timeout`.
+  /// Waits for the schema, and returns the reader. `patience` also bounds each `next`. Either call
+  /// can be retried after `Timeout`.
   [[nodiscard]] Reader<Batch> reader(Patience patience = {}, const Destination& destination = {},
                                      const StreamRef& stream = {}, const Options& options = {});
 
  private:
   [[nodiscard]] detail::AsyncInbox& inbox() const;
 
-  /// Its deleter cancels.
+  /// The deleter of this pointer cancels the stream.
   std::shared_ptr<detail::AsyncInbox> inbox_;
 };
 

@@ -1,3 +1,4 @@
+/// A receipt says what a call did with the data: what it copied or waited for, and why.
 #pragma once
 
 #include <cstddef>
@@ -26,28 +27,28 @@ enum class Reason {
   none,
   different_device,    ///< The data was not where it was wanted.
   device_unavailable,  ///< A preferred device is missing.
-  other_context,       ///< The right device, but a context whose memory cannot be shared.
+  other_context,       ///< The device is right, but the memory's context cannot share it.
   copy_requested,
   chunks_joined,
   widened,  ///< Joined offsets, codes or run ends needed a wider type.
   borrowed,
   layout,
-  misaligned,  ///< A buffer's address, or an array's offset.
+  misaligned,  ///< A buffer's address or an array's offset does not suit the consumer.
   cannot_wait,
-  shared,     ///< A lease: somebody else holds the memory.
-  in_use,     ///< A lease: a former holder's work may be pending.
-  foreign,    ///< A lease: the memory is a producer's, or its address was given out for good.
-  converted,  ///< Cast, filled, packed or unpacked, to or from a tensor.
+  shared,     ///< For a lease, somebody else holds the memory.
+  in_use,     ///< For a lease, a former holder's work may be pending.
+  foreign,    ///< For a lease, the memory is a producer's, or its address was given out for good.
+  converted,  ///< Values were cast, filled, packed or unpacked, to or from a tensor.
   strided,
   no_kernel,   ///< The device has no kernel for the work, so the host did it.
-  no_backend,  ///< Read through the application's callbacks.
+  no_backend,  ///< The data was read through the application's callbacks.
   pooled,      ///< Another process would have seen more than the batch.
-  serialized,  ///< It crossed between processes as bytes.
+  serialized,  ///< The data crossed between processes as bytes.
 };
 
 inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::serialized) + 1;
 
-/// The enumerator's own name, as a static string.
+/// Returns the enumerator's own name, as a static string.
 NOCK_API const char* name(Route route) noexcept;
 NOCK_API const char* name(Reason reason) noexcept;
 

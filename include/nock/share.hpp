@@ -1,4 +1,5 @@
-/// Sharing a batch with other processes of the same user on one host, without a copy.
+/// `Share` and `open_shared` pass a batch to other processes of the same user on one host, which
+/// read it in place.
 #pragma once
 
 #include <cstddef>
@@ -13,24 +14,27 @@ namespace nock {
 namespace detail {
 class IpcExport;
 
-/// For a binding that carries a batch as bytes: the same data, whose receipt says why.
+/// Returns the same data with a receipt that says why it was serialized, for a binding that carries
+/// a batch between processes as bytes.
 NOCK_API Batch as_serialized(const Batch& batch, const std::string& why, std::int64_t bytes);
-/// Its first column, with the batch's receipt.
+/// Returns the batch's first column, with the batch's receipt.
 NOCK_API Column only_column(const Batch& batch);
 }  // namespace detail
 
-/// The owner's side. Its memory is kept while this object or a copy lives, and after that until
-/// every importer has released the batch or died.
+/// The owner's side of a shared batch. The memory is kept while this object or a copy of it lives,
+/// and after that until every importer has released the batch or died.
 class NOCK_API Share {
  public:
-  /// A handle exposes a whole allocation, so the batch is copied to one of its own, unless it is
-  /// the `batch` of an earlier share. Throws `Unsupported` if that device cannot share memory.
+  /// An IPC handle exposes a whole allocation, so the batch is copied on `stream` to an allocation
+  /// of its own, unless it is the `batch` of an earlier share. Throws `Unsupported` if the device
+  /// cannot share memory.
   explicit Share(const Batch& batch, const Destination& destination = {},
                  const StreamRef& stream = {}, Copy copy = Copy::when_needed);
 
-  /// For `open_shared`, by any channel. Its size does not depend on the batch.
+  /// Returns the bytes to pass to `open_shared`, by any channel. Their size does not depend on the
+  /// batch.
   [[nodiscard]] std::span<const std::byte> descriptor() const noexcept;
-  /// What importers see. Its receipt is this share's.
+  /// Returns the batch that importers see. Its receipt says what making this share did.
   [[nodiscard]] const Batch& batch() const noexcept { return batch_; }
   /// Lets the descriptor outlive this object, until it is first opened.
   void keep_until_opened() const noexcept;
@@ -40,13 +44,15 @@ class NOCK_API Share {
   Batch batch_;
 };
 
-/// Stops waiting for the descriptors that were kept until they are opened, which become stale.
+/// Ends every `keep_until_opened` whose descriptor has not been opened. Those descriptors become
+/// stale.
 NOCK_API void withdraw_unopened_shares() noexcept;
 
-/// The host waits for the owner's event, since no stream could leave a wait on a dead process.
-/// Throws `InvalidArgument` for bytes that are no descriptor, `DeviceUnavailable` for another host
-/// or a GPU that is not visible here, and `ProducerError` for a share that has ended. Once the
-/// owner has died, using the batch throws `ProducerError` too.
+/// Opens the batch that another process shares. The host waits for the owner's event, because a
+/// stream that waited on a dead process could never go on. Throws `InvalidArgument` for bytes that
+/// are not a descriptor, `DeviceUnavailable` for another host or a GPU that is not visible here,
+/// and `ProducerError` for a share that has ended. Once the owner has died, using the batch throws
+/// `ProducerError` too.
 NOCK_API Batch open_shared(std::span<const std::byte> descriptor, Patience patience = {});
 
 }  // namespace nock

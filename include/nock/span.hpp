@@ -1,3 +1,4 @@
+/// `Span` is a view of elements whose type says which kind of memory they are in.
 #pragma once
 
 #include <cstddef>
@@ -29,7 +30,7 @@ class Span {
 
   constexpr Span() noexcept = default;
   NOCK_ANYWHERE constexpr Span(T* data, std::size_t size) noexcept : data_(data), size_(size) {}
-  /// Adds `const`, or lets memory that a GPU can reach stand in for its own.
+  /// Converts to a span of `const` elements, or from managed memory to device memory.
   template <class Other, Memory OtherKind>
     requires(std::is_same_v<T, Other> || std::is_same_v<T, const Other>) &&
                 (OtherKind == Kind || (Kind == Memory::device && OtherKind == Memory::managed))

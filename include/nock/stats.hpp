@@ -1,3 +1,4 @@
+/// Counters and a list of live exports show what nock has done in this process, and what it holds.
 #pragma once
 
 #include <array>
@@ -23,34 +24,35 @@ struct NOCK_API Stats {
   std::int64_t release_errors = 0;  ///< Errors that went to the error handler.
 
   std::int64_t live_bytes = 0;         ///< Pool memory that a batch or an export holds.
-  std::int64_t quarantined_bytes = 0;  ///< Released, but queued work may still use it.
-  std::int64_t reserved_bytes = 0;     ///< Live, quarantined and idle.
-  std::int64_t staging_bytes = 0;      ///< The pinned rings.
+  std::int64_t quarantined_bytes = 0;  ///< Released memory that queued work may still use.
+  std::int64_t reserved_bytes = 0;     ///< All pool memory: live, quarantined and idle.
+  std::int64_t staging_bytes = 0;      ///< The pinned staging rings.
   std::int64_t pool_hits = 0;
   std::int64_t pool_misses = 0;
   std::int64_t collections = 0;
 
   std::int64_t live_imports = 0;
   std::int64_t live_exports = 0;
-  std::int64_t live_shares = 0;  ///< Open, or kept for another process.
+  std::int64_t live_shares = 0;  ///< Shares that are open, or kept for another process.
   std::int64_t double_releases = 0;
 
   /// How many receipts gave each `Reason`.
   std::array<std::int64_t, reason_count> fallbacks{};
 
-  /// Every counter above, by name: "fallbacks_" and the reason, for those.
+  /// Returns every counter with its name. A fallback's name is "fallbacks_" and the reason.
   [[nodiscard]] std::vector<std::pair<std::string, std::int64_t>> items() const;
-  /// The same, as one JSON object.
+  /// Returns `items` as one JSON object.
   [[nodiscard]] std::string json() const;
 };
 
-/// Makes no vendor call.
+/// Returns the counters, without making a vendor call.
 NOCK_API Stats stats() noexcept;
 
 struct ExportReport {
-  /// What consumers have not yet released. When all of them are done, these are leaks.
+  /// The exports that consumers have not yet released. Once all consumers are done, these are
+  /// leaks.
   std::vector<std::string> live;
-  /// The first hundred that a consumer released twice.
+  /// The first hundred exports that a consumer released twice.
   std::vector<std::string> released_twice;
 };
 

@@ -1,3 +1,4 @@
+/// `Status` carries an error as a value, for code that does not want it thrown.
 #pragma once
 
 #include <exception>
@@ -10,20 +11,21 @@ namespace nock {
 class [[nodiscard]] NOCK_API Status {
  public:
   Status() noexcept = default;
-  /// Moving copies too, so that `error` never dangles.
+  /// A move copies too, so that `error` never dangles in a moved-from status.
   Status(const Status&) noexcept = default;
   Status& operator=(const Status&) noexcept = default;
-  /// Of the `Error` that is being handled. Any other exception goes on.
+  /// Returns the status of the `Error` that is being handled. Any other exception is rethrown.
   static Status of_current_exception();
 
   [[nodiscard]] bool ok() const noexcept { return error_ == nullptr; }
-  /// Null on success. Valid while this object lives.
+  /// Returns the error, which is valid while this object lives, or null on success.
   [[nodiscard]] const Error* error() const noexcept { return error_; }
 
   void or_throw() const {
     if (error_) std::rethrow_exception(owner_);
   }
-  /// Gives an error to the error handler, which by default writes to stderr, and exits with 1.
+  /// If there is an error, gives it to the error handler, which by default writes to stderr, and
+  /// exits with 1.
   void or_exit() const noexcept {
     if (error_) report_and_exit();
   }

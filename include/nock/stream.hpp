@@ -1,3 +1,4 @@
+/// Streams order the work on a device, and events mark points in that work.
 #pragma once
 
 #include <memory>
@@ -20,11 +21,11 @@ struct Access;
 /// A point in a stream's work. Copies share one vendor event, and any thread may use them.
 class NOCK_API Event {
  public:
-  /// An event that has already happened.
+  /// The default event has already happened.
   Event() = default;
 
   [[nodiscard]] bool done() const;
-  /// Blocks the host. After `Timeout` the event is still valid.
+  /// Blocks the host until the event has happened. After `Timeout` the event is still valid.
   void synchronize(Patience patience = {}) const;
 
  private:
@@ -32,13 +33,14 @@ class NOCK_API Event {
   std::shared_ptr<const detail::RecordedEvent> event_;
 };
 
-/// The stream that a call should use.
+/// A reference to the stream on which a call should queue its work.
 class NOCK_API StreamRef {
  public:
-  /// nock's own stream.
+  /// The default refers to nock's own stream.
   StreamRef() = default;
-  /// A vendor's handle, such as a `cudaStream_t`; null is the legacy default stream. nock uses it
-  /// only during the call, except under `Release::stream`, where it holds on to `owner`.
+  /// Refers to a vendor's handle, such as a `cudaStream_t`; null is the legacy default stream. nock
+  /// uses the handle only during the call, except under `Release::stream`, where it holds on to
+  /// `owner`.
   explicit StreamRef(void* native, std::shared_ptr<const void> owner = {}) noexcept
       : native_(native), named_(true), owner_(std::move(owner)) {}
   template <std::same_as<CUstream_st> CudaStream>
@@ -57,14 +59,15 @@ class NOCK_API StreamRef {
   detail::Backend* backend_ = nullptr;  // null when the handle is foreign
 };
 
-/// Owns a stream that does not order against the legacy default stream. Copies share it.
+/// Owns a stream that does not synchronize with the legacy default stream. Copies of the object
+/// share the stream.
 class NOCK_API Stream : public StreamRef {
  public:
   explicit Stream(Device device);
 
   [[nodiscard]] Device device() const noexcept { return device_; }
   [[nodiscard]] Event record() const;
-  /// Holds later work back until `event`. The host does not block.
+  /// Makes later work on this stream wait for `event`. The host does not block.
   void wait(const Event& event) const;
   /// Blocks the host until the work queued so far has finished.
   void synchronize(Patience patience = {}) const;

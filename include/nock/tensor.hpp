@@ -1,4 +1,4 @@
-/// Columns as dense tensors, for DLPack and the CUDA Array Interface.
+/// `Tensor` presents columns as dense arrays, for DLPack and the CUDA Array Interface.
 #pragma once
 
 #include <cstdint>
@@ -37,42 +37,44 @@ enum class DType : std::uint8_t {
   float64,
 };
 
-/// As NumPy and PyTorch name it, so "bool" for `boolean`.
+/// Returns the name that NumPy and PyTorch use, so "bool" for `boolean`.
 NOCK_API const char* name(DType dtype) noexcept;
-/// Throws `InvalidArgument`, listing the names, unless there is such a type.
+/// Returns the type of that name. Throws `InvalidArgument`, listing the names, if there is none.
 NOCK_API DType dtype_named(std::string_view name);
 
 /// What stands in for a null. The tensor's type must be able to hold it.
 using Fill = std::variant<std::int64_t, std::uint64_t, double>;
 
 struct CastOptions {
-  /// No value: the column's own, the stored integer for a temporal one, float64 for a decimal.
+  /// The tensor's type. By default it is the column's own, the underlying integer for a temporal
+  /// column, and float64 for a decimal.
   std::optional<DType> dtype = {};
-  /// Without one, a null is an error.
+  /// The value for nulls. Without a fill, a null is an error.
   std::optional<Fill> fill = {};
   Copy copy = Copy::when_needed;
 };
 
 struct MatrixOptions {
-  /// No value: all of them.
+  /// The columns to use, by default all of them.
   std::optional<std::vector<std::string>> columns = {};
   DType dtype = DType::float32;
-  /// For the columns that `fills` does not name.
+  /// The value for nulls in the columns that `fills` does not name.
   std::optional<Fill> fill = {};
   std::map<std::string, Fill, std::less<>> fills = {};
-  /// Lets a temporal column into a matrix of floats. A float32 timestamp is minutes off.
+  /// Lets a temporal column into a matrix of floats, although a float32 timestamp is off by
+  /// minutes.
   bool temporal_floats = false;
 };
 
 struct TensorOptions {
-  /// The consumer's stream, which is made to wait for the data. Where it names none, the host
-  /// waits. Without a value nothing waits.
+  /// The consumer's stream, which is made to wait for the data. With the default `StreamRef` the
+  /// host waits instead, and with `std::nullopt` nothing waits.
   std::optional<StreamRef> consumer = StreamRef{};
   /// A copy is writable, and a batch's own memory read-only.
   Copy copy = Copy::when_needed;
   /// Where the tensor should be, if not on its own device.
   std::optional<Device> device = {};
-  /// Of the first element: a power of two, up to 64.
+  /// The alignment of the first element: a power of two, up to 64.
   int alignment = 1;
 };
 
@@ -84,22 +86,25 @@ struct DeviceTensor;
 /// Copies are cheap, share the memory, and may be used from any thread.
 class NOCK_API Tensor {
  public:
-  /// Valid while this object lives, as are the strides.
+  /// Returns the shape, which is valid while this object lives, as are the strides.
   [[nodiscard]] std::span<const std::int64_t> shape() const noexcept;
-  /// In elements. They are row-major, except for a fixed-shape tensor with a permutation.
+  /// Returns the strides in elements. They are row-major, except for a fixed-shape tensor with a
+  /// permutation.
   [[nodiscard]] std::span<const std::int64_t> strides() const noexcept;
   [[nodiscard]] DType dtype() const noexcept;
   [[nodiscard]] Device device() const noexcept;
   [[nodiscard]] Event ready() const noexcept;
-  /// With `zero_copy` this is a batch's memory, and read-only. Otherwise it may be written.
+  /// If the receipt says `zero_copy`, the tensor is a batch's memory and is read-only. Otherwise it
+  /// may be written.
   [[nodiscard]] const Receipt& receipt() const noexcept { return receipt_; }
 
-  /// The caller owes the deleter call.
+  /// Exports the tensor through DLPack. The caller must call the result's deleter.
   [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const TensorOptions& options = {}) const;
-  /// The same for consumers of DLPack 0.x, which has no read-only flag.
+  /// Exports the tensor for consumers of DLPack 0.x, which has no read-only flag.
   [[nodiscard]] DLManagedTensor* to_legacy_dlpack(const TensorOptions& options = {}) const;
-  /// For protocols that have no release. The host waits for the elements, and they last as long as
-  /// this tensor or its column does. A lease will never write to that memory.
+  /// Returns the address of the elements, for protocols that have no release callback. The host
+  /// waits for the elements, and they last as long as this tensor or its column does. A lease will
+  /// never write to that memory.
   [[nodiscard]] const void* address() const;
 
  private:

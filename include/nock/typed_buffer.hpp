@@ -1,3 +1,4 @@
+/// Typed buffers own device, pinned or managed memory for an application's own kernels.
 #pragma once
 
 #include <cstddef>
@@ -12,17 +13,18 @@
 namespace nock {
 
 struct BufferOptions {
-  /// For errors and reports.
+  /// What errors and reports call the buffer.
   std::string_view name = {};
   /// A promise that only work on this stream uses the device memory, as with `cudaMallocAsync`.
   /// It is then reused at once on that stream. Otherwise reuse waits for every stream.
   StreamRef stream = {};
-  /// No value: the calling thread's GPU.
+  /// The device to allocate on, by default the calling thread's GPU.
   std::optional<Device> device = {};
-  /// False: an allocation of its own, as from `cudaMalloc`, whose freeing waits for the device.
+  /// If false, the buffer is an allocation of its own, as from `cudaMalloc`, and freeing it waits
+  /// for the device.
   bool pooled = true;
-  /// Above the element's own, for wider loads: a power of two up to 256. Only guard mode gives
-  /// less than 64 unasked.
+  /// An alignment above the element's own, for wider loads: a power of two up to 256. Outside guard
+  /// mode, a buffer is aligned to at least 64 anyway.
   std::size_t alignment = 1;
 };
 
@@ -54,7 +56,11 @@ class NOCK_API RawBuffer {
 
 }  // namespace detail
 
-/// Owns uninitialised elements. It may be destroyed while work that uses them is still queued.
+/// Owns an array of uninitialised elements. It may be destroyed while work that uses them is still
+/// queued.
+///
+///     nock::DeviceBuffer<int> values{count, {.name = "values", .stream = stream}};
+///     nock::copy(values, host_vector, stream);
 template <class T, Memory Kind>
 class TypedBuffer {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>);
@@ -88,11 +94,12 @@ using PinnedBuffer = TypedBuffer<T, Memory::pinned>;
 template <class T>
 using ManagedBuffer = TypedBuffer<T, Memory::managed>;
 
-/// Device memory without an owner, for allocator hooks, aligned to 16 bytes or more. The caller
-/// owes `deallocate`. Null if `bytes` is 0.
+/// Allocates raw device memory, aligned to 16 bytes or more, for allocator hooks. The caller must
+/// pass it to `deallocate`. Returns null if `bytes` is 0.
 [[nodiscard]] NOCK_API void* allocate(std::size_t bytes, const BufferOptions& options = {},
                                       SourceLine where = SourceLine::here());
-/// Throws `MemoryFault` unless the address is null, or is from `allocate` and not yet freed.
+/// Frees memory from `allocate`. Throws `MemoryFault` unless the address is null, or is from
+/// `allocate` and not yet freed.
 NOCK_API void deallocate(void* address, SourceLine where = SourceLine::here());
 
 }  // namespace nock

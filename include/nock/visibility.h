@@ -1,6 +1,6 @@
+/* NOCK_API marks what the shared library exports. */
 #pragma once
 
-/* Marks what the shared library exports. */
 #ifdef __cplusplus
 #define NOCK_API [[gnu::visibility("default")]]
 #else

@@ -1,5 +1,6 @@
-/// What a Vulkan program needs besides the device "vulkan". A buffer pointer in an array there is a
-/// `VkDeviceAddress`. These functions exist only if nock was built with Vulkan's headers.
+/// Lets a Vulkan program share its device, buffers and semaphores with nock. On the device
+/// "vulkan", an array's buffer pointer is a `VkDeviceAddress`. These functions exist only if nock
+/// was built with Vulkan's headers.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -20,7 +21,7 @@ struct Handles {
   VkDevice device = nullptr;
   VkQueue queue = nullptr;
   std::uint32_t queue_family = 0;
-  /// Held by whoever uses the queue, and not while calling nock.
+  /// Whoever uses the queue must hold this mutex, and must not hold it while calling nock.
   std::mutex* queue_mutex = nullptr;
   PFN_vkGetInstanceProcAddr get_proc_address = nullptr;
 };
@@ -28,8 +29,8 @@ struct Handles {
 NOCK_API Handles handles(Device device);
 
 /// Lets nock work on the application's device, which "vulkan" then names. Destroy this only when no
-/// call or loader is using the device. That waits for the queue, and frees all that nock made
-/// there; any data that is left then throws `DeviceLost`.
+/// call or loader is using the device. The destructor waits for the queue, and frees all that nock
+/// made there; using any data that is left then throws `DeviceLost`.
 class NOCK_API Adopted {
  public:
   explicit Adopted(const Handles& handles);
@@ -48,11 +49,13 @@ struct BufferView {
   VkDeviceSize offset;
 };
 
-/// Where an array's buffer lies. nock's own can be storage, vertex, index or transfer buffers.
+/// Returns the `VkBuffer` and offset of an array's buffer pointer. nock's own buffers can be used
+/// as storage, vertex, index or transfer buffers.
 NOCK_API BufferView locate(Device device, const void* pointer);
 
-/// Vulkan copies between buffers, not addresses, so nock can import only from one that it knows.
-/// It needs `TRANSFER_SRC` and `SHADER_DEVICE_ADDRESS` usage. This must outlive the imports.
+/// Registers an application's buffer with nock. Vulkan copies between buffers, not addresses, so
+/// nock can import only from a buffer that it knows. The buffer needs `TRANSFER_SRC` and
+/// `SHADER_DEVICE_ADDRESS` usage. This object must outlive the imports.
 class NOCK_API KnownBuffer {
  public:
   KnownBuffer(Device device, VkBuffer buffer, VkDeviceSize size);
@@ -60,7 +63,7 @@ class NOCK_API KnownBuffer {
   KnownBuffer(const KnownBuffer&) = delete;
   KnownBuffer& operator=(const KnownBuffer&) = delete;
 
-  /// The pointer for its first byte.
+  /// Returns the buffer pointer that stands for the first byte.
   [[nodiscard]] const std::byte* data() const noexcept { return data_; }
 
  private:
@@ -74,10 +77,11 @@ struct Point {
   std::uint64_t value;
 };
 
-/// Reached once the work queued on `stream` so far has finished. It is for other queues: on nock's
-/// own, a wait could hold back the very work that it waits for.
+/// Returns a point that is reached once the work queued on `stream` so far has finished. Wait for
+/// it only on other queues: on nock's own, the wait could block the very work that it waits for.
 NOCK_API Point point_after(const Stream& stream);
-/// Holds later work on `stream` back, and nothing else. The semaphore must live until then.
+/// Makes later work on `stream`, and no other work, wait for `point`. The semaphore must live until
+/// the wait is over.
 NOCK_API void wait(const Stream& stream, Point point);
 
 }  // namespace nock::vulkan

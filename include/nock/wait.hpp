@@ -1,3 +1,4 @@
+/// Sets how long nock's waits on the host may last, and how they are interrupted.
 #pragma once
 
 #include <chrono>
@@ -8,7 +9,7 @@
 
 namespace nock {
 
-/// How long the host may block. Without a value: `NOCK_TIMEOUT` seconds, or else five minutes.
+/// How long the host may block. The default is `NOCK_TIMEOUT` seconds, or else five minutes.
 using Patience = std::optional<std::chrono::duration<double>>;
 
 /// `check` runs on a blocked thread about every 20 ms, and ends the wait by throwing.

@@ -1,5 +1,5 @@
-/// Checks for calls to the CUDA runtime and driver. The three macros take a call and optionally a
-/// `CallContext`, or a `Status`. Each is one expression, and evaluates its arguments once.
+/// These macros check calls to the CUDA runtime and driver. Each takes a call with an optional
+/// `CallContext`, or else a `Status`. Each is one expression, and evaluates its arguments once.
 ///
 ///     NOCK_CHECK(cudaMalloc(&weights, bytes), {.buffer = "weights", .bytes = bytes});
 #pragma once
@@ -14,12 +14,12 @@
 
 #include "nock/status.hpp"
 
-/// Returns a `Status`.
+/// Returns the call's result as a `Status`.
 #define NOCK_STATUS(...) ::nock::detail::status_of({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__)
-/// Throws.
+/// Throws if the call failed.
 #define NOCK_CHECK(...) \
   ::nock::detail::status_of({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__).or_throw()
-/// Logs, and ends the process.
+/// Reports the error and ends the process if the call failed.
 #define NOCK_CHECK_OR_EXIT(...) \
   ::nock::detail::status_of({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__).or_exit()
 
@@ -40,12 +40,13 @@ namespace detail {
 
 struct CudaResult {
   int code = 0;
-  /// Null where the driver is to be asked.
+  /// `name` and `meaning` are null if they must be looked up in the driver.
   const char* name = nullptr;
   const char* meaning = nullptr;
 };
 
-/// `arguments` is a macro's text, the first of which is the call.
+/// Returns the error for a failed call. `arguments` is the text of the macro's arguments, the first
+/// of which is the call.
 NOCK_API Status cuda_call_failed(const CudaResult& result, const char* arguments,
                                  const CallContext& context, SourceLine where);
 
@@ -54,7 +55,7 @@ inline CudaResult result_of(cudaError_t code) noexcept {
   return {code, cudaGetErrorName(code), cudaGetErrorString(code)};
 }
 
-/// An error that is about to be reported must not be blamed on later work too.
+/// Clears the runtime's last error if it is `code`, so that it is not blamed on later work too.
 inline CudaResult claim(cudaError_t code) noexcept {
   if (code != cudaSuccess && cudaPeekAtLastError() == code) static_cast<void>(cudaGetLastError());
   return result_of(code);
@@ -78,13 +79,14 @@ inline Status status_of(SourceLine /*where*/, const char* /*arguments*/,
 
 }  // namespace detail
 
-/// The error that an unchecked runtime call on this thread left behind, if any. It stays.
+/// Returns the error that an unchecked runtime call on this thread left behind, if any, without
+/// clearing it.
 inline Status peek_last_error(SourceLine where = SourceLine::here()) {
   const detail::CudaResult result = detail::result_of(cudaPeekAtLastError());
   return result.code == 0 ? Status{} : cuda_call_failed(result, "an earlier call", {}, where);
 }
 
-/// The same, and clears it.
+/// Returns and clears the error that an unchecked runtime call on this thread left behind, if any.
 inline Status take_last_error(SourceLine where = SourceLine::here()) {
   return detail::status_of(where, "an earlier call", cudaGetLastError());
 }

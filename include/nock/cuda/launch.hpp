@@ -1,4 +1,4 @@
-/// Checked launches, and the checks of their execution.
+/// `NOCK_LAUNCH` checks a kernel's launch, and the `finish_` functions check its execution.
 ///
 ///     NOCK_LAUNCH(scale<float>, {blocks, 256, 0, stream}, values.span(), 2.0F);
 ///     NOCK_CHECK(nock::finish_stream(stream));
@@ -14,16 +14,17 @@
 /// A bad configuration is `InvalidArgument`. Any other error says whether earlier work left it.
 #define NOCK_LAUNCH_STATUS(...) \
   ::nock::detail::launch({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__)
-/// The same, and throws.
+/// Launches as `NOCK_LAUNCH_STATUS` does, and throws the error.
 #define NOCK_LAUNCH(...) \
   ::nock::detail::launch({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__).or_throw()
 
 namespace nock {
 
-/// A `cudaStream_t` or a `Stream`. Null is the default stream of the code that says so.
+/// A `cudaStream_t` or a `Stream`. Null means the default stream that the calling file was compiled
+/// with: legacy or per-thread.
 struct CudaStream {
   // NOLINTBEGIN(*-explicit-constructor, performance-no-int-to-ptr)
-// A template, so that files with different defaults can be linked together.
+// This is a template so that files with different default streams can be linked together.
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
   template <bool IsPerThread = true>
 #else
@@ -43,7 +44,7 @@ struct CudaStream {
 /// What would stand between `<<<` and `>>>`.
 struct LaunchConfig {
   struct Extent {
-    /// One that no `dim3` can hold is refused, rather than cut short.
+    /// An extent that no `dim3` can hold is refused at the launch, rather than truncated.
     // NOLINTBEGIN(*-explicit-constructor)
     template <class Integer>
       requires std::is_integral_v<Integer>
@@ -73,20 +74,22 @@ struct LaunchConfig {
   CudaStream stream = {};
 };
 
-/// These block the host until the work has run, and report its faults. In checked mode they also
-/// inspect the GPU's buffers. A stream or a device that passes is a good checkpoint.
+/// The `finish_` functions block the host until the work has run, and report its faults. In checked
+/// mode they also inspect the GPU's buffers. A stream or a device that passes is a good checkpoint:
+/// later faults are not blamed on the launches before it.
 NOCK_API Status finish_stream(CudaStream stream, Patience patience = {},
                               SourceLine where = SourceLine::here());
 NOCK_API Status finish_event(cudaEvent_t event, Patience patience = {},
                              SourceLine where = SourceLine::here());
-/// The calling thread's device. Like `cudaDeviceSynchronize`, this destroys a graph capture.
+/// Waits for the calling thread's device. Like `cudaDeviceSynchronize`, this invalidates a graph
+/// capture.
 NOCK_API Status finish_device(Patience patience = {}, SourceLine where = SourceLine::here());
 
 namespace detail {
 
 struct CudaLaunch {
   SourceLine where;
-  /// A macro's text, which starts with the kernel.
+  /// The text of the macro's arguments, which starts with the kernel.
   const char* text;
   const LaunchConfig& config;
   const void* kernel;
@@ -113,7 +116,8 @@ Status launch(SourceLine where, const char* text, void (*kernel)(Parameters...),
                      sizes, result_of(cudaGetLastError()), start});
 }
 
-/// The driver does not know the parameters' types, so the arguments must have them exactly.
+/// Launches a `CUfunction`. The driver does not know the parameters' types, so the arguments must
+/// have exactly those types.
 template <class... Arguments>
 Status launch(SourceLine where, const char* text, CUfunction kernel, const LaunchConfig& config,
               Arguments... arguments) {
