@@ -1,4 +1,4 @@
-/// Every kind of device that users can name. A new backend adds its rows here.
+/// Registers every kind of device that users can name. A new backend adds its rows here.
 #include "cpu/cpu_backend.hpp"
 #include "cuda/cuda_platform.hpp"
 #include "device/platform.hpp"

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t huge_page = 2 * mib;
 
-/// Its work is done when the call returns, so its streams and events have no state.
+/// The CPU's work is done when a call returns, so its streams and events have no state.
 class CpuBackend final : public Backend, private Kernels {
  public:
   CpuBackend() : Backend(Device::cpu(), "cpu") {}
@@ -29,7 +29,7 @@ class CpuBackend final : public Backend, private Kernels {
       return static_cast<std::byte*>(std::aligned_alloc(buffer_alignment, size));
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return nullptr;
-    // Only advice: it halves the cost of first touching the memory, where the kernel allows it.
+    // Huge pages halve the cost of first touching the memory. The kernel is free to refuse them.
     static_cast<void>(madvise(memory, size, MADV_HUGEPAGE));
     return static_cast<std::byte*>(memory);
   }

@@ -1,3 +1,4 @@
+/// The CPU backend allocates pageable memory and runs kernels on host threads.
 #pragma once
 
 #include "device/resolved_device.hpp"

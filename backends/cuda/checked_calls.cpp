@@ -1,5 +1,5 @@
-/// What "nock/cuda/check.hpp" and "nock/cuda/launch.hpp" leave to the library. It works in the
-/// caller's context, and starts no backend.
+/// Implements "nock/cuda/check.hpp" and "nock/cuda/launch.hpp". The code works in the caller's
+/// context, and starts no backend.
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -27,7 +27,8 @@ Status status_after(const Action& action) {
   }
 }
 
-/// Null without one. The runtime has none before its first call that needs a device.
+/// Returns the thread's context, or null. The runtime has none before its first call that needs a
+/// device.
 CUcontext current_context() {
   CUcontext context = nullptr;
   return Driver::get().cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : nullptr;
@@ -46,7 +47,7 @@ bool is_fatal(const CudaResult& result) noexcept {
   return cuda::is_fatal(static_cast<CUresult>(result.code));
 }
 
-/// The runtime and the driver agree on these numbers.
+/// Throws the exception for a result of the runtime or the driver, which agree on these numbers.
 [[noreturn]] void raise(const CudaResult& result, const std::string& message, SourceLine where,
                         CUcontext context = nullptr) {
   if (is_fatal(result))
@@ -66,7 +67,8 @@ void check(CUresult result, std::string_view what, SourceLine where, CUcontext c
   raise({result}, str_cat(what, " failed with ", describe({result})), where, context);
 }
 
-/// Gives the thread the context that the runtime would, if it has none.
+/// Returns the thread's context. A thread without one first gets the one that the runtime would
+/// give it.
 CUcontext require_context(SourceLine where) {
   CUcontext context = current_context();
   if (context) return context;
@@ -75,7 +77,8 @@ CUcontext require_context(SourceLine where) {
   return context;
 }
 
-/// `what` says what failed, if the work did. A null context stands for all.
+/// Polls `query` until the work has run, and then inspects the checked buffers of `context`, or of
+/// every context if it is null. `what` names the work in an error.
 template <class Query>
 void await(const Query& query, std::string_view what, CUcontext context, const Checkpoint& point,
            Patience patience, SourceLine where) {
@@ -214,7 +217,7 @@ Status finish_stream(CudaStream stream, Patience patience, SourceLine where) {
 Status finish_event(cudaEvent_t event, Patience patience, SourceLine where) {
   return detail::status_after([&] {
     const auto query = [&] { return detail::Driver::get().cuEventQuery(event); };
-    // Nobody knows which launches the event follows, so it clears none.
+    // It is not known which launches the event follows, so none is marked as good.
     detail::await(query, "waiting for an event", nullptr, {}, patience, where);
   });
 }
@@ -226,7 +229,7 @@ Status finish_device(Patience patience, SourceLine where) {
     CUcontext context = detail::require_context(where);
     CUevent event = nullptr;
     detail::check(driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), what, where);
-    // Destroying it fails only on a dead context, which the wait has reported by then.
+    // Destroying the event fails only on a dead context, which the wait has reported by then.
     const std::unique_ptr<CUevent_st, decltype(driver.cuEventDestroy)> owner{event,
                                                                              driver.cuEventDestroy};
     const auto point = detail::Checkpoint::on_device(context);

@@ -5,7 +5,7 @@
 #include "cuda/scope.hpp"
 #include "gpu/modules.hpp"
 
-// The kernels, for every supported architecture, as the build compiled them.
+// Embeds the kernels that the build compiled for every supported architecture.
 NOCK_EMBED_MODULES(fatbin);
 
 namespace nock::detail::cuda {
@@ -70,7 +70,7 @@ void CudaBackend::probe() {
   if (sentinel_.address == 0) return;
   if (allocation_id(sentinel_.address) != sentinel_.id)
     check(CUDA_ERROR_CONTEXT_IS_DESTROYED, "looking for the context");
-  // The cheapest call that reports a fault in anybody's earlier work.
+  // This is the cheapest call that reports a fault in anybody's earlier work.
   unsigned flags = 0;
   check(driver_.cuStreamGetFlags(sentinel_.stream, &flags), "a check of the context");
 }
@@ -147,7 +147,8 @@ PointerAttributes CudaBackend::locate(const void* address) {
   } else if (type == CU_MEMORYTYPE_HOST) {
     found.space = Space::pinned;
   } else if (context ? context != context_ : ordinal != device().id()) {
-    // Memory of a pool, or mapped by hand, has no context, and every one on its device can use it.
+    // Memory from a CUDA pool or from `cuMemMap` has no context, and any context on its device can
+    // use it.
     found.owner = &backend_for(ordinal, context);
   }
   return found;
@@ -189,7 +190,7 @@ std::uint64_t CudaBackend::stream_id(StreamHandle stream) {
   // Only the default streams depend on the current context, and this is on a hot path.
   std::optional<Scope> scope;
   if (as_device(stream) <= as_device(CU_STREAM_PER_THREAD)) scope.emplace(*this);
-  // Asking for the id would destroy a capture.
+  // Asking for the id would invalidate a graph capture.
   if (driver_.is_capturing(as_stream(stream))) return 0;
   unsigned long long id = 0;
   check(driver_.cuStreamGetId(as_stream(stream), &id), "cuStreamGetId");

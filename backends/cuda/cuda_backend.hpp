@@ -1,3 +1,4 @@
+/// `CudaBackend` implements `Backend` for one CUDA context, through the driver API.
 #pragma once
 
 #include "cuda/cupti.hpp"
@@ -49,7 +50,7 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
  private:
   class Scope;
 
-  /// Through CUDA IPC.
+  /// Shares memory and events with other processes through CUDA IPC.
   class CudaIpc final : public Ipc {
    public:
     explicit CudaIpc(CudaBackend& backend) : backend_(backend) {}
@@ -76,7 +77,8 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
     CUstream stream = nullptr;
   };
 
-  /// `bytes` is named in the message unless it is negative.
+  /// Throws if `result` is an error, and marks the device lost if it is fatal. The message names
+  /// `bytes` unless it is negative.
   void check(CUresult result, const char* operation, int64_t bytes = -1,
              SourceLine where = SourceLine::here());
   unsigned long long allocation_id(CUdeviceptr address);
@@ -88,12 +90,13 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   CUdevice gpu_ = 0;
   CudaIpc ipc_{*this};
   int64_t device_bytes_ = 0;
-  /// Dies with the context. Handles of a dead context can crash the driver; an address cannot.
+  /// `probe` looks up the sentinel's address, which dies with the context. A handle of a dead
+  /// context can crash the driver, but an address cannot.
   Sentinel sentinel_;
   std::array<CUfunction, all_kernels.size()> kernels_{};
 };
 
-/// The backend for memory of that context on that device; a null context is the primary one.
+/// Returns the backend for a context on that device. A null context means the primary one.
 Backend& backend_for(int ordinal, CUcontext context);
 
 }  // namespace nock::detail::cuda

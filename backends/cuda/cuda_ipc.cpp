@@ -1,4 +1,4 @@
-/// `CudaBackend`'s `Ipc`.
+/// Implements `Ipc` for `CudaBackend`, with the driver's handles for memory and events.
 #include <bit>
 
 #include "cuda/scope.hpp"
@@ -7,7 +7,8 @@ namespace nock::detail::cuda {
 
 class CudaBackend::CudaIpc::IpcMemory final : public Memory {
  public:
-  /// Without `bytes` it is another process's.
+  /// `bytes` is the size of memory that this process owns. It has no value for memory opened from
+  /// another process, which is closed rather than freed.
   IpcMemory(CudaBackend& backend, std::optional<int64_t> bytes)
       : backend_(backend), bytes_(bytes) {}
   ~IpcMemory() override {

@@ -48,7 +48,7 @@ class CudaPlatform final : public Platform {
     primaries_.resize(static_cast<std::size_t>(driver.device_count));
     CudaBackend*& primary = primaries_.at(static_cast<std::size_t>(ordinal));
     if (!primary) {
-      // The context that PyTorch, CuPy and JAX share. It is retained for good.
+      // The primary context is the one that PyTorch, CuPy and JAX share. It is never released.
       CUdevice device = 0;
       CUcontext retained = nullptr;
       check(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet");
@@ -83,7 +83,7 @@ class CudaPlatform final : public Platform {
     }
   }
 
-  /// A forked child never gets as far as locking this.
+  /// A plain mutex is enough, since `Driver::get` throws in a forked child before this is locked.
   std::mutex mutex_;
   std::vector<CudaBackend*> primaries_;
   std::vector<CudaBackend*> others_;

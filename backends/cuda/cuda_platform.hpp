@@ -1,3 +1,4 @@
+/// The CUDA platform counts the GPUs, and starts a backend for each context on first use.
 #pragma once
 
 #include "device/resolved_device.hpp"

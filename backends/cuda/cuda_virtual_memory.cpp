@@ -1,4 +1,4 @@
-/// `CudaBackend` as a `VirtualMemory`, through the driver's virtual memory calls.
+/// Implements `VirtualMemory` for `CudaBackend`, which guard mode needs to map its own pages.
 #include "cuda/scope.hpp"
 
 namespace nock::detail::cuda {

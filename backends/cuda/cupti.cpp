@@ -1,6 +1,6 @@
-/// `Tracer` through CUPTI, which is loaded at run time. The little that it needs of CUPTI's ABI is
-/// declared here, so that nock builds without those headers, and is held against them if they
-/// exist.
+/// Implements `Tracer` through CUPTI, which is loaded at run time. The little that it needs of
+/// CUPTI's ABI is declared here, so that nock builds without CUPTI's headers. Where the headers
+/// exist, static assertions check the declarations against them.
 #include <dlfcn.h>
 
 #include <array>
@@ -29,7 +29,7 @@ constexpr std::array<Word, 2> copy_kinds{1, 22};
 constexpr std::array<Word, 2> driver_and_runtime{1, 2};
 constexpr Word forced = 1;
 
-/// How every version of both kinds of record starts.
+/// The fields that both kinds of copy record start with, in every version of CUPTI.
 struct CopyRecord {
   Word kind;
   std::uint8_t direction, from, to, flags;
@@ -54,7 +54,7 @@ static_assert(offsetof(CopyRecord, from) == offsetof(CUpti_ActivityMemcpy6, srcK
               offsetof(Call, name) == offsetof(CUpti_CallbackData, functionName));
 #endif
 
-/// A copy that the process has loaded already comes first, since two would fight.
+/// Opens CUPTI. A copy that the process has loaded already is preferred, since two would conflict.
 void* open_library() {
   std::vector<std::string> paths{"libcupti.so.13", "libcupti.so.12"};
   for (const std::string& name : paths) {
@@ -142,10 +142,10 @@ class Cupti {
 
 constinit std::atomic<std::uint64_t> audits_started = 0;
 
-/// The runtime's call makes the driver's, and only the outer one counts.
+/// Records a host wait. A runtime call makes a driver call in turn, and only the outer one counts.
 void on_synchronize(void* /*user*/, Word /*domain*/, Word /*id*/, const Call* call) noexcept {
   static thread_local int depth = 0;
-  // A call that outlasts its audit is never seen to return.
+  // A call that outlasts its audit is never seen to return, so each audit resets the depth.
   static thread_local std::uint64_t audit = 0;
   if (const std::uint64_t current = audits_started; std::exchange(audit, current) != current)
     depth = 0;

@@ -1,4 +1,4 @@
-/// The tracing behind an audit on CUDA.
+/// On CUDA, an audit traces copies and waits through CUPTI.
 #pragma once
 
 #include <memory>

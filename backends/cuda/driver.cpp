@@ -19,7 +19,7 @@ class DriverLoader {
   }
 
  private:
-  /// What is wrong, or nothing.
+  /// Loads and initialises the driver. Returns what is wrong, or an empty string.
   std::string load() {
     SharedLibrary library{"libcuda.so.1"};
     if (!library) return str_cat("no NVIDIA driver could be loaded (", library.problem(), ")");
@@ -75,8 +75,8 @@ bool Driver::is_capturing(CUstream stream) const noexcept {
 }
 
 bool is_fatal(CUresult result) noexcept {
-  // By number, since older toolkits lack some of the names. After the sticky errors come ECC and
-  // NVLink faults, the driver's shutdown, and a destroyed context.
+  // The results are listed by number, since older toolkits lack some of the names. After the sticky
+  // errors come ECC and NVLink faults, the driver's shutdown, and a destroyed context.
   constexpr std::array fatal{226, 700, 702, 710, 714, 715, 716, 717, 718,
                              719, 721, 810, 911, 214, 220, 4,   709};
   return std::ranges::find(fatal, static_cast<int>(result)) != fatal.end();

@@ -1,3 +1,4 @@
+/// Lists the CUDA driver functions that nock calls, and binds them at run time.
 #pragma once
 
 #include <cuda.h>
@@ -71,19 +72,21 @@ namespace nock::detail::cuda {
 struct Driver {
   NOCK_DRIVER_FUNCTIONS(NOCK_DECLARE_FUNCTION)
 
-  /// Loaded and initialised, or else throws `DeviceUnavailable`, saying why.
+  /// Returns the driver, loaded and initialised. Throws `DeviceUnavailable`, saying why, if it
+  /// cannot.
   static const Driver& get();
 
-  /// "CUDA_ERROR_INVALID_VALUE (1): invalid argument"
+  /// Returns text such as "CUDA_ERROR_INVALID_VALUE (1): invalid argument".
   [[nodiscard]] std::string describe(CUresult result) const;
 
-  /// False also for a handle that is no stream, which the next call on it will report.
+  /// Returns false for a handle that is not a stream, and leaves the next call on it to report
+  /// that.
   [[nodiscard]] bool is_capturing(CUstream stream) const noexcept;
 
   int device_count = 0;
 };
 
-/// Whether the context is beyond use after this result.
+/// Returns whether the context is unusable after this result.
 bool is_fatal(CUresult result) noexcept;
 
 }  // namespace nock::detail::cuda

@@ -1,3 +1,5 @@
+/// Stands in for the CUDA backend in a build without a CUDA toolkit.
+
 #include "cuda/cuda_platform.hpp"
 
 namespace nock::detail {

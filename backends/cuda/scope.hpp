@@ -1,3 +1,4 @@
+/// Driver calls in `CudaBackend` use the context guard and the handle casts defined here.
 #pragma once
 
 #include "cuda/cuda_backend.hpp"
@@ -14,8 +15,8 @@ inline std::byte* as_bytes(CUdeviceptr address) noexcept {
 inline CUstream as_stream(StreamHandle stream) noexcept { return static_cast<CUstream>(stream); }
 inline CUevent as_event(EventHandle event) noexcept { return static_cast<CUevent>(event); }
 
-/// Makes the context current, and relaxes the capture mode, without which a query or an allocation
-/// here would break another stream's graph capture. Restores both.
+/// Makes the backend's context current, and relaxes the capture mode, without which a query or an
+/// allocation would invalidate another stream's graph capture. The destructor restores both.
 class CudaBackend::Scope {
  public:
   explicit Scope(CudaBackend& backend) : backend_(backend) {

@@ -1,4 +1,4 @@
-/// The kernels that check an array's contents, and checked memory.
+/// Defines the kernels that validate an array's contents and inspect checked memory.
 #include "gpu/define_kernel.cuh"
 
 NOCK_KERNELS_check(NOCK_DEFINE_KERNEL)

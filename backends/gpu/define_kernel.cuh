@@ -5,7 +5,7 @@
 #include "kernels/bodies.hpp"
 
 #ifdef __HIP__
-// HIP's second bound counts something else.
+// HIP's second launch bound does not count resident blocks as CUDA's does, so it is left out.
 #define NOCK_LAUNCH_BOUNDS(threads, resident) __launch_bounds__(threads)
 #define NOCK_GRID_CONSTANT
 #else

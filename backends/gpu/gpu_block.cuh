@@ -3,7 +3,7 @@
 
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
-// Not every ROCm has CUB's counterpart.
+// Not every ROCm installation has hipCUB.
 #define NOCK_WITHOUT_CUB
 #endif
 #ifndef NOCK_WITHOUT_CUB
@@ -41,7 +41,8 @@ class GpuBlock {
     action(Stride{threadIdx.x, Threads});
   }
 
-  /// Tables lie in pinned memory, so a block reads its entry across the link only once.
+  /// Reads a table entry once for the whole block, since tables lie in pinned memory, across the
+  /// link to the host.
   template <class T>
   __device__ __forceinline__ T fetch(const T* address) const {
     constexpr unsigned words = sizeof(T) / sizeof(std::uint64_t);
@@ -85,7 +86,8 @@ class GpuBlock {
 
 #ifdef NOCK_WITHOUT_CUB
  private:
-  /// Returns every thread's running result, in shared memory. Each step doubles what one covers.
+  /// Returns every thread's running result, in shared memory. Each step doubles the number of
+  /// threads that a result covers.
   template <class T, class Combine>
   __device__ const T* inclusive_scan(T own, const Combine& combine) const {
     __shared__ uint4 storage[((Threads * sizeof(T)) + 15) / 16];

@@ -1,4 +1,4 @@
-/// The kernels that compute a prefix sum.
+/// Defines the kernels that compute a prefix sum.
 #include "gpu/define_kernel.cuh"
 
 NOCK_KERNELS_scan(NOCK_DEFINE_KERNEL)

@@ -1,3 +1,4 @@
+/// Backends open their vendor's library with `dlopen`, and bind its functions by name.
 #pragma once
 
 #include <dlfcn.h>
@@ -16,7 +17,7 @@ class SharedLibrary {
   }
 
   explicit operator bool() const noexcept { return handle_ != nullptr; }
-  /// Why it did not open.
+  /// Returns why the library did not open.
   [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
 
   template <class Function>
@@ -24,7 +25,7 @@ class SharedLibrary {
     function = reinterpret_cast<Function>(dlsym(handle_, symbol));
     if (!function) missing_ = symbol;
   }
-  /// A symbol that `bind` did not find, or null.
+  /// Returns a symbol that `bind` did not find, or null.
   [[nodiscard]] const char* missing() const noexcept { return missing_; }
 
  private:
@@ -35,8 +36,8 @@ class SharedLibrary {
 
 }  // namespace nock::detail
 
-// For a vendor's list of functions. Its header may turn a name into a versioned one, in the member
-// and in the lookup alike.
+// These macros declare and bind each entry in a list of a vendor's functions. The vendor's header
+// may turn a name into a versioned one, and the member and the lookup then both get that name.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define NOCK_DECLARE_FUNCTION(function) decltype(&::function) function;
 #define NOCK_QUOTE(symbol) #symbol

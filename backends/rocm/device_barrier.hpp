@@ -1,3 +1,4 @@
+/// `DeviceBarrier` turns `hipDeviceSynchronize` into something that can be polled.
 #pragma once
 
 #include <condition_variable>
@@ -9,16 +10,16 @@
 
 namespace nock::detail::rocm {
 
-/// HIP has no event behind all of a device's work, only a wait for it that has no timeout. So a
-/// thread of its own does that wait, and everybody else can poll.
+/// HIP has no event that follows all of a device's work, only a wait for it that has no timeout.
+/// The barrier's own thread does that wait, so that other threads can poll.
 class DeviceBarrier {
  public:
   explicit DeviceBarrier(std::function<void()> synchronize)
       : synchronize_(std::move(synchronize)) {}
 
-  /// A number that is passed once the work queued so far has finished.
+  /// Returns a number for which `has_passed` is true once the work queued so far has finished.
   std::uint64_t request();
-  /// Throws what the wait threw, once.
+  /// Returns whether that request is complete. If the wait failed, throws its error, once.
   [[nodiscard]] bool has_passed(std::uint64_t number);
 
  private:
@@ -30,9 +31,10 @@ class DeviceBarrier {
   bool has_thread_ = false;
   std::uint64_t requested_ = 0;
   std::uint64_t passed_ = 0;
-  /// The wait would destroy a graph capture, so a hold on collections waits for it.
+  /// The permit is held during the wait, which would invalidate a graph capture, so that
+  /// `HoldCollections` waits for it to end.
   std::optional<CollectionPermit> permit_;
-  /// The thread rests until somebody has seen it.
+  /// The error of the last wait. The thread does not try again until `has_passed` has thrown it.
   std::exception_ptr failure_;
 };
 

@@ -20,10 +20,10 @@ class HipLoader {
   }
 
  private:
-  /// What is wrong, or nothing.
+  /// Loads the runtime. Returns what is wrong, or an empty string.
   std::string load() {
     const SharedLibrary own{str_cat("libamdhip64.so.", HIP_VERSION_MAJOR)};
-    // Any other is opened only to be named.
+    // A runtime of another major version is opened only so that the error can name its version.
     SharedLibrary library = own ? own : SharedLibrary{"libamdhip64.so"};
     if (!library) return str_cat("no HIP runtime could be loaded (", own.problem(), ")");
 

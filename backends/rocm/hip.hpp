@@ -1,3 +1,4 @@
+/// Lists the HIP functions that nock calls, and binds them at run time.
 #pragma once
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*): HIP's own switches
@@ -47,19 +48,20 @@ namespace nock::detail::rocm {
 struct Hip {
   NOCK_HIP_FUNCTIONS(NOCK_DECLARE_FUNCTION)
 
-  /// Loaded and with a GPU, or else throws `DeviceUnavailable`, saying why.
+  /// Returns the loaded runtime. Throws `DeviceUnavailable`, saying why, if it is missing or has no
+  /// GPU.
   static const Hip& get();
 
-  /// "hipErrorInvalidValue (1)"
+  /// Returns text such as "hipErrorInvalidValue (1)".
   [[nodiscard]] std::string describe(hipError_t result) const;
-  /// HIP keeps a failure for the thread's next `hipGetLastError`, which may be another library's.
+  /// Clears the thread's last error, which another library's `hipGetLastError` would otherwise see.
   void forget_error() const noexcept { static_cast<void>(hipGetLastError()); }
 
   int device_count = 0;
   int version = 0;
 };
 
-/// "5.2"
+/// Formats HIP's version number as text such as "5.2".
 std::string version_text(int version);
 
 }  // namespace nock::detail::rocm

@@ -1,3 +1,5 @@
+/// Stands in for the ROCm backend in a build without `NOCK_ROCM`.
+
 #include "rocm/rocm_platform.hpp"
 
 namespace nock::detail {

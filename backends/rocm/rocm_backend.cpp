@@ -33,7 +33,8 @@ hipMemoryType type_of(const hipPointerAttribute_t& attributes) noexcept {
 
 }  // namespace
 
-/// Makes the device current, and relaxes the capture mode, as CUDA's scope does. Restores both.
+/// Makes the backend's device current, and relaxes the capture mode, as `CudaBackend::Scope` does.
+/// The destructor restores both.
 class RocmBackend::Scope {
  public:
   explicit Scope(RocmBackend& backend) : backend_(backend) {
@@ -151,7 +152,7 @@ PointerAttributes RocmBackend::locate(const void* address) {
   const Scope scope{*this};
   hipPointerAttribute_t attributes{};
   const hipError_t result = hip_.hipPointerGetAttributes(&attributes, address);
-  // HIP 5 calls ordinary memory an error, and later versions give it a type.
+  // HIP 5 returns an error for pageable memory, and later versions give it a type.
   if (result == hipErrorInvalidValue) {
     hip_.forget_error();
     return PointerAttributes{};

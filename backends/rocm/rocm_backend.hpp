@@ -1,3 +1,4 @@
+/// `RocmBackend` implements `Backend` for one AMD GPU, through the HIP runtime.
 #pragma once
 
 #include <map>
@@ -36,12 +37,13 @@ class RocmBackend final : public Backend, private Kernels {
  private:
   class Scope;
 
-  /// `bytes` is named in the message unless it is negative.
+  /// Throws if `result` is an error, and marks the device lost if it is fatal. The message names
+  /// `bytes` unless it is negative.
   void check(hipError_t result, const char* operation, int64_t bytes = -1,
              SourceLine where = SourceLine::here());
   void load(const Module& family);
   void launch(const KernelLaunch& launch, StreamHandle stream) override;
-  /// Whether the event stands for a barrier that has not been passed.
+  /// Returns whether `record_all` tied the event to a barrier that has not yet been passed.
   bool awaits_barrier(EventHandle event);
   void forget_barrier(EventHandle event);
 

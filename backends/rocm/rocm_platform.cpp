@@ -32,7 +32,7 @@ class RocmPlatform final : public Platform {
   }
 
  private:
-  /// A forked child never gets as far as locking this.
+  /// A plain mutex is enough, since `Hip::get` throws in a forked child before this is locked.
   std::mutex mutex_;
   std::vector<Backend*> backends_;
 };

@@ -1,3 +1,5 @@
+/// Implements "nock/sim.hpp", through which tests stall and break the simulated devices.
+
 #include <algorithm>
 #include <cstring>
 
@@ -30,7 +32,7 @@ void launch(const Stream& stream, const char* name, const void* address, SourceL
   auto& backend = backend_of(stream.device());
   const bool is_checked = memcheck::mode() != memcheck::Mode::off;
   if (is_checked) detail::retire_released(backend.context_key());
-  // First, since the kernel may fault before this returns.
+  // The launch is logged first, since the kernel may fault before `enqueue` returns.
   detail::note_launch(backend.context_key(), {name, where, stream.native(), {address}, is_checked});
   backend.enqueue(name, stream.native(), [kernel, &backend] { kernel(backend); });
   if (detail::pins_launches()) stream.synchronize();

@@ -34,7 +34,8 @@ class SimPlatform final : public Platform {
   }
 
  private:
-  /// As with CUDA's variable, they are numbered in the order given.
+  /// Returns the visible devices. As with `CUDA_VISIBLE_DEVICES`, they are numbered in the order
+  /// given.
   static std::string visible_devices() {
     const std::string_view given = setting("NOCK_SIM_VISIBLE_DEVICES");
     std::string visible;

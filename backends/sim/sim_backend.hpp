@@ -1,3 +1,4 @@
+/// `SimBackend` simulates a GPU on the host, with failures that a test can plan.
 #pragma once
 
 #include "device/resolved_device.hpp"
@@ -50,9 +51,9 @@ class SimBackend final : public Backend,
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
   void launch(const KernelLaunch& launch, StreamHandle stream) override;
 
-  /// Counts one call, and throws if it is to fail.
+  /// Counts one call, and throws if the device is lost or `fail_call` planned this call to fail.
   SimStreams& enter(const char* operation, SourceLine where = SourceLine::here());
-  /// Queues work that gets at memory through `reach`. An illegal access loses the device.
+  /// Queues work that accesses memory through `reach`. After an illegal access the device is lost.
   template <class Kernel>
   void enqueue(const char* operation, StreamHandle stream, const Kernel& kernel) {
     enter(operation).enqueue(stream, [this, kernel] {

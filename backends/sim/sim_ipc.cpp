@@ -53,7 +53,7 @@ class SharedMemory final : public Ipc::Memory {
   Mapping mapping_;
 };
 
-/// Its one byte is set when it fires.
+/// An event in a shared file of one byte, which is set when the event fires.
 class SharedEvent final : public Ipc::Event {
  public:
   SharedEvent(SimBackend& backend, SharedFile file) : backend_(backend), mapping_(std::move(file)) {

@@ -1,3 +1,4 @@
+/// Simulated devices share memory and events between processes, as CUDA IPC does.
 #pragma once
 
 #include "device/ipc.hpp"
@@ -6,7 +7,7 @@ namespace nock::detail {
 
 class SimBackend;
 
-/// Its memory and its events are files in memory, which another process maps.
+/// Each allocation and each event is a file in memory, which another process maps.
 class SimIpc final : public Ipc {
  public:
   explicit SimIpc(SimBackend& backend) : backend_(backend) {}

@@ -8,7 +8,7 @@ namespace nock::detail {
 namespace {
 
 constexpr int64_t alignment = 256;
-/// Fresh memory is filled, as far as that is cheap, so that a byte nobody wrote shows.
+/// The start of fresh memory is filled with this byte, so that a read of unwritten memory shows.
 constexpr int poison = 0xcd;
 constexpr int64_t most_poisoned = mib;
 

@@ -1,3 +1,4 @@
+/// `SimMemory` maps the addresses of simulated devices to the host memory behind them.
 #pragma once
 
 #include <map>
@@ -15,10 +16,12 @@ class SimMemory {
                    int64_t bytes);
   std::byte* reserve(int64_t bytes);
   bool map(Backend& owner, std::byte* writable, std::byte* read_only, int64_t bytes);
-  /// False if that is no allocation or mapping.
+  /// Returns false if no allocation or mapping starts at `address`.
   bool free(const std::byte* address);
   [[nodiscard]] PointerAttributes locate(const void* address);
-  /// The real memory behind an address; null unless `user` or its `peer` owns all of those bytes.
+  /// Returns the host memory behind an address, or null for an illegal access. All of the bytes
+  /// must be in one region that is host memory or belongs to `user` or `peer`, and is writable if
+  /// `writes`.
   [[nodiscard]] std::byte* translate(const Backend& user, const Backend* peer, const void* address,
                                      int64_t bytes, bool writes);
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::uintptr_t last_default_stream = 2;
 
-/// Unique across devices.
+/// Returns a handle number that is unique across devices.
 std::uintptr_t new_number() noexcept {
   static constinit std::atomic<std::uintptr_t> next = 0x1000;
   return next++;
@@ -152,7 +152,7 @@ void SimStreams::record_all(EventHandle event) {
 
 bool SimStreams::is_done(EventHandle event) {
   const Lock lock{mutex_};
-  // Work that a loss dropped must not pass for finished.
+  // Work that was dropped when the device was lost must not count as finished.
   device_.require_alive();
   return reached(points(event));
 }

@@ -1,3 +1,4 @@
+/// `SimStreams` runs a simulated device's queued work on host threads.
 #pragma once
 
 #include <condition_variable>
@@ -12,12 +13,12 @@
 
 namespace nock::detail {
 
-/// The streams and events of one simulated device, with CUDA's rules. Each stream is a thread.
-/// Handles are numbers, so a stale one is an error rather than a crash. Streams 0, 1 and 2 are one
-/// default stream.
+/// The streams and events of one simulated device, ordered as CUDA orders them. Each stream is a
+/// thread. Handles are numbers, so a stale one is an error rather than a crash. Streams 0, 1 and 2
+/// are one default stream.
 class SimStreams {
  public:
-  /// Runs on the stream's thread, with every other operation of the device held off.
+  /// Work runs on its stream's thread, while every other operation of the device is blocked.
   using Work = std::function<void()>;
 
   /// Once `device` is gone, queued work is dropped.

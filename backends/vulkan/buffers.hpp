@@ -1,3 +1,4 @@
+/// Vulkan copies between buffers, so the backend must find the `VkBuffer` behind each pointer.
 #pragma once
 
 #include <map>
@@ -7,7 +8,7 @@
 
 namespace nock::detail::vk {
 
-/// A device's buffers, by address: the host's for pinned memory, and else the device's.
+/// A device's buffers, indexed by host address for pinned memory and by device address otherwise.
 class Buffers {
  public:
   struct Entry {
@@ -15,23 +16,23 @@ class Buffers {
     std::byte* begin = nullptr;
     int64_t size = 0;
     VkBuffer buffer = nullptr;
-    /// Null for an application's buffer.
+    /// The memory is null for a buffer that the application owns.
     VkDeviceMemory memory = nullptr;
   };
 
   explicit Buffers(const Gpu& gpu);
 
   [[nodiscard]] int64_t capacity(Space space) const;
-  /// Null when out of memory.
+  /// Returns the address of a new buffer, or null when out of memory.
   std::byte* allocate(Space space, int64_t bytes);
   std::byte* add_foreign(VkBuffer buffer, int64_t bytes);
-  /// Destroys it too, if it is nock's own.
+  /// Forgets the buffer that starts at `begin`, and destroys it if it is nock's own.
   void remove(const std::byte* begin) noexcept;
   void remove_all() noexcept;
 
-  /// Pageable if the address is in none of them.
+  /// Returns the buffer that holds the address, or an empty, pageable entry if none does.
   [[nodiscard]] Entry find(const void* address);
-  /// Throws unless one buffer has all of those bytes.
+  /// Returns the buffer and offset of an address. Throws unless one buffer holds all of the bytes.
   [[nodiscard]] vulkan::BufferView view(const void* address, int64_t bytes);
 
  private:

@@ -1,3 +1,4 @@
+/// Lists the Vulkan functions that nock calls, and turns their results into exceptions.
 #pragma once
 
 #include "nock/error.hpp"
@@ -38,34 +39,34 @@
 
 namespace nock::detail::vk {
 
-/// Of one instance, and good for any of its devices.
+/// The function pointers of one instance, which work for any of its devices.
 struct Functions {
 #define NOCK_DECLARE(function) PFN_##function function = nullptr;
   NOCK_VULKAN_FUNCTIONS(NOCK_DECLARE)
 #undef NOCK_DECLARE
 
-  /// Throws `DeviceUnavailable` if one is missing.
+  /// Throws `DeviceUnavailable` if a function is missing.
   Functions(PFN_vkGetInstanceProcAddr get_proc_address, VkInstance instance);
 };
 
-/// "VK_ERROR_DEVICE_LOST (-4)"
+/// Returns text such as "VK_ERROR_DEVICE_LOST (-4)".
 std::string describe(VkResult result);
 
-/// A device as the parts of its backend see it.
+/// The handles and functions of one device, which the parts of its backend share.
 struct Gpu : vulkan::Handles, Functions {
   Gpu(const Handles& handles, std::string name)
       : Handles(handles),
         Functions(handles.get_proc_address, handles.instance),
         name(std::move(name)) {}
 
-  /// Throws for an error, after telling `on_loss` if the device is lost.
+  /// Throws if `result` is an error. If the device is lost, it calls `on_loss` first.
   void check(VkResult result, const char* operation, SourceLine where = SourceLine::here()) const;
 
   std::string name;
   std::function<void(const DeviceLost&)> on_loss;
 };
 
-/// One of Vulkan's structs, zeroed but for its type.
+/// Returns a Vulkan struct that is zeroed except for its `sType`.
 template <class Struct>
 Struct blank(VkStructureType type) noexcept {
   Struct value{};  // NOLINT(bugprone-invalid-enum-default-initialization)

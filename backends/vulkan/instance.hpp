@@ -1,3 +1,4 @@
+/// `Instance` loads Vulkan at run time and finds the devices that nock can use.
 #pragma once
 
 #include <vector>
@@ -11,13 +12,13 @@ class Instance {
  public:
   Instance();
 
-  /// Why there are none, if so.
+  /// Returns why there is no usable device, or an empty string.
   [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
   [[nodiscard]] int count() const noexcept { return static_cast<int>(usable_.size()); }
   [[nodiscard]] bool is_software(int index) const {
     return usable_.at(index).type == VK_PHYSICAL_DEVICE_TYPE_CPU;
   }
-  /// A logical device that is never destroyed. The caller adds the mutex.
+  /// Creates a logical device, which is never destroyed. The caller must set `queue_mutex`.
   [[nodiscard]] vulkan::Handles open(int index) const;
 
  private:

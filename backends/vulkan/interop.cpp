@@ -1,4 +1,4 @@
-/// What "nock/vulkan.hpp" declares.
+/// Implements "nock/vulkan.hpp", through which an application shares Vulkan objects with nock.
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
 #include "memory/manager.hpp"
@@ -34,7 +34,7 @@ Adopted::~Adopted() {
   detail::reporting_errors([&] {
     auto& backend = static_cast<VulkanBackend&>(*detail::ResolvedDevice::of(device_).backend);
     backend.shut_down();
-    // With the device gone, these only put the books straight and release producers' arrays.
+    // With the device gone, these calls only update the accounting and release producers' arrays.
     auto& memory = detail::MemoryManager::of(backend);
     memory.quarantine.collect();
     memory.release_idle();

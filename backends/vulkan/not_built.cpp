@@ -1,3 +1,5 @@
+/// Stands in for the Vulkan backend in a build without Vulkan's headers.
+
 #include "vulkan/vulkan_platform.hpp"
 
 namespace nock::detail {

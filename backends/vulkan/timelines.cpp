@@ -10,7 +10,8 @@
 namespace nock::detail::vk {
 namespace {
 
-/// The threads that advance in the background, which must have left Vulkan before it shuts down.
+/// Counts the threads that submit in the background. Exit waits up to a second for them, since they
+/// must have left Vulkan before it shuts down.
 class Threads {
  public:
   Threads() {
@@ -182,7 +183,7 @@ bool Timelines::submit_what_may_go() {
     for (Line& line : lines_) {
       while (line.submitted < line.end() &&
              may_submit(line.steps[line.submitted - line.finished])) {
-        // First, so that commands can be used again.
+        // Finished steps are reaped first, so that their command buffers can be reused.
         reap(line);
         submit(line, line.steps[line.submitted - line.finished]);
         has_moved = true;
@@ -204,7 +205,8 @@ void Timelines::advance() {
   has_thread_ = true;
 }
 
-/// Nobody may be calling nock when the application's semaphore is signalled.
+/// Polls the steps that are held back, since the application may signal its semaphore while no
+/// thread is calling nock.
 void Timelines::advance_in_background() noexcept {
   std::unique_lock lock{mutex_};
   // After an error, the next call tries again.
@@ -237,7 +239,8 @@ void Timelines::submit(Line& line, Step& step) {
   }
   write_commands(step);
 
-  // These have been signalled, and waiting for them makes their queues' writes visible.
+  // These semaphores are already signalled, but waiting for them makes their queues' writes
+  // visible.
   std::vector<VkSemaphore> semaphores;
   std::vector<std::uint64_t> values;
   for (const vulkan::Point& point : step.signals_awaited) {

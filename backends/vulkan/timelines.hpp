@@ -1,3 +1,4 @@
+/// `Timelines` builds CUDA-like streams on top of a single Vulkan queue.
 #pragma once
 
 #include <deque>
@@ -9,7 +10,8 @@
 
 namespace nock::detail::vk {
 
-/// Any number of streams on one queue, each a timeline semaphore.
+/// Runs any number of streams on one queue. Each stream is a `Line`: a timeline semaphore and the
+/// steps that signal it. A `Step` is one submission.
 ///
 /// A queue runs in order, so a wait on it would hold every stream back. Instead a step stays on the
 /// host until it has nothing to wait for: until the steps before it have been submitted, and the
@@ -31,7 +33,8 @@ class Timelines {
 
   StreamHandle create_stream();
   void destroy_stream(StreamHandle stream);
-  /// Whether the handle stands for the queue itself, with whatever the application submits to it.
+  /// Returns whether the handle stands for the queue itself, with whatever the application submits
+  /// to it.
   [[nodiscard]] bool is_queue(StreamHandle stream) const noexcept {
     return !stream || stream == gpu_.queue;
   }
@@ -39,19 +42,20 @@ class Timelines {
   void copy(StreamHandle stream, const Copy& copy);
   void wait(StreamHandle stream, std::span<const Position> positions);
   void wait(StreamHandle stream, vulkan::Point point);
-  /// The end of the work so far, which this sends on its way.
+  /// Returns the position after the stream's work so far, and submits as much of that work as it
+  /// can.
   Position end_of(StreamHandle stream);
   std::vector<Position> ends();
 
   [[nodiscard]] bool has_finished(std::span<const Position> positions);
   [[nodiscard]] static vulkan::Point point_at(Position position) noexcept;
 
-  /// A `VkEvent` that the queue sets after all that has been submitted to it.
+  /// Returns a `VkEvent` that the queue sets after all that has been submitted to it.
   VkEvent set_event();
-  /// Destroys it once the queue has passed all that has been submitted.
+  /// Destroys the event once the queue has run all that has been submitted so far.
   void retire(VkEvent event);
 
-  /// For a backend that is gone. Waits for what has been submitted, and destroys everything.
+  /// Waits for what has been submitted, and destroys everything. The backend must be gone already.
   void shut_down();
 
   struct Step {
@@ -66,9 +70,9 @@ class Timelines {
   struct Line {
     VkSemaphore semaphore = nullptr;
     bool is_taken = false;
-    /// Still being added to.
+    /// The step that work is still being added to.
     std::optional<Step> open;
-    /// Each signals the next value after `finished`.
+    /// The closed steps that have not finished. The first signals `finished + 1`, and so on.
     std::deque<Step> steps;
     std::uint64_t finished = 0;
     std::uint64_t submitted = 0;
@@ -84,12 +88,12 @@ class Timelines {
   [[nodiscard]] std::unique_lock<std::mutex> enter();
   Line& add_line();
   Line& line_of(StreamHandle stream);
-  /// The line's open step, or a new one if `is_wait` and that one has work already.
+  /// Returns the line's open step. A wait gets a new step if the open one has copies already.
   static Step& open_step(Line& line, bool is_wait);
   Position close(Line& line);
   void await_submission(std::span<const Position> positions);
 
-  /// Whether some step is left that may not.
+  /// Submits every step that is ready. Returns whether any step is still held back.
   bool submit_what_may_go();
   void advance();
   void advance_in_background() noexcept;
@@ -105,7 +109,7 @@ class Timelines {
   VkCommandPool pool_ = nullptr;
   std::vector<VkCommandBuffer> spare_commands_;
   std::vector<VkEvent> events_;
-  /// The first is the queue itself.
+  /// The first line stands for the queue itself.
   std::list<Line> lines_;
   bool has_thread_ = false;
 };

@@ -66,7 +66,8 @@ VulkanBackend::Event* VulkanBackend::own(EventHandle event) {
 
 void VulkanBackend::reset(EventHandle event, std::vector<Timelines::Position> positions) {
   Event& state = *own(event);
-  // A consumer's wait for it may still be on the queue.
+  // The `VkEvent` cannot be destroyed yet, since a consumer's wait for it may still be on the
+  // queue.
   if (state.exported) timelines_.retire(std::exchange(state.exported, nullptr));
   state.positions = std::move(positions);
 }

@@ -1,3 +1,4 @@
+/// `VulkanBackend` implements `Backend` for one Vulkan device. It can copy, but has no kernels.
 #pragma once
 
 #include <map>
@@ -37,17 +38,17 @@ class VulkanBackend final : public Backend {
   [[nodiscard]] const vulkan::Handles& handles() const noexcept { return gpu_; }
   Buffers& buffers() noexcept { return buffers_; }
   Timelines& timelines() noexcept { return timelines_; }
-  /// The application is about to destroy the device.
+  /// Waits for the queue and frees all that nock made, before the application destroys the device.
   void shut_down();
 
  private:
   struct Event {
     std::vector<Timelines::Position> positions;
-    /// Made only for a consumer.
+    /// The `VkEvent` is created only when a consumer needs a `sync_event`.
     VkEvent exported = nullptr;
   };
 
-  /// Null for any other handle, which is a producer's `VkEvent`.
+  /// Returns nock's own event for a handle, or null if the handle is a producer's `VkEvent`.
   Event* own(EventHandle event);
   void reset(EventHandle event, std::vector<Timelines::Position> positions);
 

@@ -7,7 +7,7 @@ namespace nock::detail {
 namespace vk {
 namespace {
 
-/// nock's own devices, and after them those that applications have lent it.
+/// Numbers nock's own devices first, and then those adopted from the application.
 class VulkanPlatform final : public Platform {
  public:
   int count() override {
