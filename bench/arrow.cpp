@@ -1,4 +1,4 @@
-/// The same work by Arrow C++.
+/// Times uploads, downloads and exchanges in Arrow C++, for comparison with nock's.
 #include <arrow/api.h>
 #include <arrow/c/bridge.h>
 #include <arrow/gpu/cuda_api.h>

@@ -1,3 +1,4 @@
+/// Turns the benchmarks' tables into nock batches.
 #pragma once
 
 #include "nock/nock.hpp"
@@ -5,7 +6,7 @@
 
 namespace nock::bench {
 
-/// Shares the table's memory.
+/// Returns a batch that shares the table's memory, so the table must outlive it.
 inline Batch imported(const Table& table) {
   ArrowSchema schema{};
   ArrowArray array{};

@@ -1,4 +1,4 @@
-/// What the checks cost: a launch, an allocation, and a kernel loop in each checked mode.
+/// Measures what the checks cost: a launch, an allocation, and a kernel loop in each checked mode.
 #include <iostream>
 #include <memory>
 #include <nock/cuda.hpp>
@@ -25,7 +25,7 @@ __global__ void start(float4* values, std::size_t count) {
   if (i < count) values[i] = make_float4(static_cast<float>(i), 1, 2, 3);
 }
 
-/// `calls` times `call(stream)`, and one wait.
+/// Prepares an operation that runs `call(stream)` `calls` times, and then waits once.
 template <class Call>
 std::function<Operation()> repeated(Call call) {
   return [call] {

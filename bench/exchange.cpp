@@ -1,4 +1,4 @@
-/// Export plus import of a resident batch, and full validation.
+/// Times the export and import of a batch that is on the GPU, and its full validation.
 #include <array>
 #include <iostream>
 
@@ -15,7 +15,8 @@ Batch resident(const Shape& shape) {
   return batch;
 }
 
-/// nock remembers the latest schema. With `alternate`, that is never the next one.
+/// nock caches the latest schema. With `alternate`, two schemas take turns, so the cache never
+/// hits.
 Operation exchange(const Shape& shape, bool alternate) {
   const Shape other{shape.name, shape.type == Type::int32 ? Type::int64 : Type::int32,
                     shape.columns, shape.rows};

@@ -27,7 +27,7 @@ Buffer generate(int64_t count, Make make) {
   return out;
 }
 
-/// Bytes from '@' to DEL, so that they are text too.
+/// Returns random bytes from '@' to DEL, so that they are valid text too.
 Buffer noise(int64_t bytes, std::uint64_t& state) {
   Buffer out = generate<std::uint64_t>((bytes + 7) / 8, [&](int64_t /*index*/) {
     state = (state * 6364136223846793005U) + 1442695040888963407U;
@@ -42,7 +42,7 @@ Buffer offsets(int64_t rows, std::int32_t step) {
                                 [&](int64_t i) { return static_cast<std::int32_t>(i * step); });
 }
 
-/// Values of 20 bytes. Wide ones are of characters from one to four bytes long.
+/// Returns strings of 20 bytes each. With `wide`, their characters are one to four bytes long.
 Buffer text(int64_t rows, bool wide, std::uint64_t& state) {
   Buffer out = noise(string_bytes * rows, state);
   constexpr std::string_view mixed = "\u00e9\u20ac\U0001f600\u00e9\u20ac\U0001f600";
@@ -98,7 +98,7 @@ Node column(Type type, int64_t rows, std::uint64_t& state) {
           {column(Type::int32, list_elements * rows, state)}};
 }
 
-/// The structs below an exported root.
+/// Owns the structs below an exported root.
 template <class Struct>
 struct Tree {
   std::deque<Struct> nodes;

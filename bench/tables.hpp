@@ -1,4 +1,4 @@
-/// The tables that the benchmarks move, in ordinary pageable memory.
+/// Generates the tables that the benchmarks move, in pageable memory.
 #pragma once
 
 #include <cstddef>
@@ -40,11 +40,11 @@ inline const Shape large{"16 x 8 Mi int64", Type::int64, 16, 8 << 20};
 inline constexpr int64_t slice_rows = 1024;
 inline const std::string slice_name = "upload 1,024 rows of 16 x 8 Mi int64";
 
-/// 32 MiB in 16 columns, of each type.
+/// Returns a shape of 32 MiB in 16 columns for each layout.
 std::vector<Shape> layouts();
-/// Few and many columns, each with few and many rows.
+/// Returns shapes of few and many columns, each with few and many rows.
 std::vector<Shape> exchanged();
-/// One column of 1 GiB, of each type whose contents are costly to check.
+/// Returns a shape of one 1 GiB column for each type whose contents are costly to validate.
 std::vector<Shape> validated();
 
 class Table {
@@ -70,11 +70,11 @@ class Table {
   Node root_;
 };
 
-/// Enough tables of that shape, 1.5 GiB or more, that none is in cache when its turn comes again.
-/// They last until another shape is asked for.
+/// Returns enough tables of that shape, 1.5 GiB or more, that none is in cache when its turn comes
+/// again. They last until another shape is asked for.
 const std::vector<Table>& rotation(const Shape& shape);
 
-/// The first row of the nth slice of the large shape. Neighbours lie far apart.
+/// Returns the first row of this turn's slice of `large`. Consecutive slices lie far apart.
 inline int64_t slice_offset(std::size_t turn) {
   return static_cast<int64_t>(turn * 2731 % (large.rows / slice_rows)) * slice_rows;
 }

@@ -1,3 +1,4 @@
+/// Times operations, and reports their medians through Google Benchmark.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -40,8 +41,9 @@ inline void register_once(const std::string& work, const std::string& who,
       ->Unit(benchmark::kMicrosecond);
 }
 
-/// Registers "work|who", whose time is the median of five or more operations. It aims
-/// at a quarter of a second after two untimed operations. `pause` passes, untimed, before each.
+/// Registers the benchmark "work|who", whose time is the median of five or more operations. After
+/// two untimed operations, it runs for about a quarter of a second. It sleeps for `pause`, untimed,
+/// before each timed operation.
 inline void measure(const std::string& work, const std::string& who,
                     std::function<Operation()> prepare, std::chrono::milliseconds pause = {}) {
   register_once(work, who, [prepare = std::move(prepare), pause] {
@@ -59,7 +61,8 @@ inline void measure(const std::string& work, const std::string& who,
   });
 }
 
-/// The same for two operations that differ by less than a host's speed drifts. They take turns.
+/// Registers two benchmarks whose operations take turns, for when they differ by less than the
+/// host's speed drifts.
 inline void measure_in_turns(const std::string& work, const std::array<std::string, 2>& who,
                              const std::array<std::function<Operation()>, 2>& prepare) {
   const auto times = std::make_shared<std::array<std::vector<double>, 2>>();

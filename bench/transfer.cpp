@@ -1,4 +1,5 @@
-/// Uploads and downloads by nock, beside the link and a plain copy of each buffer.
+/// Times nock's uploads and downloads, beside the speed of the link and a plain copy of each
+/// buffer.
 #include <cuda_runtime_api.h>
 
 #include <cstring>
@@ -27,7 +28,7 @@ std::size_t bytes_of(const Shape& shape) {
   return bytes;
 }
 
-/// 1 GiB each of pinned and device memory, for the link.
+/// Returns 1 GiB each of pinned and device memory, for timing the link.
 std::pair<std::byte*, std::byte*> link_memory() {
   static const auto both = [] {
     constexpr std::size_t bytes = std::size_t{1} << 30U;
@@ -50,7 +51,7 @@ Operation link(std::size_t bytes, bool up) {
   };
 }
 
-/// The best case for a plain copy: its destinations exist already.
+/// Copies each buffer with `cudaMemcpyAsync`, in the best case: its destination exists already.
 Operation plain(const Shape& shape, bool up, bool sliced) {
   std::vector<std::vector<std::span<const std::byte>>> tables;
   for (const Table& table : rotation(shape)) tables.push_back(table.buffers());
@@ -67,8 +68,8 @@ Operation plain(const Shape& shape, bool up, bool sliced) {
   };
 }
 
-/// Completion, an export and its release. Since a consumer has seen the memory, the next
-/// allocation pays for a collection.
+/// Waits for the batch, then exports a column and releases it. Since a consumer has seen the
+/// memory, the next allocation pays for a collection.
 void finish(const Batch& batch, Type type) {
   batch.synchronize();
   if (type == Type::int32 || type == Type::int64) {

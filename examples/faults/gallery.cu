@@ -1,5 +1,5 @@
-/// Usage: fault_gallery FAULT LAYER. Commits one fault while one layer of checks listens, and
-/// prints what that layer said. Without arguments it lists the faults.
+/// Commits one fault while one layer of checks listens, and prints what that layer said. Run it as
+/// `fault_gallery FAULT LAYER`, or without arguments to list the faults.
 #include <algorithm>
 #include <iostream>
 #include <nock/cuda.hpp>
@@ -13,14 +13,14 @@ constexpr int count = 1'000'003;
 constexpr int threads = 256;
 constexpr int blocks = (count + threads - 1) / threads;
 
-/// Drops what the other layers would have said.
+/// Prints the errors that one layer of checks finds, and drops those of the other layers.
 class Listener {
  public:
   explicit Listener(std::string layer) : layer_(std::move(layer)) {}
 
   void api(const nock::Status& status) const { hear(layer_ == "api" || checks_memory(), status); }
   void launch(const nock::Status& status) const { hear(layer_ == "launch", status); }
-  /// The memory checker speaks through the execution check.
+  /// Canary and guard mode report through the execution check.
   void execution() const { hear(layer_ == "execution" || checks_memory(), nock::finish_device()); }
 
   template <class Actual, class Expected>
@@ -65,7 +65,7 @@ __global__ void twice_from_first_block(const int* in, int* out, int n) {
   if (const int i = thread_index(); i < n) out[i] = 2 * in[threadIdx.x];
 }
 
-/// Each thread fetches its value for another, and the first block does not wait in between.
+/// Each thread loads a value for another thread, and the first block skips the barrier.
 __global__ void twice_without_barrier(const int* in, int* out, int n) {
   __shared__ int tile[threads];  // NOLINT(*-avoid-c-arrays): device code
   const int i = thread_index();
@@ -109,7 +109,7 @@ struct Doubling {
   nock::DeviceBuffer<int> out{count, {.name = "out"}};
 };
 
-/// A macro, because a checked launch names its kernel as the source does.
+/// This is a macro because a checked launch takes the kernel's name from the source text.
 #define DOUBLING_WITH(kernel, block_size, filled)                                              \
   [](const Listener& listener) {                                                               \
     Doubling it{filled};                                                                       \

@@ -1,4 +1,4 @@
-// A producer and a consumer written from the specification, without nock.
+// This producer and consumer follow Arrow's specification by hand, without nock.
 #include <array>
 #include <cstring>
 

@@ -1,3 +1,5 @@
+/* Passes GPU batches both ways between two libraries, and checks that nock copied nothing. */
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -18,7 +18,8 @@ void check(VkResult result) {
   if (result != VK_SUCCESS) throw std::runtime_error{"Vulkan error " + std::to_string(result)};
 }
 
-/// Ordinary Vulkan, which knows nothing of nock but for the queue's mutex.
+/// Runs the shader with ordinary Vulkan calls. All that nock asks is that the queue's mutex is
+/// held.
 void run_shader(const nock::vulkan::Handles& gpu, const Columns& columns) {
   const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
                                       sizeof with_tax, with_tax};
@@ -61,7 +62,7 @@ void run_shader(const nock::vulkan::Handles& gpu, const Columns& columns) {
       VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, 1, &commands, 0, nullptr};
   const std::lock_guard lock{*gpu.queue_mutex};
   check(vkQueueSubmit(gpu.queue, 1, &submission, nullptr));
-  // Only so that the pipeline can be destroyed: nock's later work follows the shader anyway.
+  // This wait only lets the pipeline be destroyed. nock's later work follows the shader anyway.
   check(vkQueueWaitIdle(gpu.queue));
   vkDestroyCommandPool(gpu.device, pool, nullptr);
   vkDestroyPipeline(gpu.device, pipeline, nullptr);
