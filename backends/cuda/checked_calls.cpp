@@ -123,8 +123,8 @@ CudaResult start(const CudaLaunch& launch) {
                                        config.stream.handle, launch.arguments, nullptr)};
 }
 
-void note(const CudaLaunch& launch) {
-  Launch noted{launch.text, launch.where, launch.config.stream.handle};
+void log_launch(const CudaLaunch& launch) {
+  LaunchRecord noted{launch.text, launch.where, launch.config.stream.handle};
   // A pointer may lie inside a struct, such as a span, so every word is a candidate.
   auto* address = noted.addresses.begin();
   for (std::size_t i = 0; i < launch.sizes.size() && is_checking(); ++i) {
@@ -146,7 +146,7 @@ void note(const CudaLaunch& launch) {
       launch.where);
 }
 
-[[noreturn]] void refuse(const CudaLaunch& launch, const CudaResult& result) {
+[[noreturn]] void throw_launch_error(const CudaLaunch& launch, const CudaResult& result) {
   constexpr std::array bad_configuration{cudaErrorInvalidValue, cudaErrorInvalidConfiguration,
                                          cudaErrorLaunchOutOfResources};
   if (std::ranges::find(bad_configuration, result.code) == bad_configuration.end()) {
@@ -167,8 +167,8 @@ void launch_and_wait(const CudaLaunch& launch) {
   CUstream stream = launch.config.stream.handle;
   await_stream(stream, "the work before " + kernel_of(launch), {}, launch.where);
   const CudaResult result = start(launch);
-  if (result.code != 0 && !is_fatal(result)) refuse(launch, result);
-  note(launch);
+  if (result.code != 0 && !is_fatal(result)) throw_launch_error(launch, result);
+  log_launch(launch);
   // Under CUDA_LAUNCH_BLOCKING the launch itself reports the kernel's fault.
   if (result.code != 0) {
     raise(result, str_cat(kernel_of(launch), " failed with ", describe(result)), launch.where);
@@ -192,18 +192,19 @@ Status run_launch(const CudaLaunch& launch) {
   return status_after([&] {
     const CudaResult& left = launch.left_over;
     if (left.code == cudaErrorInsufficientDriver || left.code == cudaErrorNoDevice)
-      refuse(launch, left);
+      throw_launch_error(launch, left);
     if (left.code != 0 && left.code != cudaErrorNotReady) blame_earlier_work(launch, left);
     // Without a context, even asking about a capture is an error, which a sanitizer would report.
-    CUcontext context = is_checking() || pins_launches() ? require_context(launch.where) : nullptr;
+    CUcontext context =
+        is_checking() || synchronizes_launches() ? require_context(launch.where) : nullptr;
     if (context && !Driver::get().is_capturing(launch.config.stream.handle)) {
       retire_released(context);
-      if (pins_launches()) return launch_and_wait(launch);
+      if (synchronizes_launches()) return launch_and_wait(launch);
     }
     const CudaResult result = start(launch);
-    if (result.code == 0) return note(launch);
+    if (result.code == 0) return log_launch(launch);
     if (is_fatal(result)) blame_earlier_work(launch, result);
-    refuse(launch, result);
+    throw_launch_error(launch, result);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
-#include "cuda/scope.hpp"
+#include "cuda/context_guard.hpp"
 #include "gpu/modules.hpp"
 
 // Embeds the kernels that the build compiled for every supported architecture.
@@ -16,7 +16,7 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
           str_cat("cuda:", ordinal, is_primary ? "" : " (context " + address_text(context) + ")")),
       context_(context),
       is_primary_(is_primary) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
 
   std::size_t bytes = 0;
   check(driver_.cuDeviceGet(&gpu_, ordinal), "cuDeviceGet");
@@ -103,7 +103,7 @@ int64_t CudaBackend::capacity(Space space) {
 }
 
 std::byte* CudaBackend::allocate(Space space, int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const auto size = static_cast<std::size_t>(bytes);
   void* pinned = nullptr;
   CUdeviceptr address = 0;
@@ -119,7 +119,7 @@ std::byte* CudaBackend::allocate(Space space, int64_t bytes) {
 }
 
 void CudaBackend::free(Space space, std::byte* memory, int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   if (is_host(space)) return check(driver_.cuMemFreeHost(memory), "cuMemFreeHost", bytes);
   check(driver_.cuMemFree(as_device(memory)), "cuMemFree", bytes);
 }
@@ -163,33 +163,33 @@ bool CudaBackend::has_peer(Backend& other) {
 }
 
 void CudaBackend::enable_peer(Backend& other) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const CUresult result =
       driver_.cuCtxEnablePeerAccess(dynamic_cast<CudaBackend&>(other).context_, 0);
   if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) check(result, "cuCtxEnablePeerAccess");
 }
 
 StreamHandle CudaBackend::create_stream() {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   CUstream stream = nullptr;
   check(driver_.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
   return stream;
 }
 
 void CudaBackend::destroy_stream(StreamHandle stream) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuStreamDestroy(as_stream(stream)), "cuStreamDestroy");
 }
 
 bool CudaBackend::is_capturing(StreamHandle stream) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   return driver_.is_capturing(as_stream(stream));
 }
 
 std::uint64_t CudaBackend::stream_id(StreamHandle stream) {
   // Only the default streams depend on the current context, and this is on a hot path.
-  std::optional<Scope> scope;
-  if (as_device(stream) <= as_device(CU_STREAM_PER_THREAD)) scope.emplace(*this);
+  std::optional<ContextGuard> guard;
+  if (as_device(stream) <= as_device(CU_STREAM_PER_THREAD)) guard.emplace(*this);
   // Asking for the id would invalidate a graph capture.
   if (driver_.is_capturing(as_stream(stream))) return 0;
   unsigned long long id = 0;
@@ -198,24 +198,24 @@ std::uint64_t CudaBackend::stream_id(StreamHandle stream) {
 }
 
 EventHandle CudaBackend::create_event() {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   CUevent event = nullptr;
   check(driver_.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
   return event;
 }
 
 void CudaBackend::destroy_event(EventHandle event) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuEventDestroy(as_event(event)), "cuEventDestroy");
 }
 
 void CudaBackend::record(EventHandle event, StreamHandle stream) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuEventRecord(as_event(event), as_stream(stream)), "cuEventRecord");
 }
 
 void CudaBackend::record_all(EventHandle event) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const CUresult result = driver_.cuCtxRecordEvent(context_, as_event(event));
   check(result, result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
                     ? "collecting memory during a graph capture (hold collections around captures)"
@@ -223,7 +223,7 @@ void CudaBackend::record_all(EventHandle event) {
 }
 
 bool CudaBackend::is_done(EventHandle event) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const CUresult result = driver_.cuEventQuery(as_event(event));
   if (result == CUDA_ERROR_NOT_READY) return false;
   check(result, "cuEventQuery");
@@ -231,19 +231,19 @@ bool CudaBackend::is_done(EventHandle event) {
 }
 
 void CudaBackend::wait(StreamHandle stream, EventHandle event) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuStreamWaitEvent(as_stream(stream), as_event(event), 0), "cuStreamWaitEvent");
 }
 
 void CudaBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuMemcpyAsync(as_device(to), as_device(from), static_cast<std::size_t>(bytes),
                               as_stream(stream)),
         "cuMemcpyAsync", bytes);
 }
 
 void CudaBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const auto& [kernel, grid, args] = launch;
   void* argument = const_cast<std::byte*>(args.data());
   check(driver_.cuLaunchKernel(kernels_[static_cast<std::size_t>(kernel.id)],

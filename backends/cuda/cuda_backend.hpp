@@ -48,7 +48,7 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   [[nodiscard]] CUcontext context() const noexcept { return context_; }
 
  private:
-  class Scope;
+  class ContextGuard;
 
   /// Shares memory and events with other processes through CUDA IPC.
   class CudaIpc final : public Ipc {
@@ -56,10 +56,10 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
     explicit CudaIpc(CudaBackend& backend) : backend_(backend) {}
 
     /// Smaller allocations share a block of this size, all of which a handle exposes.
-    int64_t granule() override { return 2 * mib; }
-    std::unique_ptr<Memory> create_memory(int64_t bytes) override;
+    int64_t allocation_granularity() override { return 2 * mib; }
+    std::unique_ptr<Mapping> create_memory(int64_t bytes) override;
     std::unique_ptr<Event> create_event() override;
-    std::unique_ptr<Memory> open_memory(const IpcHandle& handle) override;
+    std::unique_ptr<Mapping> open_memory(const IpcHandle& handle) override;
     std::unique_ptr<Event> open_event(const IpcHandle& handle) override;
 
    private:

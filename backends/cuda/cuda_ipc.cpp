@@ -1,11 +1,11 @@
 /// Implements `Ipc` for `CudaBackend`, with the driver's handles for memory and events.
 #include <bit>
 
-#include "cuda/scope.hpp"
+#include "cuda/context_guard.hpp"
 
 namespace nock::detail::cuda {
 
-class CudaBackend::CudaIpc::IpcMemory final : public Memory {
+class CudaBackend::CudaIpc::IpcMemory final : public Mapping {
  public:
   /// `bytes` is the size of memory that this process owns. It has no value for memory opened from
   /// another process, which is closed rather than freed.
@@ -15,7 +15,7 @@ class CudaBackend::CudaIpc::IpcMemory final : public Memory {
     if (!data) return;
     backend_.clean_up([&] {
       if (bytes_) return backend_.free(Space::device, data, *bytes_);
-      const Scope scope{backend_};
+      const ContextGuard guard{backend_};
       backend_.check(backend_.driver_.cuIpcCloseMemHandle(as_device(data)), "cuIpcCloseMemHandle");
     });
   }
@@ -47,11 +47,11 @@ void CudaBackend::CudaIpc::check_export(CUresult result, const char* operation) 
   backend_.check(result, operation);
 }
 
-std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::create_memory(int64_t bytes) {
+std::unique_ptr<Ipc::Mapping> CudaBackend::CudaIpc::create_memory(int64_t bytes) {
   auto memory = std::make_unique<IpcMemory>(backend_, bytes);
   memory->data = backend_.allocate(Space::device, bytes);
   if (!memory->data) return nullptr;
-  const Scope scope{backend_};
+  const ContextGuard guard{backend_};
   CUipcMemHandle handle{};
   check_export(backend_.driver_.cuIpcGetMemHandle(&handle, as_device(memory->data)),
                "cuIpcGetMemHandle");
@@ -61,7 +61,7 @@ std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::create_memory(int64_t bytes) 
 
 std::unique_ptr<Ipc::Event> CudaBackend::CudaIpc::create_event() {
   auto event = std::make_unique<IpcEvent>(backend_);
-  const Scope scope{backend_};
+  const ContextGuard guard{backend_};
   const Driver& driver = backend_.driver_;
   check_export(
       driver.cuEventCreate(&event->native, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING),
@@ -72,9 +72,9 @@ std::unique_ptr<Ipc::Event> CudaBackend::CudaIpc::create_event() {
   return event;
 }
 
-std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::open_memory(const IpcHandle& handle) {
+std::unique_ptr<Ipc::Mapping> CudaBackend::CudaIpc::open_memory(const IpcHandle& handle) {
   auto memory = std::make_unique<IpcMemory>(backend_, std::nullopt);
-  const Scope scope{backend_};
+  const ContextGuard guard{backend_};
   CUdeviceptr address = 0;
   backend_.check(
       backend_.driver_.cuIpcOpenMemHandle(&address, std::bit_cast<CUipcMemHandle>(handle),
@@ -86,7 +86,7 @@ std::unique_ptr<Ipc::Memory> CudaBackend::CudaIpc::open_memory(const IpcHandle& 
 
 std::unique_ptr<Ipc::Event> CudaBackend::CudaIpc::open_event(const IpcHandle& handle) {
   auto event = std::make_unique<IpcEvent>(backend_);
-  const Scope scope{backend_};
+  const ContextGuard guard{backend_};
   backend_.check(backend_.driver_.cuIpcOpenEventHandle(&event->native,
                                                        std::bit_cast<CUipcEventHandle>(handle)),
                  "cuIpcOpenEventHandle");

@@ -1,5 +1,5 @@
 /// Implements `VirtualMemory` for `CudaBackend`, which guard mode needs to map its own pages.
-#include "cuda/scope.hpp"
+#include "cuda/context_guard.hpp"
 
 namespace nock::detail::cuda {
 namespace {
@@ -14,7 +14,7 @@ CUmemAllocationProp properties_for(Device device) noexcept {
 }  // namespace
 
 int64_t CudaBackend::page_bytes() {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const CUmemAllocationProp properties = properties_for(device());
   std::size_t bytes = 0;
   check(
@@ -24,19 +24,19 @@ int64_t CudaBackend::page_bytes() {
 }
 
 std::byte* CudaBackend::reserve(int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   CUdeviceptr address = 0;
   check(driver_.cuMemAddressReserve(&address, bytes, 0, 0, 0), "cuMemAddressReserve", bytes);
   return as_bytes(address);
 }
 
 void CudaBackend::unreserve(std::byte* addresses, int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuMemAddressFree(as_device(addresses), bytes), "cuMemAddressFree", bytes);
 }
 
 bool CudaBackend::map(std::byte* writable, std::byte* read_only, int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   const CUmemAllocationProp properties = properties_for(device());
   CUmemGenericAllocationHandle memory = 0;
   CUresult result = driver_.cuMemCreate(&memory, bytes, &properties, 0);
@@ -62,7 +62,7 @@ bool CudaBackend::map(std::byte* writable, std::byte* read_only, int64_t bytes) 
 }
 
 void CudaBackend::unmap(std::byte* mapping, int64_t bytes) {
-  const Scope scope{*this};
+  const ContextGuard guard{*this};
   check(driver_.cuMemUnmap(as_device(mapping), bytes), "cuMemUnmap", bytes);
 }
 

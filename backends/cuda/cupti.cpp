@@ -24,7 +24,7 @@ namespace {
 
 using Result = int;
 using Word = std::uint32_t;
-constexpr Result held_by_another = 39;
+constexpr Result multiple_subscribers_error = 39;
 constexpr std::array<Word, 2> copy_kinds{1, 22};
 constexpr std::array<Word, 2> driver_and_runtime{1, 2};
 constexpr Word forced = 1;
@@ -42,7 +42,7 @@ struct Call {
 };
 
 #ifdef CUPTI_API_VERSION
-static_assert(held_by_another == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
+static_assert(multiple_subscribers_error == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
               forced == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 static_assert(copy_kinds[0] == CUPTI_ACTIVITY_KIND_MEMCPY &&
               copy_kinds[1] == CUPTI_ACTIVITY_KIND_MEMCPY2);
@@ -93,7 +93,7 @@ class Cupti {
   void require(const char* name, Arguments... arguments) const {
     const Result result = call(name, arguments...);
     if (result == 0) return;
-    if (result == held_by_another)
+    if (result == multiple_subscribers_error)
       throw Unsupported{"an audit cannot run, because another profiler holds CUPTI", result};
     const char* meaning = "it is missing";
     call("cuptiGetResultString", result, &meaning);
@@ -171,9 +171,9 @@ class CuptiTracer final : public Tracer {
   CuptiTracer& operator=(const CuptiTracer&) = delete;
 
   void enable() {
-    constexpr Word most_functions = 2000;
+    constexpr Word max_functions = 2000;
     for (const Word domain : driver_and_runtime) {
-      for (Word id = 1; id < most_functions; ++id) {
+      for (Word id = 1; id < max_functions; ++id) {
         const char* name = nullptr;
         if (cupti_.call("cuptiGetCallbackName", domain, id, &name) != 0 || !name ||
             !std::strstr(name, "Synchronize"))

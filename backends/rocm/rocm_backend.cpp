@@ -33,11 +33,11 @@ hipMemoryType type_of(const hipPointerAttribute_t& attributes) noexcept {
 
 }  // namespace
 
-/// Makes the backend's device current, and relaxes the capture mode, as `CudaBackend::Scope` does.
-/// The destructor restores both.
-class RocmBackend::Scope {
+/// Makes the backend's device current, and relaxes the capture mode, as `CudaBackend::DeviceGuard`
+/// does. The destructor restores both.
+class RocmBackend::DeviceGuard {
  public:
-  explicit Scope(RocmBackend& backend) : backend_(backend) {
+  explicit DeviceGuard(RocmBackend& backend) : backend_(backend) {
     const Hip& hip = backend.hip_;
     backend.require_alive();
     backend.check(hip.hipGetDevice(&previous_), "hipGetDevice");
@@ -47,9 +47,9 @@ class RocmBackend::Scope {
     if (result != hipSuccess) restore();
     backend.check(result, "hipSetDevice");
   }
-  ~Scope() { restore(); }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
+  ~DeviceGuard() { restore(); }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
 
  private:
   void restore() noexcept {
@@ -72,10 +72,10 @@ RocmBackend::RocmBackend(int ordinal)
     : Backend({ARROW_DEVICE_ROCM, ordinal}, str_cat("rocm:", ordinal)),
       ordinal_(ordinal),
       barrier_([this] {
-        const Scope scope{*this};
+        const DeviceGuard guard{*this};
         check(hip_.hipDeviceSynchronize(), "hipDeviceSynchronize");
       }) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   std::size_t bytes = 0;
   check(hip_.hipDeviceTotalMem(&bytes, ordinal), "hipDeviceTotalMem");
   device_bytes_ = static_cast<int64_t>(bytes);
@@ -128,7 +128,7 @@ int64_t RocmBackend::capacity(Space space) {
 std::byte* RocmBackend::allocate(Space space, int64_t bytes) {
   if (space == Space::managed)
     throw Unsupported{"Arrow has no device type for ROCm's managed memory"};
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   void* memory = nullptr;
   const hipError_t result =
       space == Space::device
@@ -143,13 +143,13 @@ std::byte* RocmBackend::allocate(Space space, int64_t bytes) {
 }
 
 void RocmBackend::free(Space space, std::byte* memory, int64_t bytes) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   if (is_host(space)) return check(hip_.hipHostFree(memory), "hipHostFree", bytes);
   check(hip_.hipFree(memory), "hipFree", bytes);
 }
 
 PointerAttributes RocmBackend::locate(const void* address) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   hipPointerAttribute_t attributes{};
   const hipError_t result = hip_.hipPointerGetAttributes(&attributes, address);
   // HIP 5 returns an error for pageable memory, and later versions give it a type.
@@ -173,19 +173,19 @@ PointerAttributes RocmBackend::locate(const void* address) {
 }
 
 StreamHandle RocmBackend::create_stream() {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   hipStream_t stream = nullptr;
   check(hip_.hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
   return stream;
 }
 
 void RocmBackend::destroy_stream(StreamHandle stream) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   check(hip_.hipStreamDestroy(as_stream(stream)), "hipStreamDestroy");
 }
 
 bool RocmBackend::is_capturing(StreamHandle stream) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   hipStreamCaptureStatus status{};
   const hipError_t result = hip_.hipStreamIsCapturing(as_stream(stream), &status);
   if (result == hipErrorStreamCaptureImplicit) {
@@ -197,20 +197,20 @@ bool RocmBackend::is_capturing(StreamHandle stream) {
 }
 
 EventHandle RocmBackend::create_event() {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   hipEvent_t event = nullptr;
   check(hip_.hipEventCreateWithFlags(&event, hipEventDisableTiming), "hipEventCreateWithFlags");
   return event;
 }
 
 void RocmBackend::destroy_event(EventHandle event) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   forget_barrier(event);
   check(hip_.hipEventDestroy(as_event(event)), "hipEventDestroy");
 }
 
 void RocmBackend::record(EventHandle event, StreamHandle stream) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   forget_barrier(event);
   check(hip_.hipEventRecord(as_event(event), as_stream(stream)), "hipEventRecord");
 }
@@ -233,7 +233,7 @@ void RocmBackend::forget_barrier(EventHandle event) {
 }
 
 bool RocmBackend::is_done(EventHandle event) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   if (awaits_barrier(event)) return false;
   const hipError_t result = hip_.hipEventQuery(as_event(event));
   if (result == hipErrorNotReady) {
@@ -247,7 +247,7 @@ bool RocmBackend::is_done(EventHandle event) {
 void RocmBackend::wait(StreamHandle stream, EventHandle event) {
   require_alive();
   for (HostWait wait{"all of the device's work"}; awaits_barrier(event);) wait.pause();
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   check(hip_.hipStreamWaitEvent(as_stream(stream), as_event(event), 0), "hipStreamWaitEvent");
 }
 
@@ -256,13 +256,13 @@ void* RocmBackend::sync_event(const EventHandle& event, StreamHandle consumer) {
 }
 
 void RocmBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   check(hip_.hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, as_stream(stream)), "hipMemcpyAsync",
         bytes);
 }
 
 void RocmBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
-  const Scope scope{*this};
+  const DeviceGuard guard{*this};
   const auto& [kernel, grid, args] = launch;
   void* argument = const_cast<std::byte*>(args.data());
   check(hip_.hipModuleLaunchKernel(kernels_[static_cast<std::size_t>(kernel.id)],

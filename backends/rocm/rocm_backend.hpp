@@ -35,7 +35,7 @@ class RocmBackend final : public Backend, private Kernels {
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
 
  private:
-  class Scope;
+  class DeviceGuard;
 
   /// Throws if `result` is an error, and marks the device lost if it is fatal. The message names
   /// `bytes` unless it is negative.

@@ -35,7 +35,7 @@ void launch(const Stream& stream, const char* name, const void* address, SourceL
   // The launch is logged first, since the kernel may fault before `enqueue` returns.
   detail::note_launch(backend.context_key(), {name, where, stream.native(), {address}, is_checked});
   backend.enqueue(name, stream.native(), [kernel, &backend] { kernel(backend); });
-  if (detail::pins_launches()) stream.synchronize();
+  if (detail::synchronizes_launches()) stream.synchronize();
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ const void* Context::allocate(std::span<const std::byte> contents) {
   auto& backend = *static_cast<detail::SimBackend*>(backend_);
   std::byte* address = backend.allocate(detail::Space::device, std::ssize(contents));
   if (!address) throw OutOfMemory{"cannot allocate " + detail::size_text(std::ssize(contents))};
-  std::ranges::copy(contents, backend.reach_to_write(address, std::ssize(contents)));
+  std::ranges::copy(contents, backend.writable(address, std::ssize(contents)));
   return address;
 }
 
@@ -68,7 +68,7 @@ void queue_read(const Stream& stream, const void* address, std::span<std::byte> 
                 SourceLine where) {
   if (out.empty()) return;
   launch(stream, "queue_read", address, where, [=](detail::SimBackend& backend) {
-    std::memcpy(out.data(), backend.reach(address, std::ssize(out)), out.size());
+    std::memcpy(out.data(), backend.readable(address, std::ssize(out)), out.size());
   });
 }
 
@@ -76,7 +76,7 @@ void queue_write(const Stream& stream, void* address, std::span<const std::byte>
                  SourceLine where) {
   if (in.empty()) return;
   launch(stream, "queue_write", address, where, [=](detail::SimBackend& backend) {
-    std::memcpy(backend.reach_to_write(address, std::ssize(in)), in.data(), in.size());
+    std::memcpy(backend.writable(address, std::ssize(in)), in.data(), in.size());
   });
 }
 

@@ -65,11 +65,11 @@ bool SimBackend::has_peer(Backend& other) {
 }
 
 void SimBackend::enable_peer(Backend& other) {
-  enter("enable_peer");
+  begin_call("enable_peer");
   peer_ = &other;
 }
 
-SimStreams& SimBackend::enter(const char* operation, SourceLine where) {
+SimStreams& SimBackend::begin_call(const char* operation, SourceLine where) {
   require_alive();
   if (calls_until_failure_ >= 0 && calls_until_failure_.fetch_sub(1) == 0) {
     throw DeviceError{str_cat(operation, " on ", name(), " failed, as planned"), 1, where};
@@ -92,43 +92,43 @@ bool SimBackend::repair() noexcept {
 int64_t SimBackend::capacity(Space /*space*/) { return memory_bytes; }
 
 std::byte* SimBackend::allocate(Space space, int64_t bytes) {
-  enter("allocate");
+  begin_call("allocate");
   return bytes > memory_bytes ? nullptr : memory().allocate(*this, space, bytes);
 }
 
 void SimBackend::free(Space /*space*/, std::byte* address, int64_t /*bytes*/) {
-  enter("free").between_work([&] {
+  begin_call("free").between_work([&] {
     if (!memory().free(address))
       throw DeviceError{str_cat(address_text(address), " is no allocation")};
   });
 }
 
 PointerAttributes SimBackend::locate(const void* address) {
-  enter("locate");
+  begin_call("locate");
   return memory().locate(address);
 }
 
 bool SimBackend::is_capturing(StreamHandle /*stream*/) {
-  enter("is_capturing");
+  begin_call("is_capturing");
   return false;
 }
 
 std::uint64_t SimBackend::stream_id(StreamHandle stream) {
-  enter("stream_id");
+  begin_call("stream_id");
   return std::max<std::uint64_t>(reinterpret_cast<std::uintptr_t>(stream), 2);
 }
 
 int64_t SimBackend::page_bytes() { return 4 * kib; }
 
 std::byte* SimBackend::reserve(int64_t bytes) {
-  enter("reserve");
+  begin_call("reserve");
   return memory().reserve(bytes);
 }
 
-void SimBackend::unreserve(std::byte* /*addresses*/, int64_t /*bytes*/) { enter("unreserve"); }
+void SimBackend::unreserve(std::byte* /*addresses*/, int64_t /*bytes*/) { begin_call("unreserve"); }
 
 bool SimBackend::map(std::byte* writable, std::byte* read_only, int64_t bytes) {
-  enter("map");
+  begin_call("map");
   return bytes <= memory_bytes && memory().map(*this, writable, read_only, bytes);
 }
 
@@ -143,7 +143,7 @@ std::byte* SimBackend::translate(const void* address, int64_t bytes, bool writes
 
 void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {
   enqueue("copy", stream, [=, this] {
-    std::memcpy(reach_to_write(to, bytes), reach(from, bytes), static_cast<std::size_t>(bytes));
+    std::memcpy(writable(to, bytes), readable(from, bytes), static_cast<std::size_t>(bytes));
   });
 }
 

@@ -33,30 +33,35 @@ class SimBackend final : public Backend,
   bool map(std::byte* writable, std::byte* read_only, int64_t bytes) override;
   void unmap(std::byte* mapping, int64_t bytes) override;
 
-  StreamHandle create_stream() override { return enter("create_stream").create_stream(); }
+  StreamHandle create_stream() override { return begin_call("create_stream").create_stream(); }
   void destroy_stream(StreamHandle stream) override {
-    enter("destroy_stream").destroy_stream(stream);
+    begin_call("destroy_stream").destroy_stream(stream);
   }
   bool is_capturing(StreamHandle stream) override;
   std::uint64_t stream_id(StreamHandle stream) override;
-  EventHandle create_event() override { return enter("create_event").create_event(); }
-  void destroy_event(EventHandle event) override { enter("destroy_event").destroy_event(event); }
-  void record(EventHandle event, StreamHandle stream) override {
-    enter("record").record(event, stream);
+  EventHandle create_event() override { return begin_call("create_event").create_event(); }
+  void destroy_event(EventHandle event) override {
+    begin_call("destroy_event").destroy_event(event);
   }
-  void record_all(EventHandle event) override { enter("record_all").record_all(event); }
-  bool is_done(EventHandle event) override { return enter("is_done").is_done(event); }
-  void wait(StreamHandle stream, EventHandle event) override { enter("wait").wait(stream, event); }
+  void record(EventHandle event, StreamHandle stream) override {
+    begin_call("record").record(event, stream);
+  }
+  void record_all(EventHandle event) override { begin_call("record_all").record_all(event); }
+  bool is_done(EventHandle event) override { return begin_call("is_done").is_done(event); }
+  void wait(StreamHandle stream, EventHandle event) override {
+    begin_call("wait").wait(stream, event);
+  }
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
   void launch(const KernelLaunch& launch, StreamHandle stream) override;
 
   /// Counts one call, and throws if the device is lost or `fail_call` planned this call to fail.
-  SimStreams& enter(const char* operation, SourceLine where = SourceLine::here());
-  /// Queues work that accesses memory through `reach`. After an illegal access the device is lost.
+  SimStreams& begin_call(const char* operation, SourceLine where = SourceLine::here());
+  /// Queues work that accesses memory through `readable`. After an illegal access the device is
+  /// lost.
   template <class Kernel>
   void enqueue(const char* operation, StreamHandle stream, const Kernel& kernel) {
-    enter(operation).enqueue(stream, [this, kernel] {
+    begin_call(operation).enqueue(stream, [this, kernel] {
       try {
         kernel();
       } catch (const IllegalAccess& fault) {
@@ -64,10 +69,10 @@ class SimBackend final : public Backend,
       }
     });
   }
-  const std::byte* reach(const void* address, int64_t bytes) {
+  const std::byte* readable(const void* address, int64_t bytes) {
     return translate(address, bytes, false);
   }
-  std::byte* reach_to_write(const void* address, int64_t bytes) {
+  std::byte* writable(const void* address, int64_t bytes) {
     return translate(address, bytes, true);
   }
 

@@ -12,8 +12,8 @@ namespace {
 
 constexpr const char* memory_file = "nock-sim";
 
-struct Mapping {
-  explicit Mapping(SharedFile opened) : file(std::move(opened)), bytes(file.size()) {
+struct MappedFile {
+  explicit MappedFile(SharedFile opened) : file(std::move(opened)), bytes(file.size()) {
     void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
     if (address == MAP_FAILED) throw_system_error("mapping simulated memory");
     real = {static_cast<std::byte*>(address), [size = bytes](std::byte* it) { munmap(it, size); }};
@@ -37,7 +37,7 @@ SharedFile open_file(const IpcHandle& handle) {
   return std::move(*file);
 }
 
-class SharedMemory final : public Ipc::Memory {
+class SharedMemory final : public Ipc::Mapping {
  public:
   SharedMemory(SimBackend& backend, SharedFile file)
       : backend_(backend), mapping_(std::move(file)) {
@@ -50,7 +50,7 @@ class SharedMemory final : public Ipc::Memory {
 
  private:
   SimBackend& backend_;
-  Mapping mapping_;
+  MappedFile mapping_;
 };
 
 /// An event in a shared file of one byte, which is set when the event fires.
@@ -65,34 +65,34 @@ class SharedEvent final : public Ipc::Event {
                      [flag = mapping_.real] { std::atomic_ref{* flag} = std::byte{1}; });
   }
   bool is_done() override {
-    backend_.enter("is_done");
+    backend_.begin_call("is_done");
     return std::atomic_ref{*mapping_.real}.load() != std::byte{};
   }
 
  private:
   SimBackend& backend_;
-  Mapping mapping_;
+  MappedFile mapping_;
 };
 
 }  // namespace
 
-std::unique_ptr<Ipc::Memory> SimIpc::create_memory(int64_t bytes) {
-  backend_.enter("create_memory");
+std::unique_ptr<Ipc::Mapping> SimIpc::create_memory(int64_t bytes) {
+  backend_.begin_call("create_memory");
   return std::make_unique<SharedMemory>(backend_, SharedFile::create(memory_file, bytes));
 }
 
 std::unique_ptr<Ipc::Event> SimIpc::create_event() {
-  backend_.enter("create_event");
+  backend_.begin_call("create_event");
   return std::make_unique<SharedEvent>(backend_, SharedFile::create(memory_file, 1));
 }
 
-std::unique_ptr<Ipc::Memory> SimIpc::open_memory(const IpcHandle& handle) {
-  backend_.enter("open_memory");
+std::unique_ptr<Ipc::Mapping> SimIpc::open_memory(const IpcHandle& handle) {
+  backend_.begin_call("open_memory");
   return std::make_unique<SharedMemory>(backend_, open_file(handle));
 }
 
 std::unique_ptr<Ipc::Event> SimIpc::open_event(const IpcHandle& handle) {
-  backend_.enter("open_event");
+  backend_.begin_call("open_event");
   return std::make_unique<SharedEvent>(backend_, open_file(handle));
 }
 

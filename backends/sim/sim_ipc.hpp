@@ -12,10 +12,10 @@ class SimIpc final : public Ipc {
  public:
   explicit SimIpc(SimBackend& backend) : backend_(backend) {}
 
-  int64_t granule() override { return 4 * kib; }
-  std::unique_ptr<Memory> create_memory(int64_t bytes) override;
+  int64_t allocation_granularity() override { return 4 * kib; }
+  std::unique_ptr<Mapping> create_memory(int64_t bytes) override;
   std::unique_ptr<Event> create_event() override;
-  std::unique_ptr<Memory> open_memory(const IpcHandle& handle) override;
+  std::unique_ptr<Mapping> open_memory(const IpcHandle& handle) override;
   std::unique_ptr<Event> open_event(const IpcHandle& handle) override;
 
  private:

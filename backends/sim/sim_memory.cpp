@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t alignment = 256;
 /// The start of fresh memory is filled with this byte, so that a read of unwritten memory shows.
 constexpr int poison = 0xcd;
-constexpr int64_t most_poisoned = mib;
+constexpr int64_t max_poisoned = mib;
 
 std::uintptr_t number(const void* address) noexcept {
   return reinterpret_cast<std::uintptr_t>(address);
@@ -19,7 +19,7 @@ std::uintptr_t number(const void* address) noexcept {
 std::shared_ptr<std::byte> real_memory(int64_t bytes) {
   void* real = std::aligned_alloc(alignment, static_cast<std::size_t>(round_up(bytes, alignment)));
   if (!real) return nullptr;
-  std::memset(real, poison, static_cast<std::size_t>(std::min(bytes, most_poisoned)));
+  std::memset(real, poison, static_cast<std::size_t>(std::min(bytes, max_poisoned)));
   return {static_cast<std::byte*>(real),
           [](std::byte* it) { std::free(it); }};  // NOLINT(*-no-malloc)
 }

@@ -23,60 +23,61 @@ void* handle_of(std::uintptr_t number) noexcept {
 
 }  // namespace
 
-bool SimStreams::reached(const std::vector<Point>& points) noexcept {
-  return std::ranges::all_of(points, [](const Point& p) { return p.line->finished >= p.position; });
+bool SimStreams::reached(const std::vector<Position>& points) noexcept {
+  return std::ranges::all_of(points,
+                             [](const Position& p) { return p.state->finished >= p.position; });
 }
 
-SimStreams::Point SimStreams::end_of(const std::shared_ptr<Line>& line) noexcept {
-  return {line, line->finished + std::ssize(line->steps)};
+SimStreams::Position SimStreams::end_of(const std::shared_ptr<StreamState>& state) noexcept {
+  return {state, state->finished + std::ssize(state->steps)};
 }
 
-const std::shared_ptr<SimStreams::Line>& SimStreams::line(StreamHandle handle) {
+const std::shared_ptr<SimStreams::StreamState>& SimStreams::state(StreamHandle handle) {
   const std::uintptr_t key = number(handle) <= last_default_stream ? 0 : number(handle);
-  if (key == 0 && !lines_.contains(0)) start(0);
-  const auto found = lines_.find(key);
-  if (found != lines_.end() && !found->second->destroyed) return found->second;
+  if (key == 0 && !states_.contains(0)) start(0);
+  const auto found = states_.find(key);
+  if (found != states_.end() && !found->second->destroyed) return found->second;
   throw DeviceError{str_cat(address_text(handle), " is no stream of ", device_.name())};
 }
 
-std::vector<SimStreams::Point>& SimStreams::points(EventHandle handle) {
+std::vector<SimStreams::Position>& SimStreams::points(EventHandle handle) {
   const auto found = events_.find(number(handle));
   if (found != events_.end()) return found->second;
   throw DeviceError{str_cat(address_text(handle), " is no event of ", device_.name())};
 }
 
 void SimStreams::start(std::uintptr_t number) {
-  const auto entry = lines_.emplace(number, std::make_shared<Line>()).first;
+  const auto entry = states_.emplace(number, std::make_shared<StreamState>()).first;
   try {
     std::thread{&SimStreams::serve, this, number, entry->second}.detach();
   } catch (...) {
-    lines_.erase(entry);
+    states_.erase(entry);
     throw;
   }
 }
 
-void SimStreams::serve(std::uintptr_t number, const std::shared_ptr<Line>& line) noexcept {
+void SimStreams::serve(std::uintptr_t number, const std::shared_ptr<StreamState>& state) noexcept {
   std::unique_lock lock{mutex_};
   for (;;) {
     changed_.wait(lock, [&] {
-      if (line->steps.empty()) return line->destroyed;
-      const Step& next = line->steps.front();
-      return next.is_stall ? !line->stalled : reached(next.after);
+      if (state->steps.empty()) return state->destroyed;
+      const Step& next = state->steps.front();
+      return next.is_stall ? !state->stalled : reached(next.after);
     });
-    if (line->steps.empty()) break;
-    if (const Work& work = line->steps.front().work) work();
-    line->steps.pop_front();
-    ++line->finished;
+    if (state->steps.empty()) break;
+    if (const Work& work = state->steps.front().work) work();
+    state->steps.pop_front();
+    ++state->finished;
     if (device_.is_gone()) drop_all();
     changed_.notify_all();
   }
-  lines_.erase(number);
+  states_.erase(number);
 }
 
 void SimStreams::drop_all() noexcept {
-  for (const auto& [number, line] : lines_) {
-    line->finished += std::ssize(line->steps);
-    line->steps.clear();
+  for (const auto& [number, state] : states_) {
+    state->finished += std::ssize(state->steps);
+    state->steps.clear();
   }
   changed_.notify_all();
 }
@@ -89,7 +90,7 @@ void SimStreams::between_work(const std::function<void()>& action) {
 
 void SimStreams::push(StreamHandle handle, Step step) {
   device_.require_alive();
-  line(handle)->steps.push_back(std::move(step));
+  state(handle)->steps.push_back(std::move(step));
   changed_.notify_all();
 }
 
@@ -102,7 +103,7 @@ StreamHandle SimStreams::create_stream() {
 
 void SimStreams::destroy_stream(StreamHandle handle) {
   const Lock lock{mutex_};
-  Line& destroyed = *line(handle);
+  StreamState& destroyed = *state(handle);
   destroyed.destroyed = true;
   destroyed.stalled = false;
   changed_.notify_all();
@@ -115,13 +116,13 @@ void SimStreams::enqueue(StreamHandle handle, Work work) {
 
 void SimStreams::stall(StreamHandle handle) {
   const Lock lock{mutex_};
-  line(handle)->stalled = true;
+  state(handle)->stalled = true;
   push(handle, {.is_stall = true});
 }
 
 void SimStreams::resume(StreamHandle handle) {
   const Lock lock{mutex_};
-  line(handle)->stalled = false;
+  state(handle)->stalled = false;
   changed_.notify_all();
 }
 
@@ -138,14 +139,14 @@ void SimStreams::destroy_event(EventHandle handle) {
 
 void SimStreams::record(EventHandle event, StreamHandle stream) {
   const Lock lock{mutex_};
-  points(event) = {end_of(line(stream))};
+  points(event) = {end_of(state(stream))};
 }
 
 void SimStreams::record_all(EventHandle event) {
   const Lock lock{mutex_};
-  std::vector<Point> ends;
-  for (const auto& [number, line] : lines_) {
-    if (!line->steps.empty()) ends.push_back(end_of(line));
+  std::vector<Position> ends;
+  for (const auto& [number, state] : states_) {
+    if (!state->steps.empty()) ends.push_back(end_of(state));
   }
   points(event) = std::move(ends);
 }

@@ -41,37 +41,37 @@ class SimStreams {
   void between_work(const std::function<void()>& action);
 
  private:
-  struct Line;
-  struct Point {
-    std::shared_ptr<Line> line;
+  struct StreamState;
+  struct Position {
+    std::shared_ptr<StreamState> state;
     int64_t position;
   };
   struct Step {
     Work work = {};
-    std::vector<Point> after = {};
+    std::vector<Position> after = {};
     bool is_stall = false;
   };
-  struct Line {
+  struct StreamState {
     std::deque<Step> steps;
     int64_t finished = 0;
     bool stalled = false;
     bool destroyed = false;
   };
 
-  static bool reached(const std::vector<Point>& points) noexcept;
-  static Point end_of(const std::shared_ptr<Line>& line) noexcept;
-  const std::shared_ptr<Line>& line(StreamHandle handle);
-  std::vector<Point>& points(EventHandle handle);
+  static bool reached(const std::vector<Position>& points) noexcept;
+  static Position end_of(const std::shared_ptr<StreamState>& state) noexcept;
+  const std::shared_ptr<StreamState>& state(StreamHandle handle);
+  std::vector<Position>& points(EventHandle handle);
   void start(std::uintptr_t number);
   void push(StreamHandle handle, Step step);
-  void serve(std::uintptr_t number, const std::shared_ptr<Line>& line) noexcept;
+  void serve(std::uintptr_t number, const std::shared_ptr<StreamState>& state) noexcept;
   void drop_all() noexcept;
 
   const Backend& device_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<std::uintptr_t, std::shared_ptr<Line>> lines_;
-  std::map<std::uintptr_t, std::vector<Point>> events_;
+  std::map<std::uintptr_t, std::shared_ptr<StreamState>> states_;
+  std::map<std::uintptr_t, std::vector<Position>> events_;
 };
 
 }  // namespace nock::detail

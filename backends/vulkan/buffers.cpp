@@ -19,9 +19,9 @@ bool is_shortage(VkResult result) noexcept {
 
 }  // namespace
 
-Buffers::Buffers(const Gpu& gpu) : gpu_(gpu) {
+BufferRegistry::BufferRegistry(const Gpu& gpu) : gpu_(gpu) {
   gpu.vkGetPhysicalDeviceMemoryProperties(gpu.physical_device, &memory_);
-  auto limits = blank<VkPhysicalDeviceVulkan11Properties>(
+  auto limits = zeroed<VkPhysicalDeviceVulkan11Properties>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
   VkPhysicalDeviceProperties2 properties{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &limits, {}};
@@ -30,7 +30,7 @@ Buffers::Buffers(const Gpu& gpu) : gpu_(gpu) {
       static_cast<int64_t>(std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, max_bytes));
 }
 
-std::uint32_t Buffers::memory_type(Space space, std::uint32_t allowed) const {
+std::uint32_t BufferRegistry::memory_type(Space space, std::uint32_t allowed) const {
   constexpr VkMemoryPropertyFlags mapped =
       VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
@@ -46,28 +46,31 @@ std::uint32_t Buffers::memory_type(Space space, std::uint32_t allowed) const {
   throw Unsupported{str_cat(gpu_.name, " has no ", space_name(space), " memory for buffers")};
 }
 
-int64_t Buffers::capacity(Space space) const {
+int64_t BufferRegistry::capacity(Space space) const {
   return static_cast<int64_t>(
       memory_.memoryHeaps[memory_.memoryTypes[memory_type(space, ~0U)].heapIndex].size);
 }
 
-std::byte* Buffers::device_address(VkBuffer buffer) const noexcept {
+std::byte* BufferRegistry::device_address(VkBuffer buffer) const noexcept {
   const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
                                        buffer};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<std::byte*>(gpu_.vkGetBufferDeviceAddress(gpu_.device, &info));
 }
 
-std::byte* Buffers::allocate(Space space, int64_t bytes) {
+std::byte* BufferRegistry::allocate(Space space, int64_t bytes) {
   if (space == Space::managed) throw Unsupported{"Vulkan has no managed memory"};
   if (bytes > std::min(largest_allocation_, capacity(space))) return nullptr;
-  auto info = blank<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
+  auto info = zeroed<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
   info.size = bytes;
   info.usage = usage;
   Entry entry{.space = space, .size = bytes};
   gpu_.check(gpu_.vkCreateBuffer(gpu_.device, &info, nullptr, &entry.buffer), "vkCreateBuffer");
   try {
-    if (bind_memory(entry)) return add(entry), entry.begin;
+    if (bind_memory(entry)) {
+      add(entry);
+      return entry.begin;
+    }
   } catch (...) {
     destroy(entry);
     throw;
@@ -76,7 +79,7 @@ std::byte* Buffers::allocate(Space space, int64_t bytes) {
   return nullptr;
 }
 
-bool Buffers::bind_memory(Entry& entry) {
+bool BufferRegistry::bind_memory(Entry& entry) {
   VkMemoryRequirements needs{};
   gpu_.vkGetBufferMemoryRequirements(gpu_.device, entry.buffer, &needs);
   const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
@@ -99,13 +102,13 @@ bool Buffers::bind_memory(Entry& entry) {
   return true;
 }
 
-std::byte* Buffers::add_foreign(VkBuffer buffer, int64_t bytes) {
+std::byte* BufferRegistry::add_foreign(VkBuffer buffer, int64_t bytes) {
   const Entry entry{Space::device, device_address(buffer), bytes, buffer};
   add(entry);
   return entry.begin;
 }
 
-void Buffers::add(const Entry& entry) {
+void BufferRegistry::add(const Entry& entry) {
   const Lock lock{mutex_};
   const auto after = entries_.lower_bound(entry.begin + entry.size);
   if (after != entries_.begin() &&
@@ -116,18 +119,18 @@ void Buffers::add(const Entry& entry) {
   entries_.emplace(entry.begin, entry);
 }
 
-void Buffers::destroy(const Entry& entry) const noexcept {
+void BufferRegistry::destroy(const Entry& entry) const noexcept {
   gpu_.vkDestroyBuffer(gpu_.device, entry.buffer, nullptr);
   gpu_.vkFreeMemory(gpu_.device, entry.memory, nullptr);
 }
 
-void Buffers::remove(const std::byte* begin) noexcept {
+void BufferRegistry::remove(const std::byte* begin) noexcept {
   const Lock lock{mutex_};
   const auto node = entries_.extract(begin);
   if (node && node.mapped().memory) destroy(node.mapped());
 }
 
-void Buffers::remove_all() noexcept {
+void BufferRegistry::remove_all() noexcept {
   const Lock lock{mutex_};
   for (const auto& [begin, entry] : entries_) {
     if (entry.memory) destroy(entry);
@@ -135,7 +138,7 @@ void Buffers::remove_all() noexcept {
   entries_.clear();
 }
 
-Buffers::Entry Buffers::find(const void* address) {
+BufferRegistry::Entry BufferRegistry::find(const void* address) {
   const auto* byte = static_cast<const std::byte*>(address);
   const Lock lock{mutex_};
   const auto after = entries_.upper_bound(byte);
@@ -144,7 +147,7 @@ Buffers::Entry Buffers::find(const void* address) {
   return std::less<const std::byte*>{}(byte, entry.begin + entry.size) ? entry : Entry{};
 }
 
-vulkan::BufferView Buffers::view(const void* address, int64_t bytes) {
+vulkan::BufferView BufferRegistry::view(const void* address, int64_t bytes) {
   const Entry entry = find(address);
   const int64_t offset = entry.buffer ? static_cast<const std::byte*>(address) - entry.begin : 0;
   if (entry.buffer && bytes <= entry.size - offset)

@@ -9,7 +9,7 @@
 namespace nock::detail::vk {
 
 /// A device's buffers, indexed by host address for pinned memory and by device address otherwise.
-class Buffers {
+class BufferRegistry {
  public:
   struct Entry {
     Space space = Space::pageable;
@@ -20,7 +20,7 @@ class Buffers {
     VkDeviceMemory memory = nullptr;
   };
 
-  explicit Buffers(const Gpu& gpu);
+  explicit BufferRegistry(const Gpu& gpu);
 
   [[nodiscard]] int64_t capacity(Space space) const;
   /// Returns the address of a new buffer, or null when out of memory.

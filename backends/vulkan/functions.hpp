@@ -68,7 +68,7 @@ struct Gpu : vulkan::Handles, Functions {
 
 /// Returns a Vulkan struct that is zeroed except for its `sType`.
 template <class Struct>
-Struct blank(VkStructureType type) noexcept {
+Struct zeroed(VkStructureType type) noexcept {
   Struct value{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   value.sType = type;
   return value;

@@ -19,7 +19,7 @@ void check(VkResult result, const char* operation) {
 }
 
 auto no_features() noexcept {
-  return blank<VkPhysicalDeviceVulkan12Features>(
+  return zeroed<VkPhysicalDeviceVulkan12Features>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
 }
 
@@ -43,7 +43,7 @@ void Instance::start() {
 
   const VkApplicationInfo application{
       VK_STRUCTURE_TYPE_APPLICATION_INFO, nullptr, nullptr, 0, "nock", 0, VK_API_VERSION_1_2};
-  auto info = blank<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
+  auto info = zeroed<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
   info.pApplicationInfo = &application;
   check(create(&info, nullptr, &instance_), "vkCreateInstance");
 
@@ -88,7 +88,7 @@ vulkan::Handles Instance::open(int index) const {
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{
       VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, chosen.queue_family, 1, &priority};
-  auto info = blank<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  auto info = zeroed<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
   info.pNext = &features;
   info.queueCreateInfoCount = 1;
   info.pQueueCreateInfos = &queue;

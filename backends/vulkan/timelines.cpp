@@ -53,8 +53,8 @@ std::unique_lock<std::mutex> Timelines::enter() {
   return lock;
 }
 
-Timelines::Line& Timelines::add_line() {
-  std::list<Line> added(1);
+Timelines::Timeline& Timelines::add_line() {
+  std::list<Timeline> added(1);
   const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
                                        VK_SEMAPHORE_TYPE_TIMELINE, 0};
   const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
@@ -64,9 +64,9 @@ Timelines::Line& Timelines::add_line() {
   return lines_.back();
 }
 
-Timelines::Line& Timelines::line_of(StreamHandle stream) {
+Timelines::Timeline& Timelines::line_of(StreamHandle stream) {
   if (is_queue(stream)) return lines_.front();
-  for (Line& line : lines_) {
+  for (Timeline& line : lines_) {
     if (&line == stream && line.is_taken) return line;
   }
   throw DeviceError{
@@ -75,27 +75,27 @@ Timelines::Line& Timelines::line_of(StreamHandle stream) {
 
 StreamHandle Timelines::create_stream() {
   const auto lock = enter();
-  const auto spare = std::ranges::find_if(lines_, [](const Line& line) {
+  const auto spare = std::ranges::find_if(lines_, [](const Timeline& line) {
     return !line.is_taken && !line.open && line.submitted == line.end();
   });
-  Line& line = spare == lines_.end() ? add_line() : *spare;
+  Timeline& line = spare == lines_.end() ? add_line() : *spare;
   line.is_taken = true;
   return &line;
 }
 
 void Timelines::destroy_stream(StreamHandle stream) {
   const auto lock = enter();
-  Line& line = line_of(stream);
+  Timeline& line = line_of(stream);
   line.is_taken = false;
   close(line);
 }
 
-Timelines::Step& Timelines::open_step(Line& line, bool is_wait) {
+Timelines::Step& Timelines::open_step(Timeline& line, bool is_wait) {
   if (is_wait && line.open && !line.open->copies.empty()) line.seal();
   return line.open ? *line.open : line.open.emplace(Step{});
 }
 
-Timelines::Position Timelines::close(Line& line) {
+Timelines::Position Timelines::close(Timeline& line) {
   line.seal();
   advance();
   return {&line, line.end()};
@@ -103,7 +103,7 @@ Timelines::Position Timelines::close(Line& line) {
 
 void Timelines::copy(StreamHandle stream, const Copy& copy) {
   const auto lock = enter();
-  Line& line = line_of(stream);
+  Timeline& line = line_of(stream);
   open_step(line, false).copies.push_back(copy);
   // The application may submit its own work next.
   if (is_queue(stream)) close(line);
@@ -130,7 +130,7 @@ void Timelines::await_submission(std::span<const Position> positions) {
 
 Timelines::Position Timelines::end_of(StreamHandle stream) {
   const auto lock = enter();
-  Line& line = line_of(stream);
+  Timeline& line = line_of(stream);
   if (is_queue(stream)) open_step(line, false);
   return close(line);
 }
@@ -139,7 +139,7 @@ std::vector<Timelines::Position> Timelines::ends() {
   const auto lock = enter();
   open_step(lines_.front(), false);
   std::vector<Position> all;
-  for (Line& line : lines_) {
+  for (Timeline& line : lines_) {
     if (line.open || !line.steps.empty()) all.push_back(close(line));
   }
   return all;
@@ -160,7 +160,7 @@ vulkan::Point Timelines::point_at(Position position) noexcept {
 
 VkEvent Timelines::set_event() {
   const auto lock = enter();
-  const auto info = blank<VkEventCreateInfo>(VK_STRUCTURE_TYPE_EVENT_CREATE_INFO);
+  const auto info = zeroed<VkEventCreateInfo>(VK_STRUCTURE_TYPE_EVENT_CREATE_INFO);
   VkEvent event = nullptr;
   events_.reserve(events_.size() + 1);
   gpu_.check(gpu_.vkCreateEvent(gpu_.device, &info, nullptr, &event), "vkCreateEvent");
@@ -176,11 +176,11 @@ void Timelines::retire(VkEvent event) {
   advance();
 }
 
-bool Timelines::submit_what_may_go() {
+bool Timelines::submit_ready_steps() {
   bool is_held = false;
   for (bool has_moved = true; std::exchange(has_moved, false);) {
     is_held = false;
-    for (Line& line : lines_) {
+    for (Timeline& line : lines_) {
       while (line.submitted < line.end() &&
              may_submit(line.steps[line.submitted - line.finished])) {
         // Finished steps are reaped first, so that their command buffers can be reused.
@@ -195,7 +195,7 @@ bool Timelines::submit_what_may_go() {
 }
 
 void Timelines::advance() {
-  if (!submit_what_may_go() || has_thread_) return;
+  if (!submit_ready_steps() || has_thread_) return;
   auto& threads = immortal<Threads>();
   std::thread{[this, &threads] {
     advance_in_background();
@@ -211,7 +211,7 @@ void Timelines::advance_in_background() noexcept {
   std::unique_lock lock{mutex_};
   // After an error, the next call tries again.
   reporting_errors([&] {
-    while (!is_exiting && !backend_.is_gone() && submit_what_may_go()) {
+    while (!is_exiting && !backend_.is_gone() && submit_ready_steps()) {
       lock.unlock();
       std::this_thread::sleep_for(std::chrono::microseconds{100});
       lock.lock();
@@ -227,7 +227,7 @@ bool Timelines::may_submit(const Step& step) const {
          });
 }
 
-void Timelines::submit(Line& line, Step& step) {
+void Timelines::submit(Timeline& line, Step& step) {
   if (!step.commands && !spare_commands_.empty()) {
     step.commands = spare_commands_.back();
     spare_commands_.pop_back();
@@ -288,7 +288,7 @@ void Timelines::write_commands(const Step& step) const {
   gpu_.check(gpu_.vkEndCommandBuffer(step.commands), "vkEndCommandBuffer");
 }
 
-void Timelines::reap(Line& line) {
+void Timelines::reap(Timeline& line) {
   if (line.finished == line.submitted) return;
   for (const std::uint64_t value = std::min(value_of(line.semaphore), line.submitted);
        line.finished < value; ++line.finished) {
@@ -311,12 +311,12 @@ void Timelines::shut_down() {
   const Lock lock{mutex_};
   HostWait wait{"nock's work on a Vulkan device to end"};
   try {
-    for (Line& line : lines_) {
+    for (Timeline& line : lines_) {
       for (reap(line); line.finished < line.submitted; reap(line)) wait.pause();
     }
   } catch (const DeviceLost&) {  // NOLINT(bugprone-empty-catch): then no work is left
   }
-  for (const Line& line : lines_) gpu_.vkDestroySemaphore(gpu_.device, line.semaphore, nullptr);
+  for (const Timeline& line : lines_) gpu_.vkDestroySemaphore(gpu_.device, line.semaphore, nullptr);
   for (VkEvent event : events_) gpu_.vkDestroyEvent(gpu_.device, event, nullptr);
   gpu_.vkDestroyCommandPool(gpu_.device, pool_, nullptr);
 }

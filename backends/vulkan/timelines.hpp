@@ -10,17 +10,17 @@
 
 namespace nock::detail::vk {
 
-/// Runs any number of streams on one queue. Each stream is a `Line`: a timeline semaphore and the
-/// steps that signal it. A `Step` is one submission.
+/// Runs any number of streams on one queue. Each stream is a `Timeline`: a timeline semaphore and
+/// the steps that signal it. A `Step` is one submission.
 ///
 /// A queue runs in order, so a wait on it would hold every stream back. Instead a step stays on the
 /// host until it has nothing to wait for: until the steps before it have been submitted, and the
 /// application's semaphores have been signalled. Barriers at both ends of each step do the rest.
 class Timelines {
  public:
-  struct Line;
+  struct Timeline;
   struct Position {
-    Line* line;
+    Timeline* line;
     std::uint64_t value;
   };
   struct Copy {
@@ -67,7 +67,7 @@ class Timelines {
     VkCommandBuffer commands = nullptr;
   };
 
-  struct Line {
+  struct Timeline {
     VkSemaphore semaphore = nullptr;
     bool is_taken = false;
     /// The step that work is still being added to.
@@ -86,21 +86,21 @@ class Timelines {
 
  private:
   [[nodiscard]] std::unique_lock<std::mutex> enter();
-  Line& add_line();
-  Line& line_of(StreamHandle stream);
+  Timeline& add_line();
+  Timeline& line_of(StreamHandle stream);
   /// Returns the line's open step. A wait gets a new step if the open one has copies already.
-  static Step& open_step(Line& line, bool is_wait);
-  Position close(Line& line);
+  static Step& open_step(Timeline& line, bool is_wait);
+  Position close(Timeline& line);
   void await_submission(std::span<const Position> positions);
 
   /// Submits every step that is ready. Returns whether any step is still held back.
-  bool submit_what_may_go();
+  bool submit_ready_steps();
   void advance();
   void advance_in_background() noexcept;
   [[nodiscard]] bool may_submit(const Step& step) const;
-  void submit(Line& line, Step& step);
+  void submit(Timeline& line, Step& step);
   void write_commands(const Step& step) const;
-  void reap(Line& line);
+  void reap(Timeline& line);
   [[nodiscard]] std::uint64_t value_of(VkSemaphore semaphore) const;
 
   const Gpu& gpu_;
@@ -110,7 +110,7 @@ class Timelines {
   std::vector<VkCommandBuffer> spare_commands_;
   std::vector<VkEvent> events_;
   /// The first line stands for the queue itself.
-  std::list<Line> lines_;
+  std::list<Timeline> lines_;
   bool has_thread_ = false;
 };
 

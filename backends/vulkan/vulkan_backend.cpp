@@ -21,7 +21,7 @@ VulkanBackend::VulkanBackend(int index, const vulkan::Handles& handles)
 
 Backend::Properties VulkanBackend::properties() {
   require_alive();
-  auto driver = blank<VkPhysicalDeviceVulkan12Properties>(
+  auto driver = zeroed<VkPhysicalDeviceVulkan12Properties>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &driver, {}};
   gpu_.vkGetPhysicalDeviceProperties2(gpu_.physical_device, &all);
@@ -43,7 +43,7 @@ void VulkanBackend::free(Space /*space*/, std::byte* memory, int64_t /*bytes*/) 
 
 PointerAttributes VulkanBackend::locate(const void* address) {
   require_alive();
-  const Buffers::Entry entry = buffers_.find(address);
+  const BufferRegistry::Entry entry = buffers_.find(address);
   return entry.buffer ? PointerAttributes{entry.space, this, entry.begin, entry.begin + entry.size}
                       : PointerAttributes{};
 }

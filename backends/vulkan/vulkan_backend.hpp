@@ -36,7 +36,7 @@ class VulkanBackend final : public Backend {
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
 
   [[nodiscard]] const vulkan::Handles& handles() const noexcept { return gpu_; }
-  Buffers& buffers() noexcept { return buffers_; }
+  BufferRegistry& buffers() noexcept { return buffers_; }
   Timelines& timelines() noexcept { return timelines_; }
   /// Waits for the queue and frees all that nock made, before the application destroys the device.
   void shut_down();
@@ -53,7 +53,7 @@ class VulkanBackend final : public Backend {
   void reset(EventHandle event, std::vector<Timelines::Position> positions);
 
   Gpu gpu_;
-  Buffers buffers_{gpu_};
+  BufferRegistry buffers_{gpu_};
   Timelines timelines_{gpu_, *this};
   std::mutex mutex_;
   std::map<EventHandle, std::unique_ptr<Event>> events_;

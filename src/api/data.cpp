@@ -92,8 +92,9 @@ Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
   const detail::Array& array = impl_->array;
   offset = std::min(offset, array.length);
   length = std::min(length, array.length - offset);
-  const auto cut = std::is_same_v<Self, Batch> ? detail::slice_columns : detail::slice;
-  return detail::make_part<Self>(*impl_, impl_->field, cut(*impl_->field, array, offset, length));
+  const auto slice_of = std::is_same_v<Self, Batch> ? detail::slice_columns : detail::slice;
+  return detail::make_part<Self>(*impl_, impl_->field,
+                                 slice_of(*impl_->field, array, offset, length));
 }
 
 template <class Self>

@@ -17,7 +17,7 @@ template <class Managed>
 Managed* to_tensor(detail::OpenLease& lease, std::int64_t column, Lease::Part part,
                    const std::optional<StreamRef>& consumer) {
   detail::DeviceTensor tensor = detail::view_as_tensor(part_of(lease, column, part));
-  lease.admit(consumer);
+  lease.order_writer(consumer);
   return detail::export_tensor<Managed>(std::move(tensor), 0, lease.writers());
 }
 
@@ -43,7 +43,7 @@ detail::OpenLease& Lease::open() const {
 
 Lease::Writable Lease::writable(std::int64_t column, Part part) {
   const detail::DeviceArray data = part_of(open(), column, part);
-  lease_->admit(lease_->stream());
+  lease_->order_writer(lease_->stream());
   const std::int64_t width = data.field->layout.width;
   return {detail::first_value_to_write(data), data.array.length * width};
 }

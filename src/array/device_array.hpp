@@ -24,7 +24,7 @@ struct DeviceArray {
   void probe() const {
     require_data();
     if (location.backend) location.backend->probe();
-    if (Allocation::perishable > 0) probe_owners(array);
+    if (Allocation::probed_count > 0) probe_owners(array);
   }
   /// Blocks the host until the contents may be read.
   void synchronize(Patience patience = {}) const {

@@ -14,7 +14,7 @@ namespace detail {
 namespace {
 
 struct ExportRegistry {
-  static constexpr std::size_t most_faults_listed = 100;
+  static constexpr std::size_t max_faults_listed = 100;
 
   ForkSafeMutex mutex;
   std::map<ExportId, std::shared_ptr<Export>> open;
@@ -59,7 +59,7 @@ void note_double_release(const char* kind, ExportId id) noexcept {
     const std::string what = str_cat(kind, label(id));
     auto& registry = immortal<ExportRegistry>();
     if (const Lock lock{registry.mutex};
-        registry.released_twice.size() < ExportRegistry::most_faults_listed) {
+        registry.released_twice.size() < ExportRegistry::max_faults_listed) {
       registry.released_twice.push_back(what);
     }
     throw InvalidArgument{

@@ -17,11 +17,11 @@ class ImportedArray final : public Allocation {
   ImportedArray(Owned<ArrowDeviceArray> array, std::function<void()> probe)
       : Allocation(nullptr), array_(std::move(array)), probe_(std::move(probe)) {
     count(&Stats::live_imports);
-    if (probe_) ++perishable;
+    if (probe_) ++probed_count;
   }
   ~ImportedArray() override {
     count(&Stats::live_imports, -1);
-    if (probe_) --perishable;
+    if (probe_) --probed_count;
   }
 
   void probe() const override {

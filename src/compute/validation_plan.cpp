@@ -10,18 +10,18 @@ namespace {
 
 constexpr const char* map_entries = "a map's entries";
 
-const char* words_for(Fault fault) noexcept {
-  switch (fault) {
-    case Fault::offsets: return "offsets must not decrease, or pass the first or the last";
-    case Fault::utf8: return "text must be valid UTF-8";
-    case Fault::list_view: return "a list view must lie within its child";
-    case Fault::view_bounds: return "a view must lie within one of the data buffers";
-    case Fault::view_prefix: return "a view's prefix must be the start of its value";
-    case Fault::view_padding: return "an inline view must be padded with zeros";
-    case Fault::code: return "a dictionary code must name one of the dictionary's values";
-    case Fault::type_id: return "a union's type id must name a child";
-    case Fault::union_offset: return "a union's offset must lie within its child";
-    case Fault::run_end: return "run ends must be positive, increase, and reach the last row";
+const char* message_for(Violation violation) noexcept {
+  switch (violation) {
+    case Violation::offsets: return "offsets must not decrease, or pass the first or the last";
+    case Violation::utf8: return "text must be valid UTF-8";
+    case Violation::list_view: return "a list view must lie within its child";
+    case Violation::view_bounds: return "a view must lie within one of the data buffers";
+    case Violation::view_prefix: return "a view's prefix must be the start of its value";
+    case Violation::view_padding: return "an inline view must be padded with zeros";
+    case Violation::code: return "a dictionary code must name one of the dictionary's values";
+    case Violation::type_id: return "a union's type id must name a child";
+    case Violation::union_offset: return "a union's offset must lie within its child";
+    case Violation::run_end: return "run ends must be positive, increase, and reach the last row";
   }
   return "";
 }
@@ -165,7 +165,7 @@ void ValidationPlan::throw_if_invalid(std::span<const CheckResult> results) cons
     results = results.subspan(count);
     const bool text_follows = entry.check.kind == CheckKind::offsets && entry.check.is_text;
     if (text_follows &&
-        total.first_fault % CheckResult::faults != static_cast<int64_t>(Fault::offsets)) {
+        total.first_error % CheckResult::violations != static_cast<int64_t>(Violation::offsets)) {
       earlier = total;
     } else {
       throw_if_invalid(entry, total);
@@ -175,9 +175,10 @@ void ValidationPlan::throw_if_invalid(std::span<const CheckResult> results) cons
 
 void ValidationPlan::throw_if_invalid(const Entry& entry, const CheckResult& result) {
   const Array& array = *entry.array;
-  if (result.first_fault != CheckResult::no_fault) {
-    invalid(*entry.path, words_for(static_cast<Fault>(result.first_fault % CheckResult::faults)),
-            ", and row ", (result.first_fault / CheckResult::faults) - array.offset,
+  if (result.first_error != CheckResult::no_error) {
+    invalid(*entry.path,
+            message_for(static_cast<Violation>(result.first_error % CheckResult::violations)),
+            ", and row ", (result.first_error / CheckResult::violations) - array.offset,
             " breaks this");
   }
   if (entry.check.kind != CheckKind::valid_count) return;

@@ -32,9 +32,11 @@ void set_interrupt_check(std::function<void()> check) {
 
 namespace detail {
 
-Background::Background(const std::atomic<bool>& stop) noexcept { background_stop = &stop; }
-Background::~Background() { background_stop = nullptr; }
-bool Background::is_current() noexcept { return background_stop != nullptr; }
+BackgroundThread::BackgroundThread(const std::atomic<bool>& stop) noexcept {
+  background_stop = &stop;
+}
+BackgroundThread::~BackgroundThread() { background_stop = nullptr; }
+bool BackgroundThread::is_current() noexcept { return background_stop != nullptr; }
 
 HostWait::~HostWait() { progress(); }
 
@@ -65,7 +67,7 @@ Clock::duration HostWait::check() {
   }
   if (now - last_check_ > 20ms) {
     last_check_ = now;
-    if (background_stop && *background_stop) throw Background::Stopped{};
+    if (background_stop && *background_stop) throw BackgroundThread::Stopped{};
     if (const auto interrupt = immortal<InterruptCheck>().get()) (*interrupt)();
   }
   return waited;

@@ -11,14 +11,14 @@
 namespace nock::detail {
 
 /// Marks the calling thread as one of nock's own, whose waits end soon after `stop` is set.
-class Background {
+class BackgroundThread {
  public:
   struct Stopped : std::exception {};
 
-  explicit Background(const std::atomic<bool>& stop) noexcept;
-  ~Background();
-  Background(const Background&) = delete;
-  Background& operator=(const Background&) = delete;
+  explicit BackgroundThread(const std::atomic<bool>& stop) noexcept;
+  ~BackgroundThread();
+  BackgroundThread(const BackgroundThread&) = delete;
+  BackgroundThread& operator=(const BackgroundThread&) = delete;
 
   static bool is_current() noexcept;
 };

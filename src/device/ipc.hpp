@@ -13,8 +13,8 @@ class Ipc {
  public:
   /// Device memory and its IPC handle. The destructor frees or closes the memory, which may wait
   /// for the whole device.
-  struct Memory {
-    virtual ~Memory() = default;
+  struct Mapping {
+    virtual ~Mapping() = default;
     std::byte* data = nullptr;
     IpcHandle handle{};
   };
@@ -30,12 +30,12 @@ class Ipc {
 
   /// Returns the unit of sharing in bytes. Sharing an allocation whose size is a multiple of it
   /// reveals no other allocation.
-  virtual int64_t granule() = 0;
+  virtual int64_t allocation_granularity() = 0;
   /// Returns null when out of memory.
-  virtual std::unique_ptr<Memory> create_memory(int64_t bytes) = 0;
+  virtual std::unique_ptr<Mapping> create_memory(int64_t bytes) = 0;
   virtual std::unique_ptr<Event> create_event() = 0;
   /// `open_memory` and `open_event` take handles that another process made.
-  virtual std::unique_ptr<Memory> open_memory(const IpcHandle& handle) = 0;
+  virtual std::unique_ptr<Mapping> open_memory(const IpcHandle& handle) = 0;
   virtual std::unique_ptr<Event> open_event(const IpcHandle& handle) = 0;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 struct Entry {
   ContextKey context = nullptr;
-  Launch launch{};
+  LaunchRecord launch{};
   std::uint64_t position = 0;
   bool has_run = false;
 };
@@ -46,7 +46,7 @@ const void* stream_key(const void* stream) noexcept {
 
 }  // namespace
 
-void note_launch(ContextKey context, const Launch& launch) noexcept {
+void note_launch(ContextKey context, const LaunchRecord& launch) noexcept {
   const void* stream = stream_key(launch.stream);
   Log& log = immortal<Log>();
   const Lock lock{log.mutex};
@@ -113,7 +113,7 @@ std::string suspects(ContextKey context, bool is_fatal) {
   std::ranges::sort(found, {}, &Entry::position);
   const auto describe = immortal<BufferDescriber>().get();
   for (const Entry& each : found) {
-    const Launch& launch = each.launch;
+    const LaunchRecord& launch = each.launch;
     lines += str_cat("\n  ", first_argument(launch.text), " at ", line_text(launch.where));
     if (describe && launch.addresses[0]) lines += (*describe)(launch.addresses, each.position);
   }
@@ -150,7 +150,7 @@ void forget_context(ContextKey context) noexcept {
   log.first_losses.erase(context);
 }
 
-bool pins_launches() noexcept {
+bool synchronizes_launches() noexcept {
   static const bool pins = is_switched_on("NOCK_SYNC") || is_switched_on("CUDA_LAUNCH_BLOCKING");
   return pins;
 }

@@ -14,7 +14,7 @@ namespace nock::detail {
 /// A vendor's context, as an opaque value.
 using ContextKey = const void*;
 
-struct Launch {
+struct LaunchRecord {
   /// A static string that starts with the kernel's name, and may go on after a comma.
   const char* text = nullptr;
   SourceLine where = {};
@@ -26,7 +26,7 @@ struct Launch {
 };
 
 /// Logs a launch, which stays a suspect until a later checkpoint passes.
-void note_launch(ContextKey context, const Launch& launch) noexcept;
+void note_launch(ContextKey context, const LaunchRecord& launch) noexcept;
 
 /// Returns how many launches have been logged.
 std::uint64_t launches_so_far() noexcept;
@@ -65,7 +65,7 @@ bool has_reported_loss(ContextKey context) noexcept;
 void forget_context(ContextKey context) noexcept;
 
 /// Returns whether `NOCK_SYNC` or `CUDA_LAUNCH_BLOCKING` asks for a wait after each launch.
-bool pins_launches() noexcept;
+bool synchronizes_launches() noexcept;
 
 /// Checked mode's hook that describes the buffers at some addresses, as they were at the launch
 /// with the given number. Given no addresses, it describes the buffers that were freed last.

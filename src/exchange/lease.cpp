@@ -46,7 +46,7 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   for_each_writable_buffer(*batch, [&](const Buffer& buffer) {
     const Allocation& owner = *buffer.owner;
     // Relabelled memory has its work on a device that the batch no longer names.
-    foreign |= owner.pool_bytes() == 0 || owner.has_escaped() ||
+    foreign |= owner.counted_bytes() == 0 || owner.has_escaped() ||
                !owner.is_used_by(*batch->location.backend);
     shared |= holders(batch) > 1 || holders(buffer.owner) > own_holds[&owner] ||
               addresses.count(buffer.data) > 1;
@@ -178,7 +178,7 @@ void OpenLease::give_own_bitmap(std::size_t column) {
   array.offset = 0;
 }
 
-void OpenLease::admit(const std::optional<StreamRef>& consumer) {
+void OpenLease::order_writer(const std::optional<StreamRef>& consumer) {
   data_.probe();
   const bool named = consumer && consumer->named();
   any_stream_ |= !named || !stream_.named() || consumer->native() != stream_.native();

@@ -24,7 +24,7 @@ class OpenLease {
   DeviceArray values(int64_t column);
   DeviceArray validity(int64_t column);
   /// Orders a writer after the lease's pending work. `consumer` is as in `TensorOptions`.
-  void admit(const std::optional<StreamRef>& consumer);
+  void order_writer(const std::optional<StreamRef>& consumer);
   /// Returns a token for a writer to hold. While a copy of it lives, the lease cannot close.
   [[nodiscard]] const std::shared_ptr<const int>& writers() const noexcept { return writers_; }
   [[nodiscard]] const StreamRef& stream() const noexcept { return stream_; }

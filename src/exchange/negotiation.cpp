@@ -84,7 +84,7 @@ Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target
     return copy_receipt(Reason::layout,
                         first_difference(*only.field, target, Path{.name = only.field->name}));
   }
-  if (!spec.takes(only.array, only.array.offset)) {
+  if (!spec.accepts_layout(only.array, only.array.offset)) {
     return copy_receipt(Reason::misaligned,
                         str_cat("the consumer needs buffers aligned to ", spec.alignment,
                                 spec.offsets ? "" : ", and no offsets"));
@@ -118,12 +118,12 @@ void TargetSpec::set_alignment(int bytes) {
   alignment = bytes;
 }
 
-bool TargetSpec::takes(const Array& array, int64_t first) const noexcept {
+bool TargetSpec::accepts_layout(const Array& array, int64_t first) const noexcept {
   if (alignment == 1 && offsets) return true;
   const auto aligned = [&](const Buffer& buffer) {
     return reinterpret_cast<std::uintptr_t>(buffer.data) % static_cast<unsigned>(alignment) == 0;
   };
-  const auto whole = [&](const Array& below) { return takes(below, below.offset); };
+  const auto whole = [&](const Array& below) { return accepts_layout(below, below.offset); };
   return (offsets || first == 0) && std::ranges::all_of(array.buffers, aligned) &&
          std::ranges::all_of(array.data_buffers, aligned) &&
          std::ranges::all_of(array.children, whole) &&

@@ -30,7 +30,7 @@ struct TargetSpec {
   void set_alignment(int bytes);
   /// Returns whether the rows from `first` on, and everything below them, meet `alignment` and
   /// `offsets`.
-  [[nodiscard]] bool takes(const Array& array, int64_t first) const noexcept;
+  [[nodiscard]] bool accepts_layout(const Array& array, int64_t first) const noexcept;
 };
 
 struct Negotiated {

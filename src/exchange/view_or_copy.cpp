@@ -55,7 +55,7 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute&
   if (only_in_part) {
     how.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
                              int64_t first) {
-      return same_formats(from, to) && request.spec.takes(array, first);
+      return same_formats(from, to) && request.spec.accepts_layout(array, first);
     };
   }
   auto [data, widened, needed_host] = transfer(chunks.front()->field, chunks, route, how);
@@ -89,7 +89,8 @@ DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
 
 /// Waits for the chunks and the stream, so that a copy of borrowed memory runs at once, and a
 /// timeout leaves no read of it queued.
-void await_turn(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request) {
+void await_source_and_stream(std::span<const DeviceArray* const> chunks,
+                             const ExchangeRequest& request) {
   const ResolvedDevice& to = request.spec.location;
   for (const DeviceArray* chunk : chunks) {
     chunk->synchronize();
@@ -155,7 +156,7 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
     check_nullability(*chunk->field, *request.target(), chunk->array, chunk,
                       Path{.name = chunk->field->name});
   }
-  if (request.options.borrowed) await_turn(kept, request);
+  if (request.options.borrowed) await_source_and_stream(kept, request);
   out.data = route ? copy(kept, *route, request, out.receipt)
                    : view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));

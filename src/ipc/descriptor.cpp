@@ -28,7 +28,7 @@ IpcDescriptor of_this_host() {
 
 }  // namespace
 
-IpcDescriptor IpcDescriptor::fresh() {
+IpcDescriptor IpcDescriptor::create() {
   IpcDescriptor made = of_this_host();
   if (getentropy(made.token.data(), sizeof made.token) != 0) throw_system_error("getentropy");
   return made;

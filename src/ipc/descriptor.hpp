@@ -30,7 +30,7 @@ struct IpcDescriptor {
   IpcHandle event{};
 
   /// Returns a descriptor that names this host and has a new token.
-  static IpcDescriptor fresh();
+  static IpcDescriptor create();
   /// Throws unless the bytes are a descriptor of this version, from this host.
   static IpcDescriptor parse(std::span<const std::byte> bytes);
 

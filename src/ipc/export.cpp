@@ -60,7 +60,7 @@ ArrayResult make_shareable(const DeviceArrayPtr& batch, const Destination& desti
     refuse_if_forbidden(receipt, copy);
   }
   CopyRequest request{stream};
-  request.plan.single_block = ipc->granule();
+  request.plan.single_block = ipc->allocation_granularity();
   request.allocate = [&](int64_t bytes) { return allocate_shareable(*location.backend, bytes); };
   ArrayResult out{transfer(batch->field, chunks, *route, request).data, receipt};
   note_fallback(spec, out.receipt);
@@ -96,7 +96,7 @@ IpcLockFile IpcExport::create_lock_file() {
   if (const Allocation* allocation = sole_allocation(*batch_)) {
     base = as_shareable(*allocation)->data;
     descriptor_.memory = as_shareable(*allocation)->handle;
-    descriptor_.bytes = allocation->pool_bytes();
+    descriptor_.bytes = allocation->counted_bytes();
   }
   event_ = backend.ipc()->create_event();
   event_->record(BoundStream::after(batch_->ready, backend, {}).handle);
@@ -124,9 +124,9 @@ void IpcExport::stop_awaiting_claims() noexcept {
 }
 
 bool IpcExport::try_revoke() noexcept {
-  if (!lock_file_.is_this_processes()) return true;
+  if (!lock_file_.belongs_to_this_process()) return true;
   is_closed_ = !awaits_claim_ || lock_file_.was_claimed();
-  return is_closed_ && lock_file_.withdraw();
+  return is_closed_ && lock_file_.try_close();
 }
 
 }  // namespace nock::detail

@@ -36,7 +36,7 @@ class IpcExport final : public IpcHold {
   IpcLockFile create_lock_file();
 
   DeviceArrayPtr batch_;
-  IpcDescriptor descriptor_ = IpcDescriptor::fresh();
+  IpcDescriptor descriptor_ = IpcDescriptor::create();
   std::unique_ptr<Ipc::Event> event_;
   IpcLockFile lock_file_;
   std::atomic<bool> awaits_claim_ = false;

@@ -32,7 +32,7 @@ IpcLockFile::IpcLockFile(SharedFile file, std::int32_t owner) noexcept
 
 IpcLockFile::~IpcLockFile() {
   // Closing would not be enough if a forked child has the file too.
-  if (file_.descriptor() >= 0 && is_this_processes()) flock(file_.descriptor(), LOCK_UN);
+  if (file_.descriptor() >= 0 && belongs_to_this_process()) flock(file_.descriptor(), LOCK_UN);
 }
 
 IpcLockFile IpcLockFile::create(IpcDescriptor& descriptor, std::span<const std::byte> metadata) {
@@ -69,7 +69,7 @@ bool IpcLockFile::was_claimed() const noexcept {
   return pread(file_.descriptor(), &mark, 1, 0) == 1 && mark != 0;
 }
 
-bool IpcLockFile::withdraw() const noexcept {
+bool IpcLockFile::try_close() const noexcept {
   const char mark = 1;
   return pwrite(file_.descriptor(), &mark, 1, closed_at) == 1 &&
          flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0;
@@ -89,7 +89,9 @@ void IpcLockFile::require_living_owner() const {
                       EOWNERDEAD};
 }
 
-bool IpcLockFile::is_this_processes() const noexcept { return generation_ == fork_generation(); }
+bool IpcLockFile::belongs_to_this_process() const noexcept {
+  return generation_ == fork_generation();
+}
 
 void throw_stale(const IpcDescriptor& descriptor) {
   throw ProducerError{str_cat("the descriptor is stale: process ", descriptor.lock_file.process,

@@ -25,14 +25,14 @@ class IpcLockFile {
   [[nodiscard]] bool was_claimed() const noexcept;
   void note_claim() const;
   /// Refuses new importers. Returns false while an importer still holds the file.
-  [[nodiscard]] bool withdraw() const noexcept;
+  [[nodiscard]] bool try_close() const noexcept;
 
   /// Reads the batch's metadata, for an importer.
   [[nodiscard]] std::vector<std::byte> metadata() const;
   void require_living_owner() const;
 
   /// Returns false in a forked child, to which the locks do not belong.
-  [[nodiscard]] bool is_this_processes() const noexcept;
+  [[nodiscard]] bool belongs_to_this_process() const noexcept;
 
  private:
   IpcLockFile(SharedFile file, std::int32_t owner) noexcept;

@@ -54,7 +54,7 @@ class MetadataWriter {
 
 /// Checks a field's Arrow metadata. An import follows the lengths inside it, and cannot know where
 /// it ends.
-void check_metadata(std::span<const std::byte> left) {
+void check_field_metadata(std::span<const std::byte> left) {
   if (left.empty()) return;
   const auto skip = [&](int64_t bytes) {
     if (bytes < 0 || bytes > std::ssize(left)) malformed("some metadata is cut short");
@@ -83,7 +83,7 @@ IpcMetadata::IpcMetadata(std::span<const std::byte> bytes, std::span<const std::
 void IpcMetadata::read_node(Field& field, Buffers& out, int depth) {
   if (depth > max_depth) malformed("it is nested too deeply");
   for (std::string* each : {&field.format, &field.name, &field.metadata}) *each = string();
-  check_metadata(std::as_bytes(std::span{field.metadata}));
+  check_field_metadata(std::as_bytes(std::span{field.metadata}));
   for (int64_t* each : {&field.flags, &out.length, &out.offset, &out.null_count}) *each = number();
   for (int64_t left = count(); left > 0; --left) out.buffers.push_back(buffer().data());
   std::vector<int64_t> sizes;

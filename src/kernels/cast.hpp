@@ -57,7 +57,7 @@ NOCK_HOST_DEVICE float for_16_bits(Number value) {
   if constexpr (std::is_same_v<Number, float>) {
     return value;
   } else {
-    return sticky_float(static_cast<double>(value));
+    return round_to_odd(static_cast<double>(value));
   }
 }
 

@@ -17,11 +17,11 @@ enum class CheckKind : std::uint8_t {
   codes,        ///< Codes are below `limit`.
   type_ids,     ///< `table` (int64) has each id's child length, or -1. `second` has any offsets.
   run_ends,     ///< Run ends increase, and the last is at least `limit`.
-  pattern,      ///< Counts the bytes that are not `floor`. `first_fault` is a byte position.
+  pattern,      ///< Counts the bytes that are not `floor`. `first_error` is a byte position.
   checksum,     ///< Computes a checksum of the bytes, as `count`.
 };
 
-enum class Fault : std::uint8_t {
+enum class Violation : std::uint8_t {
   offsets,
   utf8,
   list_view,
@@ -57,24 +57,24 @@ struct Check {
   int64_t end = 0;
 };
 
-/// What a check found. Results merge by taking the least `first_fault` and the sum of `count`.
+/// What a check found. Results merge by taking the least `first_error` and the sum of `count`.
 struct CheckResult {
-  static constexpr int64_t no_fault = INT64_MAX;
-  static constexpr int64_t faults = 16;
+  static constexpr int64_t no_error = INT64_MAX;
+  static constexpr int64_t violations = 16;
 
-  /// A fault is encoded as its row times `faults`, plus the `Fault`.
-  int64_t first_fault = no_fault;
+  /// A fault is encoded as its row times `violations`, plus the `Violation`.
+  int64_t first_error = no_error;
   int64_t count = 0;
 
-  NOCK_HOST_DEVICE void note(int64_t row, Fault fault) {
-    first_fault = smaller(first_fault, (row * faults) + static_cast<int64_t>(fault));
+  NOCK_HOST_DEVICE void note(int64_t row, Violation violation) {
+    first_error = smaller(first_error, (row * violations) + static_cast<int64_t>(violation));
   }
   /// Adds to `count` with wraparound, which a checksum needs.
   NOCK_HOST_DEVICE void add(std::uint64_t amount) {
     count = static_cast<int64_t>(static_cast<std::uint64_t>(count) + amount);
   }
   NOCK_HOST_DEVICE void merge(const CheckResult& other) {
-    first_fault = smaller(first_fault, other.first_fault);
+    first_error = smaller(first_error, other.first_error);
     add(static_cast<std::uint64_t>(other.count));
   }
 };

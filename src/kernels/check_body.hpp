@@ -30,14 +30,15 @@ NOCK_HOST_DEVICE void valid_count(const Check& check, int64_t word, CheckResult&
 NOCK_HOST_DEVICE void offsets(const Check& check, int64_t row, CheckResult& out) {
   const int64_t begin = load_integer(check.values, row, check.width);
   const int64_t end = load_integer(check.values, row + 1, check.width);
-  if (begin < check.floor || end < begin || end > check.limit) return out.note(row, Fault::offsets);
+  if (begin < check.floor || end < begin || end > check.limit)
+    return out.note(row, Violation::offsets);
   if (!check.is_text || !is_valid(check, row)) return;
   // The `text` check sees these bytes too, but not the boundaries between rows.
   Utf8Window head;
   Utf8Window tail;
   tail.look_back(check.second, begin, end);
   const bool starts_well = head.push(check.second, begin, smaller(end, begin + 3));
-  if (!starts_well || tail.is_unfinished()) out.note(row, Fault::utf8);
+  if (!starts_well || tail.is_unfinished()) out.note(row, Violation::utf8);
 }
 
 /// Checks bytes `begin` to `end` again, row by row. A byte that looked wrong may belong to a null,
@@ -54,7 +55,7 @@ NOCK_HOST_DEVICE void text_by_row(const Check& check, int64_t begin, int64_t end
     Utf8Window window;
     window.look_back(check.second, larger(check.floor, end_of(i - 1)), at);
     if (is_valid(check, check.first_row + i) && !window.push(check.second, at, stop)) {
-      out.note(check.first_row + i, Fault::utf8);
+      out.note(check.first_row + i, Violation::utf8);
     }
     at = stop;
   }
@@ -77,7 +78,7 @@ NOCK_HOST_DEVICE void text(const Check& check, Stride stride, CheckResult& out) 
 NOCK_HOST_DEVICE void list_view(const Check& check, int64_t row, CheckResult& out) {
   const int64_t offset = load_integer(check.values, row, check.width);
   const int64_t size = load_integer(check.second, row, check.width);
-  if (offset < 0 || size < 0 || size > check.limit - offset) out.note(row, Fault::list_view);
+  if (offset < 0 || size < 0 || size > check.limit - offset) out.note(row, Violation::list_view);
 }
 
 NOCK_HOST_DEVICE void inline_view(const Check& check, int64_t row, const View& view,
@@ -87,12 +88,12 @@ NOCK_HOST_DEVICE void inline_view(const Check& check, int64_t row, const View& v
   const std::uint64_t high = static_cast<std::uint32_t>(view.offset);
   const auto bits = 8 * static_cast<unsigned>(view.length);
   if ((bits < 64 ? (low >> bits) | high : high >> (bits - 64)) != 0) {
-    return out.note(row, Fault::view_padding);
+    return out.note(row, Violation::view_padding);
   }
   // The zeros after the value reveal a character that it leaves unfinished.
   Utf8Window window;
   if (check.is_text && !(window.push_word(low) && window.push_word(high)))
-    out.note(row, Fault::utf8);
+    out.note(row, Violation::utf8);
 }
 
 template <class Addresses>
@@ -102,13 +103,14 @@ NOCK_HOST_DEVICE void view(const Check& check, int64_t row, CheckResult& out, Ad
   if (view.length >= 0 && view.length <= View::max_inline)
     return inline_view(check, row, view, out);
   if (view.length < 0 || view.offset < 0 || view.buffer < 0 || view.buffer >= check.limit) {
-    return out.note(row, Fault::view_bounds);
+    return out.note(row, Violation::view_bounds);
   }
   const auto buffer = load<DataBuffer>(check.table, view.buffer);
-  if (int64_t{view.offset} + view.length > buffer.size) return out.note(row, Fault::view_bounds);
+  if (int64_t{view.offset} + view.length > buffer.size)
+    return out.note(row, Violation::view_bounds);
   const std::byte* bytes = memory.readable(buffer.data, 1) + view.offset;
-  if (load<std::uint32_t>(bytes, 0) != view.prefix) return out.note(row, Fault::view_prefix);
-  if (check.is_text && !is_utf8(bytes, view.length)) out.note(row, Fault::utf8);
+  if (load<std::uint32_t>(bytes, 0) != view.prefix) return out.note(row, Violation::view_prefix);
+  if (check.is_text && !is_utf8(bytes, view.length)) out.note(row, Violation::utf8);
 }
 
 template <class Code>
@@ -116,7 +118,7 @@ NOCK_HOST_DEVICE void codes(const Check& check, Stride stride, CheckResult& out)
   // A negative code is a huge one when read as unsigned, and `limit` excludes those.
   const auto limit = static_cast<std::uint64_t>(check.limit);
   const auto check_code = [&](int64_t row, Code code) {
-    if (code >= limit && is_valid(check, row)) out.note(row, Fault::code);
+    if (code >= limit && is_valid(check, row)) out.note(row, Violation::code);
   };
   // Loads of 16 bytes keep enough memory traffic in flight.
   constexpr int64_t per_load = 16 / sizeof(Code);
@@ -140,10 +142,10 @@ NOCK_HOST_DEVICE void codes(const Check& check, Stride stride, CheckResult& out)
 NOCK_HOST_DEVICE void type_id(const Check& check, int64_t row, CheckResult& out) {
   const int64_t id = load_integer(check.values, row, 1);
   const int64_t length = id < 0 ? -1 : load<int64_t>(check.table, id);
-  if (length < 0) return out.note(row, Fault::type_id);
+  if (length < 0) return out.note(row, Violation::type_id);
   if (!check.second) return;
   const int64_t offset = load_integer(check.second, row, 4);
-  if (offset < 0 || offset >= length) out.note(row, Fault::union_offset);
+  if (offset < 0 || offset >= length) out.note(row, Violation::union_offset);
 }
 
 NOCK_HOST_DEVICE void run_end(const Check& check, int64_t row, CheckResult& out) {
@@ -151,7 +153,7 @@ NOCK_HOST_DEVICE void run_end(const Check& check, int64_t row, CheckResult& out)
   const int64_t before =
       row == check.first_row ? 0 : load_integer(check.values, row - 1, check.width);
   if (end <= before || (row + 1 == check.end_row && end < check.limit))
-    out.note(row, Fault::run_end);
+    out.note(row, Violation::run_end);
 }
 
 /// Calls `visit(position, word)` for each eight bytes of the range. `filler` pads the last word.

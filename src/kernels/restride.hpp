@@ -12,7 +12,7 @@ struct RestrideArgs {
     int64_t size;
     int64_t stride;
   };
-  static constexpr int most_axes = 8;
+  static constexpr int max_axes = 8;
   static constexpr int64_t units_per_block = 16 * block_threads<RestrideArgs>;
 
   [[nodiscard]] Grid grid() const noexcept { return {ceil_div(units, units_per_block)}; }
@@ -28,7 +28,7 @@ struct RestrideArgs {
   Change change = Change::none;
   /// The axes are listed innermost first.
   int axis_count = 0;
-  Axis axes[most_axes] = {};  // NOLINT(*-avoid-c-arrays): std::array is not for device code
+  Axis axes[max_axes] = {};  // NOLINT(*-avoid-c-arrays): std::array is not for device code
 };
 
 }  // namespace nock::detail

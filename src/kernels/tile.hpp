@@ -17,7 +17,7 @@ class Divisor {
   explicit Divisor(unsigned value) : value_(value), reciprocal_((0x80000000U / value) + 1) {}
 
   [[nodiscard]] NOCK_HOST_DEVICE unsigned value() const { return value_; }
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned into(unsigned dividend) const {
+  [[nodiscard]] NOCK_HOST_DEVICE unsigned divide(unsigned dividend) const {
     return static_cast<unsigned>((std::uint64_t{2 * dividend} * reciprocal_) >> 32U);
   }
 
@@ -70,14 +70,14 @@ struct TileArgs {
   static constexpr unsigned chunk = lanes * 8;
   /// A band has at most this many slots, or half as many if cells are 8 bytes wide. Either way, the
   /// tile has room for one slot of padding.
-  static constexpr unsigned most_slots = 40;
-  static constexpr unsigned tile_bytes = (most_slots + 2) * chunk * 4;
+  static constexpr unsigned max_slots = 40;
+  static constexpr unsigned tile_bytes = (max_slots + 2) * chunk * 4;
   /// A fault is twice its position in the matrix, plus 1 for a null or 0 for an overflow.
-  static constexpr std::uint64_t no_fault = UINT64_MAX;
+  static constexpr std::uint64_t no_error = UINT64_MAX;
 
   /// A block keeps its tile in shared memory, and after it the slices of its band.
   [[nodiscard]] Grid grid() const noexcept {
-    return {bands * ceil_div(rows, tile_rows), tile_bytes + (most_slots * sizeof(ColumnSlice))};
+    return {bands * ceil_div(rows, tile_rows), tile_bytes + (max_slots * sizeof(ColumnSlice))};
   }
   /// Returns the row pitch in cells. It is odd, to spread a column over all shared memory banks.
   [[nodiscard]] NOCK_HOST_DEVICE unsigned pitch() const { return slots.value() | 1U; }

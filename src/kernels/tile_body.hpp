@@ -30,7 +30,7 @@ class Tile {
   NOCK_HOST_DEVICE std::uint64_t fill(const ColumnSlice* slices, unsigned count,
                                       unsigned thread) const {
     const unsigned chunks_per_slot = args_.tile_rows / TileArgs::chunk;
-    std::uint64_t fault = TileArgs::no_fault;
+    std::uint64_t error = TileArgs::no_error;
     unsigned index = 0;
     for (unsigned item = thread / TileArgs::lanes; item < slots_.value() * chunks_per_slot;
          item += block_threads<TileArgs> / TileArgs::lanes) {
@@ -41,12 +41,12 @@ class Tile {
       const unsigned begin =
           ((item - (slice.slot * chunks_per_slot)) * TileArgs::chunk) + (thread % TileArgs::lanes);
       if (IsPlain && slice.span == 1 && rows_ == args_.tile_rows) {
-        fill_items<true>(slice, begin, fault);
+        fill_items<true>(slice, begin, error);
       } else if (begin < rows_ * slice.count.value()) {
-        fill_items<false>(slice, begin, fault);
+        fill_items<false>(slice, begin, error);
       }
     }
-    return fault;
+    return error;
   }
 
   NOCK_HOST_DEVICE void drain(unsigned first, unsigned step) const {
@@ -91,7 +91,7 @@ class Tile {
     const auto gap = static_cast<Index>(args_.columns - slots_.value());
     const unsigned skipped = args_.pitch() - slots_.value();
     for (unsigned i = first * Width; i < rows_ * slots_.value(); i += step * Width) {
-      const unsigned row = slots_.into(i);
+      const unsigned row = slots_.divide(i);
       const Cell* from = reinterpret_cast<const Cell*>(cells_) + i + (row * skipped);
       Group group{};
       NOCK_UNROLLED
@@ -175,9 +175,9 @@ class Tile {
   /// kernel most of its arithmetic.
   template <bool IsRun>
   NOCK_HOST_DEVICE void fill_items(const ColumnSlice& slice, unsigned begin,
-                                   std::uint64_t& fault) const {
+                                   std::uint64_t& error) const {
     const Divisor count = IsRun ? Divisor{} : slice.count;
-    const auto row_of = [&](unsigned i) { return IsRun ? i : count.into(i); };
+    const auto row_of = [&](unsigned i) { return IsRun ? i : count.divide(i); };
     const unsigned last = (rows_ * count.value()) - 1;
     const auto element = [&](unsigned k) {
       return IsRun || begin + (k * TileArgs::lanes) < last ? begin + (k * TileArgs::lanes) : last;
@@ -215,15 +215,15 @@ class Tile {
       });
     });
 
-    const unsigned faults = slice.has_fill ? unfit & ~nulls : unfit | nulls;
-    if (faults == 0) return;
+    const unsigned errors = slice.has_fill ? unfit & ~nulls : unfit | nulls;
+    if (errors == 0) return;
     unsigned k = 0;
-    while (((faults >> k) & 1U) == 0) ++k;
+    while (((errors >> k) & 1U) == 0) ++k;
     const unsigned row = row_of(element(k));
     const auto where =
         static_cast<std::uint64_t>(position(row, slot + element(k) - (row * count.value())));
     const std::uint64_t found = (2 * where) + ((nulls >> k) & 1U);
-    fault = found < fault ? found : fault;
+    error = found < error ? found : error;
   }
 
   const TileArgs& args_;
@@ -253,8 +253,8 @@ NOCK_HOST_DEVICE void run_tile(const TileArgs& args, Block& block) {
   });
   block.sync();
   block.each_thread([&](unsigned thread) {
-    const std::uint64_t fault = tile.fill(slices, count, thread);
-    if (fault != TileArgs::no_fault) atomic_min(memory.writable(args.first_error, 1), fault);
+    const std::uint64_t error = tile.fill(slices, count, thread);
+    if (error != TileArgs::no_error) atomic_min(memory.writable(args.first_error, 1), error);
   });
   block.sync();
   block.strided([&](Stride stride) {

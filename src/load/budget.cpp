@@ -8,24 +8,24 @@ namespace {
 
 /// These limit the released memory that a consumer may leave behind when its host runs ahead of its
 /// GPU, if there is no cap.
-constexpr int64_t most_released_bytes = 256 * mib;
-constexpr int64_t most_released_batches = 4;
+constexpr int64_t max_released_bytes = 256 * mib;
+constexpr int64_t max_released_batches = 4;
 
 }  // namespace
 
-class Budget::Claim final : public Watcher {
+class Budget::Charge final : public Watcher {
  public:
-  Claim(std::shared_ptr<Totals> totals, int64_t bytes) noexcept
+  Charge(std::shared_ptr<Totals> totals, int64_t bytes) noexcept
       : totals_(std::move(totals)), bytes_(bytes) {
     totals_->ahead += bytes_;
   }
 
-  void hand_over() noexcept {
+  void mark_consumed() noexcept {
     if (is_ahead_.exchange(false)) totals_->ahead -= bytes_;
   }
   void on_release() noexcept override {
     totals_->released += bytes_;
-    hand_over();
+    mark_consumed();
   }
   void on_reuse() noexcept override { totals_->released -= bytes_; }
 
@@ -35,8 +35,8 @@ class Budget::Claim final : public Watcher {
   std::atomic<bool> is_ahead_ = true;
 };
 
-void Budget::Reservation::hand_over() noexcept {
-  for (const auto& claim : claims_) claim->hand_over();
+void Budget::Reservation::mark_consumed() noexcept {
+  for (const auto& charge : charges_) charge->mark_consumed();
 }
 
 Budget::Budget(std::optional<int64_t> cap, int64_t staging) : cap_(cap), staging_(staging) {}
@@ -57,15 +57,15 @@ bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
   const int64_t released = collections_are_held() ? 0 : totals_->released.load();
   if (!cap_)
     return released <=
-           std::max(most_released_bytes, saturating_product(batch, most_released_batches));
+           std::max(max_released_bytes, saturating_product(batch, max_released_batches));
   return others + released <= std::max<int64_t>(0, *cap_ - staging_ - batch);
 }
 
-void Budget::claim(Reservation& reservation, Block& block) {
-  reservation.claims_.reserve(reservation.claims_.size() + 1);
+void Budget::charge(Reservation& reservation, Block& block) {
+  reservation.charges_.reserve(reservation.charges_.size() + 1);
   block.watch(
-      reservation.claims_.emplace_back(std::make_shared<Claim>(totals_, block.pool_bytes())));
-  reservation.bytes_ += block.pool_bytes();
+      reservation.charges_.emplace_back(std::make_shared<Charge>(totals_, block.counted_bytes())));
+  reservation.bytes_ += block.counted_bytes();
 }
 
 }  // namespace nock::detail

@@ -14,18 +14,18 @@ namespace nock::detail {
 /// count.
 class Budget {
  public:
-  class Claim;
+  class Charge;
 
   /// The blocks of one batch.
   class Reservation {
    public:
     [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
     /// Stops counting the batch, because the consumer has asked for the next one.
-    void hand_over() noexcept;
+    void mark_consumed() noexcept;
 
    private:
     friend Budget;
-    std::vector<std::shared_ptr<Claim>> claims_;
+    std::vector<std::shared_ptr<Charge>> charges_;
     int64_t bytes_ = 0;
   };
 
@@ -35,7 +35,7 @@ class Budget {
   /// Returns whether the reservation's batch may have `bytes` more now. Throws `OutOfMemory` if it
   /// never may.
   [[nodiscard]] bool has_room(const Reservation& reservation, int64_t bytes) const;
-  void claim(Reservation& reservation, Block& block);
+  void charge(Reservation& reservation, Block& block);
 
  private:
   struct Totals {

@@ -61,7 +61,7 @@ Columns::Columns(const LoaderState& state, FieldPtr source_type) : source(std::m
     const auto& vocabulary =
         vocabularies.emplace_back(state.vocabulary_for(column, repeats[column.name]++));
     Field& codes = on_the_way.children.emplace_back(column);
-    Field& encoded = result.children.emplace_back(column);
+    Field& with_values = result.children.emplace_back(column);
     if (!vocabulary) continue;
     codes.set_format("i");
     codes.dictionary.reset();
@@ -70,19 +70,19 @@ Columns::Columns(const LoaderState& state, FieldPtr source_type) : source(std::m
       codes.metadata.clear();
       codes.flags &= ARROW_FLAG_NULLABLE;
     }
-    encoded = codes;
-    encoded.dictionary = vocabulary->type();
-    encoded.codes = vocabulary->is_fixed()   ? Codes::chosen
-                    : state.options.is_shard ? Codes::local
-                                             : Codes::any;
+    with_values = codes;
+    with_values.dictionary = vocabulary->type();
+    with_values.codes = vocabulary->is_fixed()   ? Codes::chosen
+                        : state.options.is_shard ? Codes::local
+                                                 : Codes::any;
   }
   for (const std::string& name : state.categorised) {
     if (repeats[name] != 1)
       throw InvalidArgument{
           str_cat("categories name ", quote(name), ", which is not one of the loaded columns")};
   }
-  plain = std::make_shared<const Field>(std::move(on_the_way));
-  delivered = std::make_shared<const Field>(std::move(result));
+  encoded = std::make_shared<const Field>(std::move(on_the_way));
+  output = std::make_shared<const Field>(std::move(result));
 }
 
 }  // namespace nock::detail

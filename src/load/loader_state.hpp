@@ -34,8 +34,8 @@ struct Columns {
   FieldPtr source;
   /// The type of a batch before its dictionaries are attached, in which an encoded column is plain
   /// int32.
-  FieldPtr plain;
-  FieldPtr delivered;
+  FieldPtr encoded;
+  FieldPtr output;
   std::vector<std::size_t> positions;
   /// Each column's vocabulary, or null for a column that is not encoded.
   std::vector<std::shared_ptr<Vocabulary>> vocabularies;

@@ -58,11 +58,11 @@ class Stages {
   }
 
   void upload() noexcept {
-    const Background background{stop_};
+    const BackgroundThread background{stop_};
     std::exception_ptr error;
     try {
       while (const std::optional<HostBatch> host_batch = await_host_batch())
-        upload_or_leave(*host_batch);
+        upload_or_defer(*host_batch);
     } catch (...) {
       error = std::current_exception();
     }
@@ -72,21 +72,21 @@ class Stages {
     changed_.notify_all();
     changed_.wait(lock, [&] { return stop_.load(); });
     lock.unlock();
-    let_go();
+    drop_batches();
   }
 
   /// Returns once `take` has an answer.
   void await_batch() {
-    latest_.hand_over();
+    latest_.mark_consumed();
     HostWait wait{"a loader's next batch"};
     const auto has_answer = [&] { return !loaded_.items.empty() || loaded_.has_ended; };
     for (change([&] { is_awaited_ = true; });; wait.check()) {
       Pool::of(*location_.backend, location_.space).reclaim();
       Held lock{mutex_};
       if (has_answer()) return;
-      if (left_) {
+      if (deferred_) {
         lock.unlock();
-        return upload_what_was_left(wait);
+        return upload_deferred(wait);
       }
       changed_.notify_all();
       if (changed_.wait_for(lock, 1ms, has_answer)) return;
@@ -131,19 +131,19 @@ class Stages {
     changed_.wait(lock, [&] {
       const bool is_wanted = std::ssize(loaded_.items) < std::max(prefetch_, is_awaited_ ? 1 : 0);
       return stop_ ||
-             (!left_ && (host_batches_.items.empty() ? host_batches_.has_ended : is_wanted));
+             (!deferred_ && (host_batches_.items.empty() ? host_batches_.has_ended : is_wanted));
     });
     if (stop_ || host_batches_.items.empty()) return std::nullopt;
     changed_.notify_all();
     return host_batches_.pop();
   }
 
-  void upload_or_leave(const HostBatch& host_batch) {
+  void upload_or_defer(const HostBatch& host_batch) {
     auto nap = 100us;
     const auto pause = [&] {
       if (!is_exiting) MemoryManager::of(*location_.backend).quarantine.collect();
       Held lock{mutex_};
-      if (stop_) throw Background::Stopped{};
+      if (stop_) throw BackgroundThread::Stopped{};
       const bool is_quiet = changed_.wait_for(lock, nap) == std::cv_status::timeout;
       nap = is_quiet ? std::min<decltype(nap)>(2 * nap, 10ms) : 100us;
     };
@@ -153,28 +153,28 @@ class Stages {
     } catch (const Error& error) {
       if (!error.retryable()) throw;
       // Only the consumer's thread may collect, or call the user's hook, to find memory.
-      change([&] { left_ = host_batch; });
+      change([&] { deferred_ = host_batch; });
     }
   }
 
   /// Retries a failed upload on the consumer's thread. The uploading thread waits until this has
   /// worked.
-  void upload_what_was_left(HostWait& wait) {
+  void upload_deferred(HostWait& wait) {
     Loaded loaded =
-        uploader_.upload(left_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
+        uploader_.upload(deferred_.value(), [&] {  // NOLINT(bugprone-unchecked-optional-access)
           MemoryManager::of(*location_.backend).quarantine.collect();
           wait.pause();
         });
     std::optional<HostBatch> done;
     change([&] {
       loaded_.items.push_back(std::move(loaded));
-      done.swap(left_);
+      done.swap(deferred_);
     });
   }
 
   /// Drops all batches. It waits for their copies first, since a batch whose copy is known to have
   /// ended is free at once.
-  void let_go() noexcept {
+  void drop_batches() noexcept {
     try {
       for (const Loaded& each : loaded_.items)
         synchronize(each.batch.data->ready, "a loader's last copy");
@@ -182,7 +182,7 @@ class Stages {
     }
     loaded_.items.clear();
     host_batches_.items.clear();
-    left_.reset();
+    deferred_.reset();
     uploader_.finish();
   }
 
@@ -197,14 +197,14 @@ class Stages {
   std::atomic<bool> stop_ = false;
   bool is_awaited_ = false;
   StageQueue<HostBatch> host_batches_;
-  std::optional<HostBatch> left_;
+  std::optional<HostBatch> deferred_;
   StageQueue<Loaded> loaded_;
 };
 
 class Pass final : public ChunkSource {
  public:
   Pass(const LoaderState& state, const std::shared_ptr<const Columns>& columns)
-      : ChunkSource(columns->delivered, state.spec.location.device.type()),
+      : ChunkSource(columns->output, state.spec.location.device.type()),
         running_(new Running{std::make_shared<Stages>(state, columns)}) {}
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;

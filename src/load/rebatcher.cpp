@@ -74,7 +74,7 @@ DeviceArrayPtr Rebatcher::take(int64_t rows) {
   }
   used_ += part.length;
   auto taken = std::make_shared<const DeviceArray>(
-      DeviceArray{columns_->plain, std::move(part), ResolvedDevice::cpu(), nullptr});
+      DeviceArray{columns_->encoded, std::move(part), ResolvedDevice::cpu(), nullptr});
   if (const int64_t batch = options_.rows.value_or(0);
       options_.remainder == Remainder::pad && padding_rows_ < batch) {
     padding_rows_ += padding_.emplace_back(first_rows(*taken, batch - padding_rows_))->array.length;
@@ -98,7 +98,7 @@ void Rebatcher::shuffle(Window& window) {
     std::vector<const DeviceArray*> parts(window.chunks.size());
     std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
     const auto always = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
-    window.chunks = {join_on_host(columns_->plain, parts, {.may_widen = always})};
+    window.chunks = {join_on_host(columns_->encoded, parts, {.may_widen = always})};
   }
   // Unlike std::shuffle, this gives one order with every standard library.
   window.order.resize(window.rows);

@@ -10,7 +10,7 @@ namespace nock::detail {
 
 /// The rows of one batch, or with an `order` of several, still on the host.
 struct Window {
-  /// The chunks have the type `Columns::plain`. With an `order` there is only one, whose offsets
+  /// The chunks have the type `Columns::encoded`. With an `order` there is only one, whose offsets
   /// may be wider.
   std::vector<DeviceArrayPtr> chunks;
   std::vector<int64_t> order;

@@ -19,7 +19,7 @@ Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>
   const MemoryLimiter limiter{[&](int64_t bytes) {
                                 while (!budget_.has_room(out.reservation, bytes)) pause();
                               },
-                              [&](Block& block) { budget_.claim(out.reservation, block); }};
+                              [&](Block& block) { budget_.charge(out.reservation, block); }};
   const auto request_for = [&](const FieldPtr& type, const TargetSpec& spec,
                                std::span<const int64_t> rows) {
     ExchangeRequest request{spec, type, {}, {rows.empty() ? Copy::when_needed : Copy::always}};
@@ -29,11 +29,11 @@ Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>
     request.copy.limiter = &limiter;
     return request;
   };
-  out.batch =
-      view_or_copy(host_batch.window->chunks, request_for(columns_->plain, spec_, host_batch.rows));
+  out.batch = view_or_copy(host_batch.window->chunks,
+                           request_for(columns_->encoded, spec_, host_batch.rows));
 
   auto batch = std::make_shared<DeviceArray>(*out.batch.data);
-  batch->field = columns_->delivered;
+  batch->field = columns_->output;
   std::vector<Resident> resident = resident_;
   for (std::size_t i = 0; i < resident.size(); ++i) {
     const DeviceArrayPtr& values = host_batch.window->dictionaries[i];

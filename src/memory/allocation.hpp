@@ -45,7 +45,7 @@ class Allocation {
   void use_until(const EventPtr& event);
   /// Promises that consumers use only `stream`, so that a release waits for no other stream. Call
   /// it before sharing the allocation.
-  void confine_to(const StreamRef& stream) noexcept { scope_ = stream; }
+  void confine_to(const StreamRef& stream) noexcept { consumer_stream_ = stream; }
   /// Promises that only the stream with that id uses the memory, so that this stream may reuse the
   /// memory as soon as it is released.
   void order_on(std::uint64_t stream_id) noexcept { stream_id_ = stream_id; }
@@ -62,10 +62,10 @@ class Allocation {
   /// Throws if the memory belonged to another process and was lost with it.
   virtual void probe() const {}
   /// Counts the allocations for which `probe` can throw.
-  static inline std::atomic<int64_t> perishable = 0;
+  static inline std::atomic<int64_t> probed_count = 0;
 
   /// Returns the bytes that the allocation counts for in the statistics.
-  [[nodiscard]] virtual int64_t pool_bytes() const noexcept { return 0; }
+  [[nodiscard]] virtual int64_t counted_bytes() const noexcept { return 0; }
   /// Returns the address through which the rightful writer may change what readers see at
   /// `address`.
   virtual std::byte* open_for_writing(const std::byte* address) {
@@ -88,7 +88,7 @@ class Allocation {
   std::atomic<bool> exported_ = false;
   std::atomic<bool> escaped_ = false;
   std::atomic<bool> abandoned_ = false;
-  StreamRef scope_;
+  StreamRef consumer_stream_;
   std::uint64_t stream_id_ = 0;
   std::vector<EventPtr> uses_;
   std::shared_ptr<Watcher> watcher_;

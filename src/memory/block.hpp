@@ -13,7 +13,7 @@ class Block : public Allocation {
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
   /// Returns the address at which a batch's readers see the bytes of `data`.
-  [[nodiscard]] virtual const std::byte* shared_data() const noexcept { return data_; }
+  [[nodiscard]] virtual const std::byte* reader_data() const noexcept { return data_; }
   /// Call this when a user who has had the address is about to drop the block. It may wait for the
   /// device.
   virtual void prepare_to_free(SourceLine /*where*/) noexcept { mark_exported(); }

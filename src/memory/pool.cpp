@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t smallest_block = 512;
 /// This limit bounds the linear search for an idle block.
-constexpr std::size_t most_idle_blocks = 1024;
+constexpr std::size_t max_idle_blocks = 1024;
 /// How long a failing allocation waits for the quarantine.
 constexpr std::chrono::seconds pressure_patience{5};
 
@@ -40,7 +40,7 @@ int64_t Pool::size_class(int64_t bytes) noexcept {
 
 BlockPtr Pool::allocate(int64_t bytes, const BoundStream* bound) {
   quarantine_.collect();
-  BlockPtr block = allocate_quietly(bytes, bound);
+  BlockPtr block = allocate_without_collecting(bytes, bound);
   shed_excess();
   return block;
 }
@@ -63,7 +63,7 @@ BlockPtr Pool::allocate_in_order(int64_t bytes, StreamHandle stream) {
   return block;
 }
 
-BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
+BlockPtr Pool::allocate_without_collecting(int64_t bytes, const BoundStream* bound) {
   const int64_t size = block_size(bytes);
   auto block = std::make_unique<PooledBlock>(*this, backend_);
   bool reused = take_idle(size, *block);
@@ -80,7 +80,8 @@ BlockPtr Pool::allocate_quietly(int64_t bytes, const BoundStream* bound) {
       shrink_to(0);
       return take_new(size, *block);
     };
-    if (size > limit() || !retry_under_pressure(size, attempt)) throw OutOfMemory{shortage(bytes)};
+    if (size > limit() || !retry_under_pressure(size, attempt))
+      throw OutOfMemory{out_of_memory_message(bytes)};
   }
   block->set_data(block->slab_.front().data);
   return make_allocation_ptr(std::move(block));
@@ -98,18 +99,18 @@ void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
       (attempt() || retry_under_pressure(bytes, attempt_after_shrinking))) {
     return;
   }
-  throw OutOfMemory{shortage(bytes)};
+  throw OutOfMemory{out_of_memory_message(bytes)};
 }
 
 int64_t Pool::block_size(int64_t bytes) {
   backend_.require_alive();
-  if (bytes > max_bytes) throw OutOfMemory{shortage(bytes)};
+  if (bytes > max_bytes) throw OutOfMemory{out_of_memory_message(bytes)};
   // Rounding up must not be what breaks the limit.
   return std::max(std::min(size_class(bytes), limit()), round_up(bytes, buffer_alignment));
 }
 
 bool Pool::owns(const Allocation& allocation, int64_t size) const noexcept {
-  if (allocation.pool_bytes() != size) return false;
+  if (allocation.counted_bytes() != size) return false;
   const auto* block = dynamic_cast<const PooledBlock*>(&allocation);
   return block && &block->pool_ == this;
 }
@@ -137,7 +138,7 @@ bool Pool::take_new(int64_t size, PooledBlock& block) {
   // Asking a driver for more managed memory than the card has can hang it.
   if (size > backend_.capacity(space_) || !reserve(size)) return false;
   try {
-    slab.front().data = draw(slab.front().allocator.get(), size);
+    slab.front().data = allocate_upstream(slab.front().allocator.get(), size);
   } catch (...) {
     reserve(-size);
     throw;
@@ -152,7 +153,7 @@ bool Pool::take_new(int64_t size, PooledBlock& block) {
   return true;
 }
 
-std::byte* Pool::draw(Allocator* allocator, int64_t size) {
+std::byte* Pool::allocate_upstream(Allocator* allocator, int64_t size) {
   if (!allocator) return backend_.allocate(space_, size);
   const auto give_back = [&](void* memory) { allocator->deallocate(memory, size); };
   std::unique_ptr<void, decltype(give_back)> memory{allocator->allocate(size), give_back};
@@ -173,7 +174,7 @@ std::byte* Pool::draw(Allocator* allocator, int64_t size) {
 }
 
 bool Pool::retry_under_pressure(int64_t size, const std::function<bool()>& attempt) {
-  if (Background::is_current()) return attempt();
+  if (BackgroundThread::is_current()) return attempt();
   const auto attempt_after_draining = [&] {
     try {
       if (CollectionPermit{}) quarantine_.drain(pressure_patience);
@@ -190,7 +191,7 @@ bool Pool::retry_under_pressure(int64_t size, const std::function<bool()>& attem
 
 int64_t Pool::limit() { return std::min<int64_t>(cap_, backend_.capacity(space_)); }
 
-std::string Pool::shortage(int64_t bytes) {
+std::string Pool::out_of_memory_message(int64_t bytes) {
   const int64_t capacity = backend_.capacity(space_);
   const Lock lock{mutex_};
   return str_cat("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
@@ -220,8 +221,8 @@ void Pool::shed_excess() {
   int64_t idle = 0;
   {
     const Lock lock{mutex_};
-    if (idle_bytes_ <= keep && idle_.size() <= most_idle_blocks) return;
-    idle = idle_.size() > 2 * most_idle_blocks ? max_bytes : idle_bytes_;
+    if (idle_bytes_ <= keep && idle_.size() <= max_idle_blocks) return;
+    idle = idle_.size() > 2 * max_idle_blocks ? max_bytes : idle_bytes_;
   }
   // Freeing waits for the whole device, so a moderate excess waits for a quiet moment.
   const bool can_wait = idle / 2 <= keep && backend_.is_asynchronous() && !backend_.is_gone();
@@ -235,7 +236,7 @@ void Pool::shrink_to(int64_t keep) {
     std::list<Slab> oldest;
     {
       const Lock lock{mutex_};
-      if (idle_bytes_ <= keep && idle_.size() <= most_idle_blocks) return;
+      if (idle_bytes_ <= keep && idle_.size() <= max_idle_blocks) return;
       oldest.splice(oldest.end(), idle_, std::prev(idle_.end()));
       idle_bytes_ -= oldest.front().size;
     }

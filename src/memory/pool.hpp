@@ -22,7 +22,7 @@ class PooledBlock final : public Block {
   PooledBlock(Pool& pool, Backend& backend) : Block(&backend), pool_(pool) {}
   ~PooledBlock() override;
 
-  [[nodiscard]] int64_t pool_bytes() const noexcept override { return slab_.front().size; }
+  [[nodiscard]] int64_t counted_bytes() const noexcept override { return slab_.front().size; }
 
  private:
   friend Pool;
@@ -46,7 +46,7 @@ class Pool {
 
   /// Allocates without collecting or freeing, unless memory is short. That suits a caller that
   /// holds a staging ring.
-  BlockPtr allocate_quietly(int64_t bytes, const BoundStream* bound = nullptr);
+  BlockPtr allocate_without_collecting(int64_t bytes, const BoundStream* bound = nullptr);
 
   /// Allocates memory that only work on `stream` will use. If that stream has freed such a block,
   /// the block is reused without a collection.
@@ -72,7 +72,7 @@ class Pool {
 
   bool take_idle(int64_t size, PooledBlock& block) noexcept;
   bool take_new(int64_t size, PooledBlock& block);
-  std::byte* draw(Allocator* allocator, int64_t size);
+  std::byte* allocate_upstream(Allocator* allocator, int64_t size);
   bool retry_under_pressure(int64_t size, const std::function<bool()>& attempt);
   [[nodiscard]] int64_t block_size(int64_t bytes);
   [[nodiscard]] bool owns(const Allocation& allocation, int64_t size) const noexcept;
@@ -80,7 +80,7 @@ class Pool {
   void give_back(std::list<Slab>& slab) noexcept;
   void shed_excess();
   [[nodiscard]] int64_t limit();
-  [[nodiscard]] std::string shortage(int64_t bytes);
+  [[nodiscard]] std::string out_of_memory_message(int64_t bytes);
 
   Backend& backend_;
   Space space_;

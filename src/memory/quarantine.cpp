@@ -13,26 +13,26 @@
 namespace nock {
 namespace {
 
-constinit std::atomic<int> holds = 0;
+constinit std::atomic<int> collection_holds = 0;
 constinit std::atomic<int> permits = 0;
 
 }  // namespace
 
 HoldCollections::HoldCollections() noexcept {
-  ++holds;
+  ++collection_holds;
   while (permits > 0) std::this_thread::yield();
 }
 
-HoldCollections::~HoldCollections() { --holds; }
+HoldCollections::~HoldCollections() { --collection_holds; }
 
 namespace detail {
 
-bool collections_are_held() noexcept { return holds > 0; }
+bool collections_are_held() noexcept { return collection_holds > 0; }
 
 CollectionPermit::CollectionPermit() noexcept {
   // The count goes up first, so that a `HoldCollections` that starts now waits for this permit.
   ++permits;
-  granted_ = holds == 0 && !Background::is_current();
+  granted_ = collection_holds == 0 && !BackgroundThread::is_current();
 }
 CollectionPermit::~CollectionPermit() { --permits; }
 
@@ -73,7 +73,7 @@ class Quarantine::List {
 };
 
 void Quarantine::account(const Allocation& allocation, int sign) noexcept {
-  const int64_t bytes = allocation.pool_bytes();
+  const int64_t bytes = allocation.counted_bytes();
   count(&Stats::quarantined_bytes, sign * bytes);
   count(&Stats::live_bytes, -sign * bytes);
   if (bytes == 0) imports_ += sign;
@@ -107,7 +107,7 @@ void Quarantine::add_use(Allocation& allocation, const EventPtr& event) {
 }
 
 bool Quarantine::record_on_own_stream(Allocation& allocation) {
-  StreamHandle stream = allocation.scope_.native();
+  StreamHandle stream = allocation.consumer_stream_.native();
   try {
     if (backend_.is_capturing(stream)) return false;
     allocation.uses_.push_back(RecordedEvent::record(backend_, stream));
@@ -126,7 +126,7 @@ void Quarantine::record_events(List& list) {
   EventPtr after_all;
   for (Allocation* each = list.first(); each; each = each->next_) {
     if (!each->is_exported()) continue;
-    if (each->scope_.named() && !each->abandoned_) {
+    if (each->consumer_stream_.named() && !each->abandoned_) {
       if (!record_on_own_stream(*each)) continue;
     } else {
       if (!after_all) {
@@ -206,7 +206,7 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
     if (each.is_exported() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
     // The handle may name another stream by now, so wait anyway. On the same stream that is free.
     for (const EventPtr& use : each.uses_) bound.wait(use);
-    each.scope_ = {};
+    each.consumer_stream_ = {};
     each.stream_id_ = 0;
     each.escaped_ = false;
     each.stop_watching();

@@ -76,7 +76,7 @@ bool await_device(Backend& backend, Allocation& allocation) noexcept;
 bool collections_are_held() noexcept;
 
 /// While a permit is true, its thread may make calls that would invalidate a graph capture. It is
-/// false under `HoldCollections`, and on a `Background` thread.
+/// false under `HoldCollections`, and on a `BackgroundThread` thread.
 class CollectionPermit {
  public:
   CollectionPermit() noexcept;

@@ -27,7 +27,7 @@ Submission::~Submission() {
 std::byte* Submission::temporary(int64_t bytes) {
   if (is_on_host()) return scratch_.take<std::byte>(bytes).data();
   const BlockPtr block =
-      Pool::of(*stream_.backend, Space::device).allocate_quietly(bytes, &stream_);
+      Pool::of(*stream_.backend, Space::device).allocate_without_collecting(bytes, &stream_);
   keep(block);
   return block->data();
 }

@@ -12,7 +12,7 @@ class CountedBlock : public Block {
   explicit CountedBlock(Backend& backend) : Block(&backend), backend_(backend) {}
   ~CountedBlock() override { add(-bytes_); }
 
-  [[nodiscard]] int64_t pool_bytes() const noexcept override { return bytes_; }
+  [[nodiscard]] int64_t counted_bytes() const noexcept override { return bytes_; }
 
   void hold(std::byte* memory, int64_t bytes) noexcept {
     set_data(memory);
@@ -37,7 +37,7 @@ class UnpooledBlock final : public CountedBlock {
  public:
   UnpooledBlock(Backend& backend, Space space) : CountedBlock(backend), space_(space) {}
   ~UnpooledBlock() override {
-    if (data()) backend().clean_up([&] { backend().free(space_, data(), pool_bytes()); });
+    if (data()) backend().clean_up([&] { backend().free(space_, data(), counted_bytes()); });
   }
 
   void prepare_to_free(SourceLine /*where*/) noexcept override { await_device(backend(), *this); }
@@ -48,7 +48,7 @@ class UnpooledBlock final : public CountedBlock {
 
 struct ShareableBlock final : CountedBlock {
   using CountedBlock::CountedBlock;
-  std::unique_ptr<Ipc::Memory> memory;
+  std::unique_ptr<Ipc::Mapping> memory;
 };
 
 struct AddressRange {
@@ -73,11 +73,11 @@ class MappedBlock final : public CountedBlock {
     if (!data()) return;
     for (std::byte* mapping : {data(), read_only_}) {
       if (mapping)
-        backend().clean_up([&] { backend().virtual_memory()->unmap(mapping, pool_bytes()); });
+        backend().clean_up([&] { backend().virtual_memory()->unmap(mapping, counted_bytes()); });
     }
   }
 
-  [[nodiscard]] const std::byte* shared_data() const noexcept override {
+  [[nodiscard]] const std::byte* reader_data() const noexcept override {
     return read_only_ ? read_only_ : data();
   }
 
@@ -111,7 +111,7 @@ BlockPtr allocate_shareable(Backend& backend, int64_t bytes) {
   return make_allocation_ptr(std::move(block));
 }
 
-const Ipc::Memory* as_shareable(const Allocation& allocation) noexcept {
+const Ipc::Mapping* as_shareable(const Allocation& allocation) noexcept {
   const auto* block = dynamic_cast<const ShareableBlock*>(&allocation);
   return block ? block->memory.get() : nullptr;
 }

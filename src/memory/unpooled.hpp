@@ -12,11 +12,11 @@ BlockPtr allocate_unpooled(Backend& backend, Space space, int64_t bytes);
 /// Allocates device memory that other processes can open. The backend must support `Ipc`.
 BlockPtr allocate_shareable(Backend& backend, int64_t bytes);
 /// Returns the IPC memory of a block from `allocate_shareable`, or null for any other allocation.
-const Ipc::Memory* as_shareable(const Allocation& allocation) noexcept;
+const Ipc::Mapping* as_shareable(const Allocation& allocation) noexcept;
 
 /// Device memory with unmapped pages on both sides.
 struct Guarded {
-  /// The block covers whole pages. With `read_only`, its `shared_data` is a read-only mapping.
+  /// The block covers whole pages. With `read_only`, its `reader_data` is a read-only mapping.
   BlockPtr block;
   /// Keeps the addresses reserved and unmapped after the block has gone.
   std::shared_ptr<const void> addresses;

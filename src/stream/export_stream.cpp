@@ -8,10 +8,8 @@
 namespace nock::detail {
 namespace {
 
-void hand_over(Owned<ArrowDeviceArray> array, ArrowDeviceArray* out) noexcept {
-  array.move_to(out);
-}
-void hand_over(Owned<ArrowDeviceArray> array, ArrowArray* out) noexcept {
+void move_out(Owned<ArrowDeviceArray> array, ArrowDeviceArray* out) noexcept { array.move_to(out); }
+void move_out(Owned<ArrowDeviceArray> array, ArrowArray* out) noexcept {
   Owned{&array->array}.move_to(out);
 }
 
@@ -63,7 +61,7 @@ class ExportedStream final : public Export {
   static int get_next(Stream* stream, Chunk* out) noexcept {
     return guarded(stream, [&](ExportedStream& self) {
       const auto chunk = self.source_->next();
-      hand_over(chunk ? export_array(*chunk->data, self.options_) : Owned<ArrowDeviceArray>{}, out);
+      move_out(chunk ? export_array(*chunk->data, self.options_) : Owned<ArrowDeviceArray>{}, out);
     });
   }
 

@@ -112,8 +112,8 @@ DeviceArray made_dense(const DeviceArray& source, const StreamRef& stream,
                        const StridedView& strided, const DTypeInfo& type) {
   ExecContext context{source, stream, "nock: tensor"};
   const Buffer& bytes = source.array.buffers[1];
-  if (std::ssize(strided.axes) > RestrideArgs::most_axes) {
-    throw Unsupported{str_cat("a tensor with more than ", RestrideArgs::most_axes,
+  if (std::ssize(strided.axes) > RestrideArgs::max_axes) {
+    throw Unsupported{str_cat("a tensor with more than ", RestrideArgs::max_axes,
                               " strided axes must be made contiguous first")};
   }
   using enum RestrideArgs::Change;

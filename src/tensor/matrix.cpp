@@ -42,7 +42,7 @@ class Matrix {
         saturating_product(saturating_product(rows, width_), to_.width), "a tensor");
     for (const MatrixColumn& column : columns_) {
       describe(column, selection.offsets != nullptr, slices_.emplace_back());
-      if (!is_empty) place_last(is_flat ? 1 : column.numbers.per_row());
+      if (!is_empty) assign_slots(is_flat ? 1 : column.numbers.per_row());
     }
     args_.out = writable(out);
     if (!is_empty) run();
@@ -53,7 +53,7 @@ class Matrix {
   void choose_bands() {
     // Whole sectors of 32 bytes keep neighbouring bands from sharing one.
     const int64_t cell = std::max<int64_t>(to_.width, 4);
-    const int64_t most = TileArgs::most_slots * 4 / cell;
+    const int64_t most = TileArgs::max_slots * 4 / cell;
     const int64_t even = ceil_div(args_.columns, ceil_div(args_.columns, most));
     const int64_t slots = args_.columns <= most ? args_.columns : round_up(even, 32 / cell);
     args_.bands = static_cast<unsigned>(ceil_div(args_.columns, slots));
@@ -116,7 +116,7 @@ class Matrix {
   }
 
   /// Gives the latest column slice its slots, and splits it wherever a band ends.
-  void place_last(int64_t span) {
+  void assign_slots(int64_t span) {
     if (span == 0) return slices_.pop_back();
     slices_.back().span = span;
     for (int64_t left = span;;) {
@@ -133,7 +133,7 @@ class Matrix {
 
   void run() {
     band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
-    const std::array parts{std::as_bytes(std::span{&TileArgs::no_fault, 1}).subspan(0),
+    const std::array parts{std::as_bytes(std::span{&TileArgs::no_error, 1}).subspan(0),
                            std::as_bytes(std::span{slices_}), std::as_bytes(std::span{parents_}),
                            std::as_bytes(std::span{band_starts_})};
     std::array<std::size_t, parts.size() + 1> at{};
@@ -153,12 +153,12 @@ class Matrix {
       context_.launch(args_);
     }
     if (!may_fail_) return;
-    const std::uint64_t fault = context_.read_back(args_.first_error, 1, "a cast to be checked")[0];
-    if (fault == TileArgs::no_fault) return;
-    explain(static_cast<int64_t>(fault / 2), fault % 2 == 1);
+    const std::uint64_t error = context_.read_back(args_.first_error, 1, "a cast to be checked")[0];
+    if (error == TileArgs::no_error) return;
+    throw_cast_error(static_cast<int64_t>(error / 2), error % 2 == 1);
   }
 
-  [[noreturn]] void explain(int64_t position, bool is_null) const {
+  [[noreturn]] void throw_cast_error(int64_t position, bool is_null) const {
     const MatrixColumn* column = columns_.data();
     for (int64_t slot = position % width_; slot >= column->numbers.per_row(); ++column)
       slot -= column->numbers.per_row();

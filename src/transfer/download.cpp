@@ -10,7 +10,7 @@ namespace nock::detail {
 
 namespace {
 
-constexpr int64_t most_download_run = 2 * mib;
+constexpr int64_t max_download_run = 2 * mib;
 
 }  // namespace
 
@@ -26,8 +26,7 @@ void download(std::span<const CopyOp> ops, const Output& output, StagingRing& ri
   const bool is_alone = is_long && job_threads() == 1;
   const int64_t window = is_alone ? 4 * mib : StagingRing::capacity;
   const int64_t step = is_alone ? window / 4 : StagingRing::granule;
-  const int64_t run =
-      std::clamp(sixteenth, least_staged_run, std::min(most_download_run, window / 4));
+  const int64_t run = std::clamp(sixteenth, min_staged_run, std::min(max_download_run, window / 4));
   const Stores stores = is_long && !has_many_threads() ? Stores::streaming : Stores::cached;
   Job job{ceil_div(total, step), [&](int64_t task) {
             const auto drain = [&](int64_t begin, int64_t end, std::byte* to) {

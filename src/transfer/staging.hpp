@@ -10,7 +10,7 @@
 namespace nock::detail {
 
 /// The copy engine is given at least this much at a time.
-inline constexpr int64_t least_staged_run = 256 * kib;
+inline constexpr int64_t min_staged_run = 256 * kib;
 /// A copy above this size does not stay in the CPU's caches.
 inline constexpr int64_t long_staged_copy = 2 * StagingRing::capacity;
 

@@ -108,7 +108,7 @@ class Transfer {
     }
     for (const BlockPtr& block : blocks_) {
       if (request_.release == Release::stream) block->confine_to(request_.stream);
-      if (request_.limiter) request_.limiter->claim(*block);
+      if (request_.limiter) request_.limiter->charge(*block);
     }
     return {plan_.block_ends, blocks_};
   }

@@ -14,7 +14,7 @@ namespace nock::detail {
 struct MemoryLimiter {
   /// Blocks until there is room for `bytes`. It runs before any block is allocated.
   std::function<void(int64_t bytes)> await_room;
-  std::function<void(Block&)> claim;
+  std::function<void(Block&)> charge;
 };
 
 /// Says how a copy is to be made, whatever its route.

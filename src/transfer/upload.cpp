@@ -10,7 +10,7 @@ namespace {
 
 /// An upload's first copy is small, to start the link early. Later ones grow to this size, to keep
 /// the link busy.
-constexpr int64_t most_upload_run = StagingRing::capacity / 4;
+constexpr int64_t max_upload_run = StagingRing::capacity / 4;
 
 }  // namespace
 
@@ -38,8 +38,8 @@ EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& back
 
     const int64_t packed = std::min(total, job.finished() * StagingRing::granule);
     const int64_t ring_end = round_up(base + sent + 1, StagingRing::capacity) - base;
-    const int64_t limit = std::min({total, ring_end, sent + most_upload_run});
-    if (packed >= std::min(limit, sent + std::max(least_staged_run, sent / 2))) {
+    const int64_t limit = std::min({total, ring_end, sent + max_upload_run});
+    if (packed >= std::min(limit, sent + std::max(min_staged_run, sent / 2))) {
       const int64_t end = std::min(packed, limit);
       output.for_each_part(sent, end, [&](int64_t first, int64_t last, std::byte* to) {
         work.copy(to, ring.at(base + first), last - first);

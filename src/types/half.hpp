@@ -43,7 +43,7 @@ NOCK_HOST_DEVICE std::uint32_t to_bfloat(float value) {
 
 /// Returns a float that rounds to 16 bits as `value` itself would. An inexact result has its last
 /// bit set (round to odd), which avoids double rounding.
-NOCK_HOST_DEVICE float sticky_float(double value) {
+NOCK_HOST_DEVICE float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   const auto bits = same_bits<std::uint32_t>(nearest);
   const bool is_rounded = nearest < value || nearest > value;

@@ -18,8 +18,9 @@ struct ErrorSite {
 
 /// Throws `InvalidArray`, naming the column and what is wrong with it.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void invalid(const ErrorSite& site, const Parts&... rule) {
-  throw InvalidArray{str_cat(site.path.describe(), ": ", rule...), 0, site.where};
+[[noreturn, gnu::cold, gnu::noinline]] void invalid(const ErrorSite& site,
+                                                    const Parts&... problem) {
+  throw InvalidArray{str_cat(site.path.describe(), ": ", problem...), 0, site.where};
 }
 
 }  // namespace nock::detail

@@ -21,12 +21,12 @@ CheckedBuffer::CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space,
   const int64_t padded = round_up(request.bytes, request.alignment);
   int64_t offset = 0;
   if (!has_patterns) {
-    backing = allocate_unpooled(backend, space, request.is_shared ? padded : request.bytes);
+    backing = allocate_unpooled(backend, space, request.is_read_only ? padded : request.bytes);
   } else if (mode == memcheck::Mode::guard && space == Space::device && backend.virtual_memory()) {
-    Guarded guarded = allocate_guarded(backend, padded, request.is_shared);
+    Guarded guarded = allocate_guarded(backend, padded, request.is_read_only);
     backing = std::move(guarded.block);
     addresses = std::move(guarded.addresses);
-    offset = backing->pool_bytes() - padded;
+    offset = backing->counted_bytes() - padded;
     after = padded - request.bytes;
   } else {
     offset = red_zone;
@@ -35,12 +35,12 @@ CheckedBuffer::CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space,
   }
   before = std::min(offset, red_zone);
   data = backing->data() + offset;
-  shared_data = backing->shared_data() + offset;
+  reader_data = backing->reader_data() + offset;
 }
 
 std::array<ByteRange, 3> CheckedBuffer::fresh() const {
   // A batch's buffer needs no poison, since all of it is written before anybody sees it.
-  const int64_t poisoned = has_patterns && !request.is_shared ? request.bytes : 0;
+  const int64_t poisoned = has_patterns && !request.is_read_only ? request.bytes : 0;
   return {range(Part::before), {data, poisoned, fresh_byte, backing}, range(Part::after)};
 }
 
@@ -64,7 +64,7 @@ std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result)
                    "; write through a lease or to a copy");
   }
   if (result.count == 0) return {};
-  const int64_t first = result.first_fault + (part == Part::before  ? -before
+  const int64_t first = result.first_error + (part == Part::before  ? -before
                                               : part == Part::after ? request.bytes
                                                                     : 0);
   const char* fault = part == Part::before  ? "underrun"
@@ -85,7 +85,7 @@ bool CheckedBuffer::contains(const void* address) const noexcept {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(begin) <
            static_cast<std::uintptr_t>(request.bytes);
   };
-  return is_in(data) || is_in(shared_data);
+  return is_in(data) || is_in(reader_data);
 }
 
 }  // namespace nock::detail

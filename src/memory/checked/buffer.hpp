@@ -20,7 +20,7 @@ struct BufferRequest {
   int64_t bytes = 0;
   int64_t alignment = 1;
   /// True for a batch's buffer, which is written once, padding included, and then only read.
-  bool is_shared = false;
+  bool is_read_only = false;
 };
 
 struct CheckedBuffer {
@@ -56,7 +56,7 @@ struct CheckedBuffer {
   /// False under the sanitizer, which must see fresh memory as uninitialised.
   bool has_patterns;
   std::byte* data = nullptr;
-  const std::byte* shared_data = nullptr;
+  const std::byte* reader_data = nullptr;
   /// The number of canary bytes on each side.
   int64_t before = 0;
   int64_t after = 0;

@@ -27,7 +27,7 @@ CallSite CallSite::here(SourceLine where) {
 
 std::string CallSite::describe() const {
   if (!line_.empty()) return line_;
-  constexpr int most_frames = 3;
+  constexpr int max_frames = 3;
   Dl_info own{};
   dladdr(frames_[0], &own);
   std::string out;
@@ -38,7 +38,7 @@ std::string CallSite::describe() const {
     // One byte back from a return address is within the call, as addr2line needs it.
     const auto offset = static_cast<char*>(frame) - static_cast<char*>(module.dli_fbase) - 1;
     out += str_cat(shown == 0 ? "" : " < ", file_name(module.dli_fname), "+", hex_text(offset));
-    if (++shown == most_frames) break;
+    if (++shown == max_frames) break;
   }
   return out.empty() ? "a place within nock" : out;
 }

@@ -16,23 +16,23 @@ namespace {
 
 using Faults = CheckedRegistry::Faults;
 
-constexpr std::size_t most_listed = 20;
+constexpr std::size_t max_listed = 20;
 
 /// Holds one more than the `fork_generation` in which checking began, or 0 if it has not begun.
 constinit std::atomic<std::uint32_t> checking_since = 0;
 
 /// The faults that no call has thrown yet.
-class Unclaimed {
+class PendingFaults {
  public:
   void add(const Faults& faults) {
     const Lock lock{mutex_};
     for (const std::string& fault : faults) {
-      if (count_++ < most_listed) lines_ += str_cat(lines_.empty() ? "" : "\n", fault);
+      if (count_++ < max_listed) lines_ += str_cat(lines_.empty() ? "" : "\n", fault);
     }
   }
   std::string take() {
     const Lock lock{mutex_};
-    if (count_ > most_listed) lines_ += str_cat("\nand ", count_ - most_listed, " more");
+    if (count_ > max_listed) lines_ += str_cat("\nand ", count_ - max_listed, " more");
     count_ = 0;
     return std::exchange(lines_, {});
   }
@@ -45,13 +45,13 @@ class Unclaimed {
 
 /// Reports faults found during an unrelated call, and keeps them for a later check to throw.
 void report(const Faults& faults) {
-  immortal<Unclaimed>().add(faults);
+  immortal<PendingFaults>().add(faults);
   for (const std::string& fault : faults) reporting_errors([&] { throw MemoryFault{fault}; });
 }
 
 /// Passes the faults that `search` finds to `keep`. If `search` throws, reports those found so far.
 template <class Search, class Keep>
-void finding_faults(const Search& search, const Keep& keep) {
+void collect_faults(const Search& search, const Keep& keep) {
   Faults faults;
   try {
     search(faults);
@@ -63,14 +63,14 @@ void finding_faults(const Search& search, const Keep& keep) {
 }
 
 void sweep(Backend& backend, bool forget_all = false) {
-  finding_faults(
+  collect_faults(
       [&](Faults& out) { MemoryManager::of(backend).checked_buffers.sweep(forget_all, out); },
       report);
 }
 
 template <class Keep>
 void inspect(Backend& backend, const Keep& keep) {
-  finding_faults(
+  collect_faults(
       [&](Faults& out) {
         MemoryManager::of(backend).checked_buffers.sweep(false, out);
         MemoryManager::of(backend).checked_buffers.inspect_all(out);
@@ -78,7 +78,7 @@ void inspect(Backend& backend, const Keep& keep) {
       keep);
 }
 
-void keep_for_caller(const Faults& faults) { immortal<Unclaimed>().add(faults); }
+void keep_for_caller(const Faults& faults) { immortal<PendingFaults>().add(faults); }
 
 bool has_buffers(Backend& backend) {
   return !MemoryManager::of(backend)
@@ -99,8 +99,8 @@ class CheckedBlock final : public Block {
       : Block(buffer.backend, buffer.data),
         backend_(*buffer.backend),
         registry_(MemoryManager::of(backend_).checked_buffers),
-        shared_data_(buffer.shared_data),
-        bytes_(buffer.backing->pool_bytes()),
+        reader_data_(buffer.reader_data),
+        bytes_(buffer.backing->counted_bytes()),
         entry_(registry_.add(std::move(buffer))) {}
   ~CheckedBlock() override {
     registry_.release(entry_);
@@ -110,12 +110,12 @@ class CheckedBlock final : public Block {
   CheckedBlock& operator=(const CheckedBlock&) = delete;
 
   [[nodiscard]] const CheckedRegistry::Handle& entry() const noexcept { return entry_; }
-  [[nodiscard]] int64_t pool_bytes() const noexcept override { return bytes_; }
-  [[nodiscard]] const std::byte* shared_data() const noexcept override { return shared_data_; }
+  [[nodiscard]] int64_t counted_bytes() const noexcept override { return bytes_; }
+  [[nodiscard]] const std::byte* reader_data() const noexcept override { return reader_data_; }
 
   std::byte* open_for_writing(const std::byte* address) override {
     report(registry_.unseal(entry_));
-    return data() + (address - shared_data_);
+    return data() + (address - reader_data_);
   }
 
   /// The very next kernel may use the freed block, so the block is poisoned or unmapped at once.
@@ -133,7 +133,7 @@ class CheckedBlock final : public Block {
 
   Backend& backend_;
   CheckedRegistry& registry_;
-  const std::byte* shared_data_;
+  const std::byte* reader_data_;
   int64_t bytes_;
   CheckedRegistry::Handle entry_;
   bool is_freed_ = false;
@@ -246,7 +246,7 @@ void inspect_context(ContextKey context, SourceLine where) {
     if ((!context || backend->context_key() == context) && !backend->is_gone())
       inspect(*backend, keep_for_caller);
   }
-  const std::string faults = immortal<Unclaimed>().take();
+  const std::string faults = immortal<PendingFaults>().take();
   if (!faults.empty()) throw MemoryFault{faults + kernels, 0, where};
 }
 
@@ -302,7 +302,7 @@ void memcheck::verify(Patience patience) {
     inspect(*backend, keep_for_caller);
     point.passed_inspection();
   }
-  const std::string faults = immortal<Unclaimed>().take();
+  const std::string faults = immortal<PendingFaults>().take();
   if (!faults.empty()) throw MemoryFault{faults + kernels};
 }
 

@@ -13,13 +13,13 @@ using State = CheckedBuffer::State;
 
 /// Freed buffers are watched for a use after free until they exceed these limits. The latest buffer
 /// is kept whatever its size.
-constexpr int64_t most_poisoned_bytes = 256 * mib;
-constexpr std::size_t most_freed_buffers = 4096;
+constexpr int64_t max_poisoned_bytes = 256 * mib;
+constexpr std::size_t max_freed_buffers = 4096;
 
 constexpr std::array all_parts{Part::before, Part::after, Part::contents, Part::poison};
 
 int64_t held_bytes(const CheckedBuffer& buffer) noexcept {
-  return buffer.backing ? buffer.backing->pool_bytes() : 0;
+  return buffer.backing ? buffer.backing->counted_bytes() : 0;
 }
 
 void count_as_quarantined(int64_t bytes) noexcept {
@@ -57,50 +57,50 @@ void CheckedRegistry::release(const Handle& buffer) noexcept {
 }
 
 template <class Handles>
-std::vector<CheckedRegistry::Copy> CheckedRegistry::copies_of(const Handles& buffers) const {
-  std::vector<Copy> copies;
+std::vector<CheckedRegistry::Snapshot> CheckedRegistry::snapshots_of(const Handles& buffers) const {
+  std::vector<Snapshot> snapshots;
   const Lock lock{mutex_};
-  copies.reserve(buffers.size());
-  for (const Handle& each : buffers) copies.push_back({each, each->value});
-  return copies;
+  snapshots.reserve(buffers.size());
+  for (const Handle& each : buffers) snapshots.push_back({each, each->value});
+  return snapshots;
 }
 
 EventPtr CheckedRegistry::seal(std::span<const Handle> buffers, const EventPtr& ready,
                                const StreamRef& stream) {
-  std::vector<Copy> open = copies_of(buffers);
-  std::erase_if(open, [](const Copy& it) { return it.value.seal || !it.value.has_patterns; });
+  std::vector<Snapshot> open = snapshots_of(buffers);
+  std::erase_if(open, [](const Snapshot& it) { return it.value.seal || !it.value.has_patterns; });
   if (open.empty()) return nullptr;
   std::vector<ByteRange> ranges;
   ranges.reserve(open.size());
   for (const auto& [handle, buffer] : open) {
     ranges.push_back({buffer.data, buffer.request.bytes, {}, buffer.backing});
   }
-  const auto scan =
+  const auto check =
       std::make_shared<const PatternCheck>(BoundStream::after(ready, backend_, stream), ranges);
   const Lock lock{mutex_};
   for (std::size_t i = 0; i < open.size(); ++i) {
     CheckedBuffer& buffer = open[i].handle->value;
-    buffer.seal = scan;
+    buffer.seal = check;
     buffer.seal_index = i;
     buffer.reported &= ~(1U << static_cast<unsigned>(Part::contents));
     ++buffer.version;
   }
-  return scan->event();
+  return check->event();
 }
 
 CheckedRegistry::Faults CheckedRegistry::unseal(const Handle& buffer) {
-  const std::vector<Copy> copy = copies_of(std::array{buffer});
+  const std::vector<Snapshot> snapshot = snapshots_of(std::array{buffer});
   Faults faults;
-  if (!copy.front().value.seal) return faults;
-  inspect(copy, faults);
-  // `copy` holds the seal too, so the seal is not destroyed under the lock.
+  if (!snapshot.front().value.seal) return faults;
+  inspect(snapshot, faults);
+  // `snapshot` holds the seal too, so the seal is not destroyed under the lock.
   const Lock lock{mutex_};
   buffer->value.seal.reset();
   ++buffer->value.version;
   return faults;
 }
 
-bool CheckedRegistry::claim_report(const Copy& inspected, Part part) {
+bool CheckedRegistry::claim_report(const Snapshot& inspected, Part part) {
   const unsigned bit = 1U << static_cast<unsigned>(part);
   const Lock lock{mutex_};
   CheckedBuffer& now = inspected.handle->value;
@@ -109,10 +109,10 @@ bool CheckedRegistry::claim_report(const Copy& inspected, Part part) {
   return true;
 }
 
-void CheckedRegistry::inspect(std::span<const Copy> buffers, Faults& faults) {
+void CheckedRegistry::inspect(std::span<const Snapshot> buffers, Faults& faults) {
   std::vector<ByteRange> ranges;
-  std::vector<std::pair<const Copy*, Part>> subjects;
-  for (const Copy& buffer : buffers) {
+  std::vector<std::pair<const Snapshot*, Part>> subjects;
+  for (const Snapshot& buffer : buffers) {
     for (const Part part : all_parts) {
       ByteRange range = buffer.value.range(part);
       if (range.bytes == 0) continue;
@@ -121,18 +121,18 @@ void CheckedRegistry::inspect(std::span<const Copy> buffers, Faults& faults) {
     }
   }
   if (ranges.empty()) return;
-  const PatternCheck scan{BoundStream::after(nullptr, backend_, {}), ranges};
-  await_uncounted(scan.event());
+  const PatternCheck check{BoundStream::after(nullptr, backend_, {}), ranges};
+  await_uncounted(check.event());
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const auto& [buffer, part] = subjects[i];
-    std::string fault = buffer->value.describe_damage(part, scan.result(i));
+    std::string fault = buffer->value.describe_damage(part, check.result(i));
     if (!fault.empty() && claim_report(*buffer, part)) faults.push_back(std::move(fault));
   }
 }
 
 void CheckedRegistry::inspect_all(Faults& faults) {
-  inspect(copies_of(live_), faults);
-  inspect(copies_of(freed_), faults);
+  inspect(snapshots_of(live_), faults);
+  inspect(snapshots_of(freed_), faults);
 }
 
 void CheckedRegistry::drop_memory(Entry& entry) noexcept {
@@ -146,14 +146,14 @@ void CheckedRegistry::drop_memory(Entry& entry) noexcept {
 }
 
 void CheckedRegistry::retire(const List& released, Faults& faults) {
-  const std::vector<Copy> copies = copies_of(released);
-  inspect(copies, faults);
+  const std::vector<Snapshot> snapshots = snapshots_of(released);
+  inspect(snapshots, faults);
   std::vector<ByteRange> poison;
   {
     const Lock lock{mutex_};
     for (const Handle& each : released) each->value.seal.reset();
   }
-  for (const auto& [handle, buffer] : copies) {
+  for (const auto& [handle, buffer] : snapshots) {
     if (buffer.has_patterns && !buffer.addresses) {
       poison.push_back({buffer.data, buffer.request.bytes, freed_byte, buffer.backing});
     } else {
@@ -166,8 +166,8 @@ void CheckedRegistry::retire(const List& released, Faults& faults) {
 CheckedRegistry::List CheckedRegistry::take_oldest(bool all) {
   List oldest;
   const Lock lock{mutex_};
-  while (!freed_.empty() && (all || freed_.size() > most_freed_buffers ||
-                             (poisoned_bytes_ > most_poisoned_bytes && freed_.size() > 1))) {
+  while (!freed_.empty() && (all || freed_.size() > max_freed_buffers ||
+                             (poisoned_bytes_ > max_poisoned_bytes && freed_.size() > 1))) {
     poisoned_bytes_ -= held_bytes(freed_.front()->value);
     oldest.splice(oldest.end(), freed_, freed_.begin());
   }
@@ -199,7 +199,7 @@ void CheckedRegistry::sweep(bool forget_all, Faults& faults) {
     freed_.splice(freed_.end(), released.list);
   }
   const Taken oldest{*this, take_oldest(forget_all)};
-  if (!is_gone) inspect(copies_of(oldest.list), faults);
+  if (!is_gone) inspect(snapshots_of(oldest.list), faults);
 }
 
 std::vector<std::string> CheckedRegistry::describe(
@@ -221,12 +221,12 @@ std::vector<std::string> CheckedRegistry::describe(
   std::vector<std::string> lines;
   for (const Handle& each : found) {
     std::unique_lock<std::mutex> lock{mutex_};
-    CheckedBuffer copy = each->value;
-    copy.backing.reset();
-    copy.addresses.reset();
-    copy.seal.reset();
+    CheckedBuffer snapshot = each->value;
+    snapshot.backing.reset();
+    snapshot.addresses.reset();
+    snapshot.seal.reset();
     lock.unlock();
-    lines.push_back(copy.describe(at_launch));
+    lines.push_back(snapshot.describe(at_launch));
   }
   return lines;
 }

@@ -42,15 +42,15 @@ class CheckedRegistry {
 
  private:
   using List = std::list<Handle>;
-  struct Copy {
+  struct Snapshot {
     Handle handle;
     CheckedBuffer value;
   };
 
   template <class Handles>
-  std::vector<Copy> copies_of(const Handles& buffers) const;
-  void inspect(std::span<const Copy> buffers, Faults& faults);
-  bool claim_report(const Copy& inspected, CheckedBuffer::Part part);
+  std::vector<Snapshot> snapshots_of(const Handles& buffers) const;
+  void inspect(std::span<const Snapshot> buffers, Faults& faults);
+  bool claim_report(const Snapshot& inspected, CheckedBuffer::Part part);
   void retire(const List& released, Faults& faults);
   void drop_memory(Entry& entry) noexcept;
   List take_oldest(bool all);

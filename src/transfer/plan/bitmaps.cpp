@@ -75,7 +75,7 @@ int64_t nulls_in(Planner& planner, const Segment& segment) {
 }  // namespace
 
 void plan_bits(Planner& planner, const Node& node, std::size_t buffer) {
-  planner.buffer(node.out.buffers[buffer], [&] {
+  planner.emit_buffer(node.out.buffers[buffer], [&] {
     BitWriter writer{planner};
     int64_t left = node.out.length;
     for (const Segment& segment : node.segments) {

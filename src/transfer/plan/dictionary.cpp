@@ -105,7 +105,7 @@ void plan_dictionary(Planner& planner, const Node& node) {
     planner.plan_values(node, 1, from.width);
   } else {
     const int width = planner.integer_width(node.to, node.path, unified.size - 1, "codes");
-    planner.buffer(node.out.buffers[1], [&] {
+    planner.emit_buffer(node.out.buffers[1], [&] {
       for (std::size_t i = 0; i < node.segments.size(); ++i) {
         const Segment& segment = node.segments[i];
         if (segment.length == 0) continue;

@@ -72,7 +72,7 @@ bool plan_dense_views(Planner& planner, const Node& node, std::span<const Rows> 
   const int from_width = node.from.layout.width;
   const int to_width = planner.integer_width(node.to, node.path, spanned, "offsets");
   for (const std::size_t buffer : {1U, 2U}) {
-    planner.buffer(node.out.buffers[buffer], [&] {
+    planner.emit_buffer(node.out.buffers[buffer], [&] {
       int64_t base = 0;
       for (std::size_t i = 0; i < spans.size(); ++i) {
         const Segment& segment = node.segments[i];
@@ -119,7 +119,7 @@ void plan_row_by_row(Planner& planner, const Node& node, std::span<const Rows> r
   }
   const int width = planner.integer_width(node.to, node.path, offsets[out], "offsets");
   const auto narrow = [&](Buffer& buffer, std::span<const int64_t> values) {
-    planner.buffer(buffer, [&] {
+    planner.emit_buffer(buffer, [&] {
       planner.emit_shifted(std::as_bytes(values).data(), 8, width, std::ssize(values), 0,
                            offsets[out]);
     });

@@ -72,7 +72,7 @@ void plan_dense_union(Planner& planner, const Node& node) {
   std::vector<std::vector<Segment>> elements(type_ids.size());
   std::vector<int64_t> lengths(type_ids.size());
   planner.plan_values(node, 0, 1);
-  planner.buffer(node.out.buffers[1], [&] {
+  planner.emit_buffer(node.out.buffers[1], [&] {
     for (const Segment& segment : node.segments) {
       const std::vector<Range> used = used_by_union(planner, node, segment);
       const auto deltas = planner.source().scratch().take<int64_t>(type_id_count);
@@ -104,7 +104,7 @@ void plan_run_ends(Planner& planner, const Node& node) {
   Array& run_ends = node.out.children[0];
   run_ends.packed = true;
   std::vector<Segment> values;
-  planner.buffer(run_ends.buffers[1], [&] {
+  planner.emit_buffer(run_ends.buffers[1], [&] {
     int64_t base = 0;
     for (const Segment& segment : node.segments) {
       const Range runs = used_runs(planner, node, segment);

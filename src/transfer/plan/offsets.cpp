@@ -51,7 +51,7 @@ void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ran
   const int from_width = node.from.layout.width;
   const int to_width = planner.integer_width(node.to, node.path, total, "offsets");
 
-  planner.buffer(node.out.buffers[1], [&] {
+  planner.emit_buffer(node.out.buffers[1], [&] {
     if (node.out.length == 0) return planner.emit_fill(0, to_width);
     int64_t base = 0;
     int64_t rows_left = node.out.length;
@@ -75,7 +75,7 @@ void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ran
 void plan_binary(Planner& planner, const Node& node) {
   const std::vector<Range> ranges = offset_ranges(planner, node);
   plan_offsets(planner, node, ranges);
-  planner.buffer(node.out.buffers[2], [&] {
+  planner.emit_buffer(node.out.buffers[2], [&] {
     for (std::size_t i = 0; i < ranges.size(); ++i) {
       if (ranges[i].size() == 0) continue;
       planner.emit_copy(node.segments[i].buffer(2).data + ranges[i].begin, ranges[i].size());

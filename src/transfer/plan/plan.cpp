@@ -24,7 +24,7 @@ void Plan::bind(std::span<const BlockPtr> blocks) const noexcept {
   int64_t block_begin = 0;
   for (const auto& [buffer, at] : placements) {
     if (at >= block_ends[index]) block_begin = block_ends[index++];
-    buffer->data = blocks[index]->shared_data() + (at - block_begin);
+    buffer->data = blocks[index]->reader_data() + (at - block_begin);
     buffer->owner = blocks[index];
   }
 }

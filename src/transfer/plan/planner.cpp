@@ -86,7 +86,7 @@ Plan Planner::run(const FieldPtr& field, std::span<const Segment> segments, Arra
   if (options_.rows.empty()) {
     plan(root);
   } else {
-    plan_taken(*this, root, options_.rows);
+    plan_take(*this, root, options_.rows);
   }
   if (options_.single_block > 0)
     emit_fill(0, round_up(std::max<int64_t>(end_, 1), options_.single_block) - end_);
@@ -100,7 +100,7 @@ Plan Planner::run(const FieldPtr& field, std::span<const Segment> segments, Arra
 }
 
 void Planner::plan(const Node& node) {
-  if (plan_without_looking(node)) return;
+  if (try_share_or_copy_packed(node)) return;
   for (const Segment& segment : node.segments) {
     node.out.length = checked_sum(node.out.length, segment.length, node.path);
   }
@@ -142,7 +142,7 @@ void Planner::plan_dictionary_values(const Node& parent, std::span<const Segment
 
 /// Handles the two cases in which no offset need be read: a shared subtree, and a whole packed
 /// array. That matters when reading waits for a device. Returns false for any other node.
-bool Planner::plan_without_looking(const Node& node) {
+bool Planner::try_share_or_copy_packed(const Node& node) {
   if (node.segments.size() != 1) return false;
   const Segment& only = node.segments.front();
   if (options_.may_share && options_.may_share(node.from, node.to, *only.array, only.first)) {
@@ -229,7 +229,7 @@ void Planner::close_buffer(Buffer& out, int64_t begin, int64_t size) {
 }
 
 void Planner::plan_values(const Node& node, std::size_t index, int64_t width) {
-  buffer(node.out.buffers[index], [&] {
+  emit_buffer(node.out.buffers[index], [&] {
     for (const Segment& segment : node.segments) {
       if (segment.length == 0) continue;
       emit_copy(segment.buffer(index).data + (segment.first * width), segment.length * width);

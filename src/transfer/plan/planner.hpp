@@ -65,7 +65,7 @@ class Planner {
 
   /// Makes the buffer `out` from the copy operations that `emit_ops` emits.
   template <class Emit>
-  void buffer(Buffer& out, const Emit& emit_ops) {
+  void emit_buffer(Buffer& out, const Emit& emit_ops) {
     const int64_t begin = end_;
     emit_ops();
     close_buffer(out, begin, end_ - begin);
@@ -97,7 +97,7 @@ class Planner {
     std::string format;
   };
 
-  bool plan_without_looking(const Node& node);
+  bool try_share_or_copy_packed(const Node& node);
   void plan_packed(const Node& node);
   void emit_packed(const Buffer& from, Buffer& out);
   void close_buffer(Buffer& out, int64_t begin, int64_t size);
@@ -145,7 +145,7 @@ void plan_dense_union(Planner& planner, const Node& node);
 void plan_run_ends(Planner& planner, const Node& node);
 // take.cpp
 // Plans a copy of `rows` in their order. The node has one segment, and `rows` count from its start.
-void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> rows);
+void plan_take(Planner& planner, const Node& node, std::span<const int64_t> rows);
 // dictionary.cpp
 void plan_dictionary(Planner& planner, const Node& node);
 

@@ -25,7 +25,7 @@ int64_t take_bits(Planner& planner, const Segment& from, std::size_t buffer,
       bytes[at / 8] = static_cast<std::byte>(byte);
     }
   });
-  planner.buffer(out, [&] { planner.emit_copy(bytes.data(), std::ssize(bytes)); });
+  planner.emit_buffer(out, [&] { planner.emit_copy(bytes.data(), std::ssize(bytes)); });
   return count_set_bits(bytes.data(), 0, count);
 }
 
@@ -38,7 +38,7 @@ bool is_flat(const Field& field) noexcept {
 
 }  // namespace
 
-void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> rows) {
+void plan_take(Planner& planner, const Node& node, std::span<const int64_t> rows) {
   const Segment& from = node.segments.front();
   const int64_t count = std::ssize(rows);
   if (!is_flat(node.from)) {
@@ -56,7 +56,7 @@ void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> row
     take_bits(planner, from, 1, rows, node.out.buffers[1]);
   if (node.from.layout.kind == Kind::fixed) {
     const auto width = static_cast<std::uint8_t>(node.from.layout.width);
-    planner.buffer(node.out.buffers[1], [&] {
+    planner.emit_buffer(node.out.buffers[1], [&] {
       planner.emit({.kind = CopyKind::take,
                     .to_width = width,
                     .source = from.buffer(1).data + (from.first * width),
@@ -67,13 +67,13 @@ void plan_taken(Planner& planner, const Node& node, std::span<const int64_t> row
   node.out.children.resize(node.from.children.size());
   for (std::size_t i = 0; i < node.out.children.size(); ++i) {
     const Segment child = from.child(i, from.first, from.first + from.length);
-    plan_taken(planner,
-               {node.from.children[i],
-                node.to.children[i],
-                {&child, 1},
-                node.out.children[i],
-                node.path.child(node.from, i)},
-               rows);
+    plan_take(planner,
+              {node.from.children[i],
+               node.to.children[i],
+               {&child, 1},
+               node.out.children[i],
+               node.path.child(node.from, i)},
+              rows);
   }
 }
 

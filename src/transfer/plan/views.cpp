@@ -33,7 +33,7 @@ class DataBuffers {
   void emit(Planner& planner, Array& out) const {
     out.data_buffers.resize(runs_.size());
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      planner.buffer(out.data_buffers[i], [&] {
+      planner.emit_buffer(out.data_buffers[i], [&] {
         for (const CopyOp& run : runs_[i]) planner.emit(run);
       });
     }
@@ -97,10 +97,10 @@ void move_views(Planner& planner, const Segment& segment, std::span<const Range>
       moves[i] = {moves[i].buffer, moves[i].delta - static_cast<std::int32_t>(used[i].begin),
                   used[i].begin, used[i].end};
     }
-    const bool strands_nulls =
+    const bool nulls_may_dangle =
         segment.buffer(0).data && used[i].size() != segment.array->data_buffers[i].size;
     unchanged =
-        unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0 && !strands_nulls;
+        unchanged && std::cmp_equal(moves[i].buffer, i) && moves[i].delta == 0 && !nulls_may_dangle;
   }
   planner.emit({.kind = unchanged ? CopyKind::copy : CopyKind::move_views,
                 .from_width = sizeof(View),
@@ -194,7 +194,7 @@ void offsets_from_views(Planner& planner, const Node& node) {
     total = checked_sum(total, runs.back().size, node.path);
   }
   const int width = planner.integer_width(node.to, node.path, total, "offsets");
-  planner.buffer(node.out.buffers[1], [&] {
+  planner.emit_buffer(node.out.buffers[1], [&] {
     planner.emit_fill(0, width);
     int64_t base = 0;
     for (const CopyOp& run : runs) {
@@ -202,7 +202,7 @@ void offsets_from_views(Planner& planner, const Node& node) {
       base += run.size;
     }
   });
-  planner.buffer(node.out.buffers[2], [&] {
+  planner.emit_buffer(node.out.buffers[2], [&] {
     for (const CopyOp& run : runs) planner.emit(run);
   });
 }
@@ -214,7 +214,7 @@ void plan_views(Planner& planner, const Node& node) {
   const auto convert =
       node.from.layout.kind == Kind::binary ? views_from_offsets : views_from_views;
   DataBuffers data;
-  planner.buffer(node.out.buffers[1], [&] {
+  planner.emit_buffer(node.out.buffers[1], [&] {
     for (const Segment& segment : node.segments) {
       if (segment.length > 0) convert(planner, node, segment, data);
     }

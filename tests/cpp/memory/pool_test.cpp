@@ -45,7 +45,7 @@ TEST_P(MemoryPool, HoldsItsCapAndRecovers) {
 
 TEST_P(MemoryPool, RoundingUpNeverBreaksTheCap) {
   set_pool_limits(device, {.cap = 10'000'000});
-  EXPECT_EQ(pool().allocate(9'600'000)->pool_bytes(), 10'000'000);
+  EXPECT_EQ(pool().allocate(9'600'000)->counted_bytes(), 10'000'000);
   EXPECT_THAT([&] { pool().allocate(10'000'001); }, throws<OutOfMemory>("retrying cannot help"));
 }
 
@@ -65,7 +65,7 @@ TEST_P(MemoryPool, RetainsABoundedAmount) {
   set_pool_limits(device, {.retain = 2 * mib});
   for (int64_t i = 1; i <= 8; ++i) pool().allocate(i * mib / 4);
   const BlockPtr small = pool().allocate(1);
-  const int64_t bound = (2 * mib) + small->pool_bytes();
+  const int64_t bound = (2 * mib) + small->counted_bytes();
   EXPECT_LE(stats().reserved_bytes, 2 * bound);
   // The rest goes once a look at the device finds it idle, which only CUDA can tell at once.
   for (int looks = 0; looks < 1000 && stats().reserved_bytes > bound; ++looks) pool().reclaim();

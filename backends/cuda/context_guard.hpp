@@ -17,9 +17,9 @@ inline CUevent as_event(EventHandle event) noexcept { return static_cast<CUevent
 
 /// Makes the backend's context current, and relaxes the capture mode, without which a query or an
 /// allocation would invalidate another stream's graph capture. The destructor restores both.
-class CudaBackend::Scope {
+class CudaBackend::ContextGuard {
  public:
-  explicit Scope(CudaBackend& backend) : backend_(backend) {
+  explicit ContextGuard(CudaBackend& backend) : backend_(backend) {
     const Driver& driver = backend.driver_;
     backend.probe();
     CUcontext current = nullptr;
@@ -31,9 +31,9 @@ class CudaBackend::Scope {
     if (!pushed_) restore();
     backend.check(result, "cuCtxPushCurrent");
   }
-  ~Scope() { restore(); }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
+  ~ContextGuard() { restore(); }
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
 
  private:
   void restore() noexcept {
