@@ -78,7 +78,7 @@ def build_mutant(build: Path, folder: Path, name: str, protection: str, without:
     return program
 
 
-def passes(program: Path, tests: list[str], device: str) -> bool:
+def passes(program: Path, tests: set[str], device: str) -> bool:
     chosen = ":".join(f"*.{test}/{device}" for test in tests)
     command = [str(program), f"--gtest_filter={chosen}"]
     output = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
@@ -89,7 +89,7 @@ def main(build: Path, device: str) -> None:
     for name, protection, *_ in MUTANTS:
         if (ROOT / name).read_text().count(protection) != 1:
             sys.exit(f"{name} must have this exactly once: {protection}")
-    if not passes(build / PROGRAM, [test for *_, tests in MUTANTS for test in tests], device):
+    if not passes(build / PROGRAM, {test for *_, tests in MUTANTS for test in tests}, device):
         sys.exit(f"The tests do not all pass on {device} to begin with.")
 
     survivors = 0
@@ -102,7 +102,7 @@ def main(build: Path, device: str) -> None:
         # The tests run one at a time, since a busy device could hide a race.
         for program, (*_, tests) in zip(programs, MUTANTS, strict=True):
             for test in tests:
-                survived = passes(program.result(), [test], device)
+                survived = passes(program.result(), {test}, device)
                 survivors += survived
                 print("STILL PASSES" if survived else "fails as it should", test, flush=True)
     sys.exit(survivors > 0)

@@ -3,7 +3,7 @@ add_executable(nock_surface data.cpp devices.cpp errors.cpp main.cpp memory.cpp 
                readers.cpp telemetry.cpp tensors.cpp)
 target_link_libraries(nock_surface PRIVATE nock::nock)
 target_compile_definitions(nock_surface PRIVATE NOCK_TEST_SKIPPED=${skipped_status})
-target_compile_options(nock_surface PRIVATE -O0)
+target_compile_options(nock_surface PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 nock_warnings(nock_surface)
 add_test(NAME Surface COMMAND nock_surface)
 

@@ -9,7 +9,7 @@
 
 namespace surface {
 
-struct NOCK_API Visible {};
+struct NOCK_API Visible {};  // NOLINT(misc-use-internal-linkage)
 
 namespace {
 
