@@ -21,7 +21,7 @@ export PYTHONPATH := $(CURDIR)/$(BUILD)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 pytest = $(python) -m pytest tests/python tests/surface
 cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_OPTIONS) \
   --log-level=WARNING
-cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' '*.hpp')
+cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
 
 .PHONY: run test test-gpu test-examples test-install test-checked test-sanitizers sanitize faults mutants bench
 .PHONY: build configure lint lint-quick tidy layers format clean system
@@ -91,7 +91,7 @@ lint: lint-quick layers tidy
 
 # These checks need no build.
 lint-quick: $(VENV)/lint.stamp
-	$(VENV)/bin/clang-format --dry-run --Werror $(cpp_sources)
+	@$(VENV)/bin/clang-format --dry-run --Werror $(cpp_sources)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -108,7 +108,7 @@ tidy: build $(VENV)/lint.stamp
 	scripts/clang-tidy $(VENV)/bin/clang-tidy $(BUILD)
 
 format: $(VENV)/lint.stamp
-	$(VENV)/bin/clang-format -i $(cpp_sources)
+	@$(VENV)/bin/clang-format -i $(cpp_sources)
 	$(VENV)/bin/ruff check --select I --fix -q
 	$(VENV)/bin/ruff format
 
