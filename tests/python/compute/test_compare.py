@@ -60,12 +60,16 @@ def test_a_different_shape_is_an_error(actual, cause):
         nock.compare(pa.table(actual), pa.table({"x": [1, 2]}))
 
 
+def pyarrow_can_compare(kind):
+    # PyArrow tells equal values apart by their codes, and version 25 crashes on runs of UUIDs.
+    return "dictionary" not in kind and not ("run_end" in kind and "uuid" in kind)
+
+
 @settings(max_examples=60)
 @given(table=tables(), shift=st.integers(0, 2))
 def test_rows_differ_exactly_where_pyarrow_says(device, table, shift):
     rows = max(table.num_rows - shift, 0)
-    # PyArrow tells equal values apart by their codes.
-    for column in [each for each in table.columns if "dictionary" not in str(each.type)]:
+    for column in [each for each in table.columns if pyarrow_can_compare(str(each.type))]:
         left, right = column.slice(0, rows), column.slice(table.num_rows - rows, rows)
         expected = [i for i in range(rows) if not left[i].equals(right[i])]
         found = nock.compare(nock.column(left, device), right, listed=rows).mismatches
