@@ -10,8 +10,9 @@
 
 namespace nock::detail {
 
-/// Every supported GPU gives a block this much shared memory without being asked.
-inline constexpr unsigned max_shared_bytes = 48 * kib;
+/// Every supported GPU gives a block 48 KiB of shared memory. The rest of that is for the block's
+/// own `fetch`, `reduce` and `exclusive_scan`.
+inline constexpr unsigned max_shared_bytes = 45 * kib;
 
 /// The part of a launch's shape that depends on its arguments.
 struct Grid {

@@ -1,4 +1,5 @@
 #include "memory/submission.hpp"
+#include "base/strings.hpp"
 
 namespace nock::detail {
 
@@ -41,11 +42,16 @@ std::byte* Submission::stage(std::span<std::byte> table) {
 
 void Submission::note_work() noexcept {
   recorded_.reset();
-  has_unfinished_work_ = true;
+  has_unfinished_work_ = !is_on_host();
 }
 
 void Submission::launch(const KernelLaunch& launch) {
   if (launch.grid.blocks == 0) return;
+  if (launch.grid.shared_bytes > max_shared_bytes) {
+    throw Unsupported{str_cat(launch.kernel.name, " asks for ", size_text(launch.grid.shared_bytes),
+                              " of shared memory, but a block has at most ",
+                              size_text(max_shared_bytes))};
+  }
   note_work();
   stream_.backend->kernels()->launch(launch, stream_.handle);
 }
@@ -60,8 +66,7 @@ EventPtr Submission::record() {
   return recorded_;
 }
 
-EventPtr Submission::finish() {
-  EventPtr event = record();
+EventPtr Submission::finish(EventPtr event) {
   if (event && !event->known_done()) {
     for (const BlockPtr& block : scratch_.blocks()) keep(block);
     kept_.ends_with(event);

@@ -54,7 +54,10 @@ class Submission {
   /// Blocks the host until the work so far has run. `what` completes the phrase "waiting for".
   void await(const char* what) { synchronize(record(), what); }
   /// Ends the submission, and returns the event after all of its work.
-  EventPtr finish();
+  EventPtr finish() { return finish(record()); }
+  /// Ends it with `event`, which is behind all of the work and is the one that callers will wait
+  /// for.
+  EventPtr finish(EventPtr event);
 
  private:
   /// Call this before each vendor call, since a call that fails may have queued work too.

@@ -50,7 +50,7 @@ class Transfer {
     plan_ = plan_copy(field, arrays, source_, options, out_->array);
 
     const bool needed_host = !route_.runs_on_host() && !from_.can_compute() && reshape_on_host();
-    out_->ready = sealed(move_bytes());
+    out_->ready = move_bytes();
     count_copy(from_.space, to_.space, plan_.bytes());
     plan_.bind(blocks_);
     out_->field = std::move(plan_.field);
@@ -62,11 +62,11 @@ class Transfer {
   /// Returns the event after which the output is complete, or null if it is already.
   EventPtr move_bytes() {
     switch (route_.method) {
-      case Method::on_host: return copy_on_host();
-      case Method::staged_upload: return staged_upload();
-      case Method::staged_download: return staged_download();
+      case Method::on_host: return sealed(copy_on_host());
+      case Method::staged_upload: return sealed(staged_upload());
+      case Method::staged_download: return sealed(staged_download());
       case Method::on_device: return copy_on_device();
-      case Method::to_peer: return copy_to_peer();
+      case Method::to_peer: return sealed(copy_to_peer());
       case Method::callbacks: break;
     }
     __builtin_unreachable();
@@ -195,7 +195,8 @@ class Transfer {
     keep_source(work);
     for (const BlockPtr& block : blocks_) work.keep(block);
     pack(output, work);
-    return work.finish();
+    // Then waiting for the result also shows that the source is free to go.
+    return work.finish(sealed(work.record()));
   }
 
   /// The host waits for this copy. To the destination, a source that is lost halfway would look

@@ -82,7 +82,7 @@ MUTANTS = [
     ),
     (
         "src/memory/submission.cpp",
-        "has_unfinished_work_ = true;",
+        "has_unfinished_work_ = !is_on_host();",
         "",
         ["WorkThatAnErrorCutsShortIsStillWaitedFor"],
     ),

@@ -98,6 +98,15 @@ TEST_P(TensorCast, AnExportIsCopiedToTheAlignmentThatItsConsumerNeeds) {
   EXPECT_EQ(consume(copy), read_rows(counting(8, 1)));
 }
 
+TEST_P(TensorCast, AFailedCastOnTheHostLeavesNothingInQuarantine) {
+  skip_when_checked();
+  {
+    const Column column = column_of(counting(8, 1000)).to(pinned());
+    EXPECT_THROW(std::ignore = column.to_tensor({DType::int8}), InvalidArgument);
+  }
+  EXPECT_EQ(stats().quarantined_bytes, 0);
+}
+
 NOCK_TEST_ON(TensorCast, late_work | kernels);
 
 }  // namespace
