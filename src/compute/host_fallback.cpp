@@ -50,22 +50,22 @@ void HostFallback::explain(Receipt& receipt, const ResolvedDevice& location, con
                             location.device.name(), ", so the host ", done, " the data");
 }
 
-DeviceArrayPtr HostFallback::download() const {
-  return copy_to(ResolvedDevice::cpu(), *data_[0], {stream_});
+DeviceArrayPtr HostFallback::download(const StreamRef& stream) const {
+  return copy_to(ResolvedDevice::cpu(), *data_[0], {stream});
 }
 
-DeviceArray HostFallback::mirror() {
+DeviceArray HostFallback::mirror(const char* what) {
   const DeviceArray& data = *data_[0];
   ArraySource& source = mirrored_.emplace(data_, data.location, false);
-  HostWait wait{"the contents to be ready for the host"};
+  HostWait wait{what};
   source.synchronize(wait);
   const Path path{.name = data.field->name};
   return {data.field, mirror_on_host(*data.field, data.array, source, path), ResolvedDevice::cpu(),
           nullptr};
 }
 
-DeviceArrayPtr HostFallback::upload(const DeviceArray& result) const {
-  return copy_to(data_[0]->location, result, {stream_});
+DeviceArrayPtr HostFallback::upload(const DeviceArray& result, const StreamRef& stream) const {
+  return copy_to(data_[0]->location, result, {stream});
 }
 
 }  // namespace nock::detail

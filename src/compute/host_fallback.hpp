@@ -18,20 +18,19 @@ class HostFallback {
   /// such as "converted".
   static void explain(Receipt& receipt, const ResolvedDevice& location, const char* done);
 
-  /// Copies follow the work on `stream`, if it is named.
-  HostFallback(const DeviceArray& data, StreamRef stream)
-      : data_{&data}, stream_(std::move(stream)) {}
+  explicit HostFallback(const DeviceArray& data) : data_{&data} {}
 
-  /// Returns a copy on the CPU of the rows in view.
-  [[nodiscard]] DeviceArrayPtr download() const;
+  /// Returns a copy on the CPU of the rows in view. It follows the work on `stream`, if that is
+  /// named.
+  [[nodiscard]] DeviceArrayPtr download(const StreamRef& stream = {}) const;
   /// Returns the array byte for byte, faults and all, in copies that last as long as this object.
-  [[nodiscard]] DeviceArray mirror();
+  /// `what` completes "waiting for".
+  [[nodiscard]] DeviceArray mirror(const char* what);
   /// Copies the host's result to the location of the original array.
-  [[nodiscard]] DeviceArrayPtr upload(const DeviceArray& result) const;
+  [[nodiscard]] DeviceArrayPtr upload(const DeviceArray& result, const StreamRef& stream) const;
 
  private:
   std::array<const DeviceArray*, 1> data_;
-  StreamRef stream_;
   std::optional<ArraySource> mirrored_;
 };
 

@@ -8,9 +8,10 @@
 namespace nock::detail {
 
 void validate_contents(const DeviceArray& data, const StreamRef& stream) {
+  constexpr const char* what = "the contents to be validated";
   data.probe();
   if (HostFallback::is_needed(data.location))
-    return validate_contents(HostFallback{data, {}}.mirror(), {});
+    return validate_contents(HostFallback{data}.mirror(what), {});
   const std::array chunks{&data};
   ArraySource source{chunks, data.location, false};
   const ValidationPlan plan{*data.field, data.array, source};
@@ -23,7 +24,7 @@ void validate_contents(const DeviceArray& data, const StreamRef& stream) {
   const auto results = context.scratch().take<CheckResult>(std::ssize(checks));
   context.launch(
       CheckArgs{context.scratch().copy_of(checks).data(), std::ssize(checks), results.data()});
-  synchronize(context.finish(), "the contents to be validated");
+  synchronize(context.finish(), what);
   plan.throw_if_invalid(results);
 }
 

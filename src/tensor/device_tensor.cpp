@@ -28,9 +28,9 @@ std::vector<TensorResult> make_on_host(
   Receipt receipt{.zero_copy = false, .route = Route::copy_through_host};
   HostFallback::explain(receipt, data.location, "converted");
   refuse_if_forbidden(receipt, copy);
-  const HostFallback fallback{data, stream};
-  std::vector<TensorResult> made = make(*fallback.download());
-  for (TensorResult& each : made) each.tensor.flat = fallback.upload(*each.tensor.flat);
+  const HostFallback fallback{data};
+  std::vector<TensorResult> made = make(*fallback.download(stream));
+  for (TensorResult& each : made) each.tensor.flat = fallback.upload(*each.tensor.flat, stream);
   meter.read_into(receipt);
   record_receipt(receipt);
   for (TensorResult& each : made) each.receipt = receipt;

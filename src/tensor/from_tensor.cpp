@@ -183,8 +183,8 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
   if (!receipt.zero_copy && HostFallback::is_needed(column.location)) {
     static_cast<void>(column.location.require_backend());
     HostFallback::explain(receipt, column.location, "converted");
-    const HostFallback fallback{column, producer};
-    column = *fallback.upload(made_dense(*fallback.download(), {}, strided, *type));
+    const HostFallback fallback{column};
+    column = *fallback.upload(made_dense(*fallback.download(), {}, strided, *type), producer);
   } else if (!receipt.zero_copy) {
     column = made_dense(column, producer, strided, *type);
   }
