@@ -1,12 +1,10 @@
 /// Copies between typed spans, after checking that each is the memory that it claims to be.
-#include <cstring>
 
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
 #include "nock/copy.hpp"
-#include "telemetry/counters.hpp"
-#include "transfer/staging.hpp"
+#include "transfer/copy_bytes.hpp"
 
 namespace nock::detail {
 namespace {
@@ -20,10 +18,10 @@ PointerAttributes locate_anywhere(const void* address) {
   return ResolvedDevice::of(Device::best()).backend->locate(address);
 }
 
-/// Checks the span against its allocation. Returns the backend that can reach it, or null for
-/// ordinary host memory.
-Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine where) {
-  if (span.kind == Space::pageable) return nullptr;
+/// Returns where the span lies. Throws unless it is the kind of memory that it claims, and long
+/// enough.
+ResolvedDevice checked_location(RawSpan span, int64_t bytes, const char* side, SourceLine where) {
+  if (span.kind == Space::pageable) return ResolvedDevice::cpu();
   const PointerAttributes found = locate_anywhere(span.data);
   const auto refuse = [&](const auto&... why) {
     throw InvalidArgument{str_cat("the ", side, " of a copy, at ", address_text(span.data), ", ",
@@ -37,19 +35,7 @@ Backend* checked_owner(RawSpan span, int64_t bytes, const char* side, SourceLine
   if (const int64_t left = found.end - static_cast<const std::byte*>(span.data); bytes > left) {
     refuse("needs ", size_text(bytes), ", but its allocation ends after ", left);
   }
-  return found.owner;
-}
-
-/// Copies when one side is ordinary host memory. The staging ring must not wait for a user's
-/// stream, so the host does.
-void copy_staged(std::byte* to, const std::byte* from, int64_t bytes, bool is_upload,
-                 const BoundStream& stream) {
-  HostWait wait{"the stream of a copy"};
-  stream.record()->synchronize(wait);
-  if (!is_upload) return download_bytes(to, from, bytes, nullptr, *stream.backend, wait);
-  const CopyOp op{.source = from, .size = bytes};
-  const BlockPtr target = std::make_shared<Block>(nullptr, to);
-  stream.wait(upload({&op, 1}, {{&bytes, 1}, {&target, 1}}, *stream.backend));
+  return {found.owner->device(), found.owner, span.kind};
 }
 
 }  // namespace
@@ -71,24 +57,9 @@ void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef&
   if (const std::less<> below; below(source, target + bytes) && below(target, source + bytes)) {
     throw InvalidArgument{"the two sides of a copy overlap", 0, where};
   }
-  Backend* writer = checked_owner(to, bytes, "destination", where);
-  Backend* reader = checked_owner(from, bytes, "source", where);
-  Backend* backend = writer && (to.kind == Space::device || !reader || from.kind != Space::device)
-                         ? writer
-                         : reader;
-  if (!backend) {
-    std::memcpy(target, source, to.count * width);
-  } else {
-    const BoundStream bound =
-        BoundStream::after(nullptr, *backend, stream.named() ? stream : StreamRef{nullptr});
-    if (writer && reader) {
-      backend->copy(target, source, bytes, bound.handle);
-    } else {
-      copy_staged(target, source, bytes, !reader, bound);
-    }
-    if (!stream.named()) synchronize(bound.record(), "a copy to finish");
-  }
-  count_copy(from.kind, to.kind, bytes);
+  const ResolvedDevice writer = checked_location(to, bytes, "destination", where);
+  const ResolvedDevice reader = checked_location(from, bytes, "source", where);
+  copy_bytes(target, source, bytes, CopyRoute::for_bytes(reader, writer), stream);
 }
 
 }  // namespace nock::detail

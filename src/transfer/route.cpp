@@ -57,6 +57,12 @@ CopyRoute CopyRoute::choose(std::span<const DeviceArray* const> chunks, const Re
   return through_host(to, std::ranges::any_of(chunks, is_on_device));
 }
 
+CopyRoute CopyRoute::for_bytes(const ResolvedDevice& from, const ResolvedDevice& to) {
+  using enum Method;
+  if (from.is_cpu()) return {to.is_cpu() ? on_host : staged_upload, from, to};
+  return {to.is_cpu() ? staged_download : on_device, from, to};
+}
+
 Route CopyRoute::reported() const noexcept {
   if (downloads_first) return to.is_cpu() ? Route::download : Route::copy_through_host;
   if (method == Method::to_peer) return Route::peer_copy;

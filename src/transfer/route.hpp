@@ -23,6 +23,9 @@ struct CopyRoute {
   static CopyRoute choose(std::span<const DeviceArray* const> chunks, const ResolvedDevice& to);
   /// Chooses the route for one array.
   static CopyRoute between(const ResolvedDevice& from, const ResolvedDevice& to);
+  /// Chooses the route for raw bytes. Unlike an array, they keep their order on the caller's stream
+  /// even in pinned memory, so a device moves them unless one side is pageable.
+  static CopyRoute for_bytes(const ResolvedDevice& from, const ResolvedDevice& to);
 
   /// Returns what a receipt calls this route.
   [[nodiscard]] Route reported() const noexcept;
