@@ -2,9 +2,9 @@
 #include "nock/share.hpp"
 
 #include "api/construct.hpp"
-#include "exchange/view_or_copy.hpp"
 #include "ipc/export.hpp"
 #include "ipc/import.hpp"
+#include "memory/ipc_hold.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 

@@ -94,7 +94,7 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
   DeviceArray data = *batch;
   if (!receipt.zero_copy) {
     CopyRequest request{stream};
-    request.plan.may_share = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
+    request.plan.may_alias = [&](const Field& from, const Field& /*to*/, const Array& /*array*/,
                                  int64_t /*first*/) {
       return &from != data.field.get() && !is_writable(from);
     };

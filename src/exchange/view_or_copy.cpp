@@ -53,7 +53,7 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute&
       (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
       request.options.copy != Copy::always && chunks.front()->location == route.to;
   if (only_in_part) {
-    how.plan.may_share = [&](const Field& from, const Field& to, const Array& array,
+    how.plan.may_alias = [&](const Field& from, const Field& to, const Array& array,
                              int64_t first) {
       return same_formats(from, to) && request.spec.accepts_layout(array, first);
     };

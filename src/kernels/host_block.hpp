@@ -65,7 +65,7 @@ class HostBlock {
   }
 
   template <class Value, class Combine>
-  auto reduce(const Value& value, const Combine& combine) const {
+  [[nodiscard]] auto reduce(const Value& value, const Combine& combine) const {
     decltype(value(Stride{})) all{};
     strided([&](Stride stride) {
       const auto own = value(stride);

@@ -77,8 +77,9 @@ NOCK_HOST_DEVICE void run_block(RowLengthsArgs args, Block& block) {
   args.span = memory.writable(args.span, 1);
   if (args.offsets) args.offsets = memory.writable(args.offsets, args.rows + 1);
   if (args.starts) args.starts = memory.writable(args.starts, args.rows);
+  const int64_t first_group = block.index() * block_threads<RowLengthsArgs>;
   block.each_thread([&](unsigned thread) {
-    const int64_t group = (block.index() * block_threads<RowLengthsArgs>)+thread;
+    const int64_t group = first_group + thread;
     if (group < groups) row_lengths::run_group(args, group);
   });
 }

@@ -1,4 +1,4 @@
-/// Chooses between checked and pooled memory, so that no other code has to.
+/// Chooses between checked and pooled memory for the results of a call.
 #pragma once
 
 #include <vector>

@@ -114,7 +114,7 @@ TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
 DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream) {
   if (is_aligned(*data.field, data.array)) return data;
   CopyRequest request{is_host(data.location.space) ? StreamRef{} : stream};
-  request.plan.may_share = [](const Field& from, const Field& /*to*/, const Array& array,
+  request.plan.may_alias = [](const Field& from, const Field& /*to*/, const Array& array,
                               int64_t /*first*/) { return is_aligned(from, array); };
   return *copy_to(data.location, data, request);
 }

@@ -27,7 +27,7 @@ void fill(Backend& backend, std::span<const ByteRange> ranges);
 class PatternCheck {
  public:
   /// Queues the check. At least one byte range must not be empty.
-  PatternCheck(const BoundStream& bound, std::span<const ByteRange> ranges);
+  PatternCheck(const BoundStream& stream, std::span<const ByteRange> ranges);
 
   [[nodiscard]] const EventPtr& event() const noexcept { return event_; }
   [[nodiscard]] bool is_done() const { return !event_ || event_->done(); }

@@ -38,7 +38,7 @@ struct PlanOptions {
   /// Says whether offsets or codes that do not fit may take the wider `format`.
   std::function<bool(std::string_view format, bool is_codes)> may_widen = {};
   /// Says whether the result may share a subtree, from row `first` of its buffers, with the source.
-  std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_share =
+  std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_alias =
       {};
   /// Checked mode sets this. Each buffer then gets a block of its own, and is padded with this
   /// byte.

@@ -145,7 +145,7 @@ void Planner::plan_dictionary_values(const Node& parent, std::span<const Segment
 bool Planner::try_share_or_copy_packed(const Node& node) {
   if (node.segments.size() != 1) return false;
   const Segment& only = node.segments.front();
-  if (options_.may_share && options_.may_share(node.from, node.to, *only.array, only.first)) {
+  if (options_.may_alias && options_.may_alias(node.from, node.to, *only.array, only.first)) {
     node.out = slice(node.from, *only.array, only.first - only.array->offset, only.length);
     return true;
   }
