@@ -1,5 +1,4 @@
 /// Copies between typed spans, after checking that each is the memory that it claims to be.
-
 #include "base/strings.hpp"
 #include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
