@@ -5,7 +5,7 @@
 
 namespace nock::test {
 
-__global__ void probe(Tallies* tallies) {
+extern "C" __global__ void probe(Tallies* tallies) {
   detail::GpuBlock<probe_threads> block;
   run_probe(*tallies, block);
 }
