@@ -18,7 +18,7 @@ Managed* to_tensor(detail::OpenLease& lease, std::int64_t column, Lease::Part pa
                    const std::optional<StreamRef>& consumer) {
   detail::DeviceTensor tensor = detail::view_as_tensor(part_of(lease, column, part));
   lease.order_writer(consumer);
-  return detail::export_tensor<Managed>(std::move(tensor), 0, lease.writers());
+  return detail::export_tensor<Managed>(std::move(tensor), 0, lease.writer_token());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 /// The registry of live exports. Consumers get an export's id instead of a pointer, so that a
 /// second release finds nothing rather than freed memory.
-/// Something that a consumer holds. The registry keeps it alive until the consumer releases it.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +8,7 @@
 
 namespace nock::detail {
 
+/// Something that a consumer holds. The registry keeps it alive until the consumer releases it.
 class Export {
  public:
   virtual ~Export() = default;
@@ -24,7 +24,8 @@ inline ExportId export_id_in(const void* private_data) noexcept {
   return reinterpret_cast<ExportId>(private_data);
 }
 
-/// Returns an id that has never been used. Ids above 2^63 are left for addresses.
+/// Returns an id that has never been used. Its top bit is clear, because a DLPack export's id is
+/// the address of its struct with that bit set.
 ExportId new_export_id() noexcept;
 void open_export(ExportId id, std::shared_ptr<Export> held);
 /// Returns the export, or null if it is not open.

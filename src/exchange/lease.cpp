@@ -56,8 +56,8 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
     return copy_receipt(Reason::shared, "another batch, column or export holds the memory");
 
   bool exported = false;
-  for_each_writable_buffer(*batch,
-                           [&](const Buffer& buffer) { exported |= buffer.owner->is_exported(); });
+  for_each_writable_buffer(
+      *batch, [&](const Buffer& buffer) { exported |= buffer.owner->may_have_unseen_work(); });
   if (exported && batch->location.backend->is_asynchronous() &&
       !MemoryManager::of(*batch->location.backend).quarantine.device_is_idle()) {
     return copy_receipt(Reason::in_use,

@@ -11,8 +11,8 @@ namespace nock::detail {
 /// A batch that nobody else holds, while its fixed-width columns are being written.
 class OpenLease {
  public:
-  /// Takes the data out of `batch`, or out of a copy of it, and leaves a stand-in that has its
-  /// type and length. On failure `batch` is as it was.
+  /// Takes the data out of `batch`, and leaves a stand-in that has its type and length. The data
+  /// is copied first if anyone else may be using it. On failure `batch` is as it was.
   static std::unique_ptr<OpenLease> open(DeviceArrayPtr& batch, const StreamRef& stream, Copy copy,
                                          Receipt& receipt);
 
@@ -26,7 +26,7 @@ class OpenLease {
   /// Orders a writer after the lease's pending work. `consumer` is as in `TensorOptions`.
   void order_writer(const std::optional<StreamRef>& consumer);
   /// Returns a token for a writer to hold. While a copy of it lives, the lease cannot close.
-  [[nodiscard]] const std::shared_ptr<const int>& writers() const noexcept { return writers_; }
+  [[nodiscard]] const std::shared_ptr<const int>& writer_token() const noexcept { return writers_; }
   [[nodiscard]] const StreamRef& stream() const noexcept { return stream_; }
 
   ArrayResult close();

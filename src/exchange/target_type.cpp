@@ -10,7 +10,8 @@ namespace {
 
 /// Returns the nearest format that `layouts` allow. Where it is narrower, the data may turn out not
 /// to fit.
-std::string_view nearest(const Layouts& layouts, std::string_view format, bool is_codes) noexcept {
+std::string_view nearest(const Layouts& layouts, std::string_view format,
+                         bool has_dictionary) noexcept {
   struct Step {
     std::string_view from;
     std::string_view to;
@@ -31,7 +32,7 @@ std::string_view nearest(const Layouts& layouts, std::string_view format, bool i
       {"L", "l", &Layouts::unsigned_codes},
   });
   for (const Step& step : steps) {
-    const bool applies = is_codes == (step.allowed == &Layouts::unsigned_codes);
+    const bool applies = has_dictionary == (step.allowed == &Layouts::unsigned_codes);
     if (applies && format == step.from && !(layouts.*step.allowed)) format = step.to;
   }
   return format;
@@ -115,8 +116,8 @@ FieldPtr target_type(const FieldPtr& field, const Options& options) {
   return restrict_to(options.layouts, *restricted) ? restricted : target;
 }
 
-bool allows(const Layouts& layouts, std::string_view format, bool is_codes) noexcept {
-  return nearest(layouts, format, is_codes) == format;
+bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary) noexcept {
+  return nearest(layouts, format, has_dictionary) == format;
 }
 
 std::string first_difference(const Field& from, const Field& to, const Path& path) {

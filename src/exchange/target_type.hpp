@@ -10,9 +10,8 @@ namespace nock::detail {
 /// nothing. Throws unless that type is another layout of the same values.
 FieldPtr target_type(const FieldPtr& field, const Options& options);
 
-/// Returns whether `layouts` allow a node of `format`. `is_codes` says that the node has a
-/// dictionary.
-bool allows(const Layouts& layouts, std::string_view format, bool is_codes) noexcept;
+/// Returns whether `layouts` allow a node of `format`.
+bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary) noexcept;
 
 /// Describes the first node whose format differs, as in "column 'x' from 'vu' to 'u'".
 std::string first_difference(const Field& from, const Field& to, const Path& path);

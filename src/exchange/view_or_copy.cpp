@@ -124,8 +124,8 @@ ExchangeRequest::ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamR
       options(options),
       copy{std::move(stream), options.release, {target_type(field, options)}} {
   if (options.schema) return;
-  copy.plan.may_widen = [layouts = options.layouts](std::string_view format, bool is_codes) {
-    return allows(layouts, format, is_codes);
+  copy.plan.may_widen = [layouts = options.layouts](std::string_view format, bool has_dictionary) {
+    return allows(layouts, format, has_dictionary);
   };
 }
 

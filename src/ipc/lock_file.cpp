@@ -28,7 +28,7 @@ struct flock owners_lock() noexcept {
 }  // namespace
 
 IpcLockFile::IpcLockFile(SharedFile file, std::int32_t owner) noexcept
-    : file_(std::move(file)), owner_(owner), generation_(fork_generation()) {}
+    : file_(std::move(file)), owner_(owner), fork_generation_(fork_generation()) {}
 
 IpcLockFile::~IpcLockFile() {
   // Closing would not be enough if a forked child has the file too.
@@ -90,7 +90,7 @@ void IpcLockFile::require_living_owner() const {
 }
 
 bool IpcLockFile::belongs_to_this_process() const noexcept {
-  return generation_ == fork_generation();
+  return fork_generation_ == fork_generation();
 }
 
 void throw_stale(const IpcDescriptor& descriptor) {

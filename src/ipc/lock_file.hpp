@@ -6,10 +6,11 @@
 namespace nock::detail {
 
 /// The file through which an owner and its importers know of each other. Each holds a lock on it,
-/// which the kernel drops when a process dies, so neither side needs a thread or a last message.
+/// which the operating system drops when a process dies, so neither side needs a thread or a last
+/// message.
 ///
-/// The file holds a byte that an importer sets, a byte that closing sets, the descriptor, and the
-/// batch's metadata.
+/// The file holds a byte that an importer sets, a byte that closing sets, the share's descriptor,
+/// and the batch's metadata.
 class IpcLockFile {
  public:
   /// Creates and locks the file for the owner, and fills in `descriptor.lock_file`.
@@ -39,10 +40,12 @@ class IpcLockFile {
 
   SharedFile file_;
   std::int32_t owner_;
-  std::uint32_t generation_;
+  std::uint32_t fork_generation_;
 };
 
+/// Throws the error for a share that its owner has withdrawn, or whose owner has died.
 [[noreturn]] void throw_stale(const IpcDescriptor& descriptor);
+/// Throws the error for a descriptor that is not one that the owner issued.
 [[noreturn]] void throw_altered();
 
 }  // namespace nock::detail

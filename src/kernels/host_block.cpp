@@ -10,6 +10,7 @@ namespace {
 
 template <class Args>
 [[gnu::noinline]] void run(const KernelLaunch& launch, int64_t index, HostMemory memory) {
+  static_assert(requires { sizeof(Args); }, "Include this kernel's body in kernels/bodies.hpp");
   // The block gets the end of the array, so that AddressSanitizer sees an overrun.
   alignas(16) std::array<std::byte, max_shared_bytes> shared;  // NOLINT(*-member-init)
   const int64_t unused = max_shared_bytes - round_up(launch.grid.shared_bytes, 16);

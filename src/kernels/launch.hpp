@@ -27,6 +27,8 @@ struct KernelLaunch {
   template <class Args>
   explicit KernelLaunch(const Args& given)
       : kernel(kernel_info<Args>), grid(given.grid()), args(std::as_bytes(std::span{&given, 1})) {
+    static_assert(!std::is_null_pointer_v<decltype(kernel_info<Args>)>,
+                  "Add a row for this kernel to kernels/list.hpp");
     static_assert(std::is_trivially_copyable_v<Args>);
   }
 

@@ -97,7 +97,7 @@ void Rebatcher::shuffle(Window& window) {
   if (window.chunks.size() > 1) {
     std::vector<const DeviceArray*> parts(window.chunks.size());
     std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
-    const auto always = [](std::string_view /*format*/, bool /*is_codes*/) { return true; };
+    const auto always = [](std::string_view /*format*/, bool /*has_dictionary*/) { return true; };
     window.chunks = {join_on_host(columns_->encoded, parts, {.may_widen = always})};
   }
   // Unlike std::shuffle, this gives one order with every standard library.

@@ -1,4 +1,4 @@
-/// The loader's copies to the device.
+/// Puts the loader's batches on the device. The copy itself is in "transfer/upload.cpp".
 #pragma once
 
 #include "load/budget.hpp"

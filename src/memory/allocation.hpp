@@ -53,7 +53,8 @@ class Allocation {
   /// Sets the watcher. Call it before sharing the allocation.
   void watch(std::shared_ptr<Watcher> watcher) noexcept { watcher_ = std::move(watcher); }
 
-  [[nodiscard]] bool is_exported() const noexcept { return exported_ || abandoned_; }
+  /// Returns whether work that no event in `uses` covers may be using the memory.
+  [[nodiscard]] bool may_have_unseen_work() const noexcept { return exported_ || abandoned_; }
   [[nodiscard]] bool has_escaped() const noexcept { return escaped_; }
   [[nodiscard]] bool is_used_by(Backend& backend) const;
   /// Returns the events that end nock's work on the memory. Only a sole holder may call it.
@@ -66,8 +67,8 @@ class Allocation {
 
   /// Returns the bytes that the allocation counts for in the statistics.
   [[nodiscard]] virtual int64_t counted_bytes() const noexcept { return 0; }
-  /// Returns the address through which the rightful writer may change what readers see at
-  /// `address`.
+  /// Returns the address at which a lease writes the bytes that readers see at `address`. The two
+  /// differ in guard mode, where readers get a read-only mapping.
   virtual std::byte* open_for_writing(const std::byte* address) {
     return const_cast<std::byte*>(address);
   }

@@ -81,7 +81,7 @@ void Quarantine::account(const Allocation& allocation, int sign) noexcept {
 }
 
 void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
-  const bool idle = !allocation->is_exported() &&
+  const bool idle = !allocation->may_have_unseen_work() &&
                     std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done);
   if (backend_.is_gone()) {
     // Calls fail from now on, so none will collect. Release everything, without asking the device.
@@ -125,7 +125,7 @@ void Quarantine::record_events(List& list) {
   if (!permit) return;
   EventPtr after_all;
   for (Allocation* each = list.first(); each; each = each->next_) {
-    if (!each->is_exported()) continue;
+    if (!each->may_have_unseen_work()) continue;
     if (each->consumer_stream_.named() && !each->abandoned_) {
       if (!record_on_own_stream(*each)) continue;
     } else {
@@ -153,7 +153,8 @@ void Quarantine::release_finished(List& list) {
   };
   for (Allocation** link = &list.first(); *link;) {
     const Allocation& each = **link;
-    if (backend_.is_gone() || (!each.is_exported() && std::ranges::all_of(each.uses_, is_done))) {
+    if (backend_.is_gone() ||
+        (!each.may_have_unseen_work() && std::ranges::all_of(each.uses_, is_done))) {
       list.remove(*link).reset();
     } else {
       link = &(*link)->next_;
@@ -203,7 +204,8 @@ std::unique_ptr<Allocation> Quarantine::reuse_on(
   List list{*this};
   for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
     Allocation& each = **link;
-    if (each.is_exported() || !suits(each) || !std::ranges::all_of(each.uses_, ordered)) continue;
+    if (each.may_have_unseen_work() || !suits(each) || !std::ranges::all_of(each.uses_, ordered))
+      continue;
     // The handle may name another stream by now, so wait anyway. On the same stream that is free.
     for (const EventPtr& use : each.uses_) bound.wait(use);
     each.consumer_stream_ = {};

@@ -1,4 +1,3 @@
-/// Maps positions in a copy's output to addresses.
 /// The blocks that a copy writes, addressed as one run of bytes.
 #pragma once
 

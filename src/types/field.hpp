@@ -11,7 +11,7 @@ namespace nock::detail {
 
 /// What a loader knows of a dictionary column's codes. Arrow's schema does not carry it.
 enum class Codes : std::uint8_t {
-  any,
+  any,     ///< Nothing is known.
   local,   ///< The codes are one shard's own, and mean other values in another shard.
   chosen,  ///< The codes follow the categories that the user gave.
 };
@@ -34,6 +34,7 @@ struct Field {
   /// Sets `format` and `layout`. Throws `InvalidArgument` unless `new_format` is an Arrow format.
   void set_format(std::string_view new_format);
   /// Throws `Unsupported` if this is an extension type that would misread another storage layout.
+  /// `change` is a verb for the message, such as "widened".
   void require_flexible_storage(const char* change) const;
 };
 

@@ -58,7 +58,7 @@ MUTANTS = [
     ),
     (
         "src/exchange/lease.cpp",
-        "exported |= buffer.owner->is_exported();",
+        "exported |= buffer.owner->may_have_unseen_work();",
         "static_cast<void>(buffer);",
         ["AFormerConsumersPendingKernelForcesACopy"],
     ),

@@ -36,7 +36,7 @@ struct PlanOptions {
   /// CPU.
   std::span<const int64_t> rows = {};
   /// Says whether offsets or codes that do not fit may take the wider `format`.
-  std::function<bool(std::string_view format, bool is_codes)> may_widen = {};
+  std::function<bool(std::string_view format, bool has_dictionary)> may_widen = {};
   /// Says whether the result may share a subtree, from row `first` of its buffers, with the source.
   std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_alias =
       {};

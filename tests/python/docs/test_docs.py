@@ -69,6 +69,24 @@ def test_native(tmp_path, language, code):
         run(["./a.out"], tmp_path, env=os.environ | {"LD_LIBRARY_PATH": str(library)})
 
 
+def test_the_recipe_for_a_kernel_compiles(tmp_path):
+    kernels = Path(shutil.copytree(ROOT / "src/kernels", tmp_path / "kernels"))
+    page = (ROOT / "docs/architecture.md").read_text()
+    arguments, body = re.findall(r"```c\+\+\n(.*?)```", page, re.S)
+    (kernels / "twice.hpp").write_text(arguments)
+    (kernels / "twice_body.hpp").write_text(body)
+    with (kernels / "bodies.hpp").open("a") as bodies:
+        bodies.write('#include "kernels/twice_body.hpp"\n')
+    row, family = re.search(r"`(X\(twice.*?)`", page)[1], "#define NOCK_KERNELS_scan(X)"
+    listed = (kernels / "list.hpp").read_text()
+    (kernels / "list.hpp").write_text(listed.replace(family, f"{family} {row}"))
+    (tmp_path / "use.cpp").write_text(
+        '#include "kernels/host_block.cpp"\n'
+        "const nock::detail::KernelLaunch launch{nock::detail::TwiceArgs{}};\n"
+    )
+    run(["c++", "-std=c++20", "-fsyntax-only", "-I.", f"-I{ROOT}/src", "use.cpp"], tmp_path)
+
+
 def test_commands(tmp_path):
     """Those that need nothing of the reader's but a file. The rest must at least be understood."""
     pq.write_table(pa.table({"n": [1]}), tmp_path / "trips.parquet")
