@@ -11,6 +11,9 @@
 #endif
 #if defined(__CUDACC__) || defined(__HIP__)
 #define NOCK_HOST_DEVICE __host__ __device__ __forceinline__
+#elif defined(__SANITIZE_THREAD__)
+// ThreadSanitizer's suppressions name functions, which it may not see once they are inlined.
+#define NOCK_HOST_DEVICE inline
 #else
 #define NOCK_HOST_DEVICE [[gnu::always_inline]] inline
 #endif
