@@ -148,6 +148,7 @@ void SimBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, Strea
 }
 
 void SimBackend::launch(const KernelLaunch& launch, StreamHandle stream) {
+  ++launches_;
   const std::vector args(launch.args.begin(), launch.args.end());
   enqueue(launch.kernel.name, stream, [this, launch, args] {
     KernelLaunch queued = launch;

@@ -79,6 +79,8 @@ class SimBackend final : public Backend,
   void fail_call(int64_t after) noexcept { calls_until_failure_ = after; }
   void lose(const char* how);
   bool repair() noexcept;
+  /// Returns how many kernels have been queued.
+  [[nodiscard]] int64_t launches() const noexcept { return launches_; }
   void isolate() noexcept { is_isolated_ = true; }
   SimStreams& streams() noexcept { return streams_; }
 
@@ -95,6 +97,7 @@ class SimBackend final : public Backend,
   std::atomic<bool> is_isolated_ = false;
   std::atomic<const Backend*> peer_ = nullptr;
   std::atomic<int64_t> calls_until_failure_ = -1;
+  std::atomic<int64_t> launches_ = 0;
 };
 
 }  // namespace nock::detail

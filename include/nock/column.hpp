@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "nock/data.hpp"
+#include "nock/encode.hpp"
 #include "nock/tensor.hpp"
 
 namespace nock {
@@ -37,6 +38,11 @@ class NOCK_API Column : public Data<Column> {
   /// Returns the dictionary's values, or nothing unless the column is dictionary-encoded.
   [[nodiscard]] std::optional<Column> dictionary() const;
 
+  /// Returns the codes of strings, binaries, integers, or dictionaries of them, as plain int32.
+  /// Lists of those give lists of codes, and nulls stay null. The work runs on `stream`, and the
+  /// host waits for it unless the column is plain integers with a known null count.
+  [[nodiscard]] Column encode(const Encoder& encoder, const StreamRef& stream = {}) const;
+
   /// Returns numbers, booleans, or fixed-size lists of them as a tensor, in place if possible and
   /// otherwise converted on `stream`. An integer that does not fit is an error, as is a fraction
   /// cast to an integer. The host waits if either error is possible.
@@ -44,7 +50,8 @@ class NOCK_API Column : public Data<Column> {
                                  const StreamRef& stream = {}) const;
   /// Returns a tensor of booleans, true for each row that is not null.
   [[nodiscard]] Tensor mask(const StreamRef& stream = {}) const;
-  /// Returns the codes of a dictionary-encoded column: each row's index into `dictionary`.
+  /// Returns the codes of a dictionary-encoded column: each row's index into `dictionary`. The
+  /// result of `encode` gives its codes too.
   [[nodiscard]] Tensor codes(const CastOptions& options = {}, const StreamRef& stream = {}) const;
   /// Returns the elements of lists, or the bytes of strings, with their offsets. Null rows are
   /// empty, and `options` apply to the values. The host waits to learn the number of values, unless

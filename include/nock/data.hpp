@@ -1,4 +1,4 @@
-/// `Data` has the functions that `Batch` and `Column` share: import, copy, slice and export.
+/// `Data` has the functions that `Batch` and `Column` share: import, copy, slice, take and export.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,8 @@
 #include "nock/stream.hpp"
 
 namespace nock {
+
+class Column;
 
 namespace detail {
 struct DeviceArray;
@@ -57,6 +59,10 @@ class NOCK_API Data {
 
   /// Returns a range of rows that shares the memory. A range past the end is cut short.
   [[nodiscard]] Self slice(std::int64_t offset, std::int64_t length) const;
+  /// Returns a copy of the rows at `indices`, in that order, made where the data lies, on `stream`.
+  /// The indices are integers without nulls, on any device. One that is out of range is
+  /// `InvalidArgument`, so the host waits for the work. A dictionary is shared, not copied.
+  [[nodiscard]] Self take(const Column& indices, const StreamRef& stream = {}) const;
 
   [[nodiscard]] Device device() const noexcept;
   /// Returns what the call that made this object did.

@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 /* The version grows when something is added. Nothing is ever removed or changed. */
-#define NOCK_ABI_VERSION 1
+#define NOCK_ABI_VERSION 2
 NOCK_API uint32_t nock_abi_version(void);
 
 typedef int32_t nock_status;
@@ -153,6 +153,10 @@ NOCK_API nock_status nock_dry_run(const nock_data* data, const nock_accepts* acc
                                   const nock_options* options, nock_receipt* out);
 NOCK_API nock_status nock_slice(const nock_data* data, int64_t offset, int64_t length,
                                 nock_data** out);
+/* Copies the rows at `indices`, a column of integers, where the data lies. Only the option `stream`
+ * applies. The host waits for the work. */
+NOCK_API nock_status nock_take(const nock_data* data, const nock_data* indices,
+                               const nock_options* options, nock_data** out);
 NOCK_API nock_status nock_column(const nock_data* batch, int64_t index, nock_data** out);
 
 NOCK_API nock_status nock_get_info(const nock_data* data, nock_info* out);

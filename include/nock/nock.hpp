@@ -8,6 +8,7 @@
 #include "nock/compare.hpp"
 #include "nock/copy.hpp"
 #include "nock/device.hpp"
+#include "nock/encode.hpp"
 #include "nock/error.hpp"
 #include "nock/lease.hpp"
 #include "nock/loader.hpp"

@@ -15,6 +15,19 @@ auto with_snapshot(const Chunk& self, const Action& action) {
   return without_gil([&] { return action(own); });
 }
 
+nb::object call_pyarrow(const char* function, nb::handle self) {
+  return call(nb::module_::import_("pyarrow").attr(function), nb::make_tuple(self));
+}
+
+/// Accepts whatever `nock.column` does, and a list, a tuple or a range.
+Column as_indices(nb::handle indices) {
+  const bool is_listed = nb::isinstance<nb::list>(indices) || nb::isinstance<nb::tuple>(indices) ||
+                         PyRange_Check(indices.ptr());
+  const nb::object given = is_listed ? call_pyarrow("array", indices) : nb::borrow(indices);
+  const nb::object import = nb::module_::import_("nock._core").attr("column");
+  return nb::cast<Column>(call(import, nb::make_tuple(given)));
+}
+
 Options options_for(const ConsumerSpec& consumer, const CopyArguments& arguments) {
   Options options = arguments.options;
   if (consumer.layouts == Layouts{}) return options;
@@ -43,6 +56,16 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
             return close_dropped_lease(self).slice(offset, length.value_or(INT64_MAX));
           },
           "offset"_a = 0, "length"_a = nb::none(), "Some rows of the same memory.")
+      .def(
+          "take",
+          [](const Chunk& self, nb::handle indices, nb::handle stream) {
+            const StreamRef stream_ref = as_stream(stream);
+            const Column rows = as_indices(indices);
+            return with_snapshot(self,
+                                 [&](const Chunk& own) { return own.take(rows, stream_ref); });
+          },
+          "indices"_a, nb::kw_only(), "stream"_a = nb::none(),
+          "A copy of the rows at `indices`, in that order, made where the data lies.")
       .def(
           "to",
           [](const Chunk& self, nb::handle device, NOCK_COPY_PARAMETERS) {
@@ -109,10 +132,6 @@ nb::list column_names(const Batch& batch) {
   return names;
 }
 
-nb::object call_pyarrow(const char* function, nb::handle self) {
-  return call(nb::module_::import_("pyarrow").attr(function), nb::make_tuple(self));
-}
-
 }  // namespace
 
 void bind_data(nb::module_& module) {
@@ -135,6 +154,7 @@ void bind_data(nb::module_& module) {
   auto batch = bind_common<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
   bind_lease(module, batch);
   bind_tensors(module, column, batch);
+  bind_encode(module, column);
   // len() counts rows but indexing gives columns, so Python's default reversed() would be wrong.
   batch.attr("__reversed__") = nb::none();
   batch.def("__len__", &Batch::num_rows)

@@ -10,6 +10,7 @@ from nock._core import (
     Column,
     Comparison,
     Device,
+    Hash,
     Lease,
     Receipt,
     Tensor,
@@ -27,6 +28,7 @@ from nock._core import (
     trim,
     withdraw_unopened_shares,
 )
+from nock._encode import Vocabulary
 from nock._errors import (
     CopyRequired,
     DeviceError,
@@ -60,6 +62,7 @@ __all__ = [
     "DeviceUnavailable",
     "Error",
     "FileError",
+    "Hash",
     "InvalidArgument",
     "InvalidArray",
     "Lease",
@@ -73,6 +76,7 @@ __all__ = [
     "Tensor",
     "Timeout",
     "Unsupported",
+    "Vocabulary",
     "audit",
     "batch",
     "column",

@@ -2,6 +2,7 @@
 #include "nock/column.hpp"
 
 #include "api/construct.hpp"
+#include "compute/encode.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/from_tensor.hpp"
@@ -54,6 +55,10 @@ std::int64_t Column::null_count() const { return detail::null_count(impl().array
 std::optional<Column> Column::dictionary() const {
   if (!impl().field->dictionary) return std::nullopt;
   return detail::make_part<Column>(impl(), impl().field->dictionary, *impl().array.dictionary);
+}
+
+Column Column::encode(const Encoder& encoder, const StreamRef& stream) const {
+  return detail::make<Column>(detail::encode(impl(), detail::code_source(encoder), stream));
 }
 
 Tensor Column::to_tensor(const CastOptions& options, const StreamRef& stream) const {

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "cdata/export.hpp"
 #include "cdata/wrap.hpp"
+#include "compute/take.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/trace.hpp"
@@ -95,6 +96,11 @@ Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
   const auto slice_of = std::is_same_v<Self, Batch> ? detail::slice_columns : detail::slice;
   return detail::make_part<Self>(*impl_, impl_->field,
                                  slice_of(*impl_->field, array, offset, length));
+}
+
+template <class Self>
+Self Data<Self>::take(const Column& indices, const StreamRef& stream) const {
+  return detail::make<Self>(detail::take(impl_, Access::impl(indices), stream));
 }
 
 template <class Self>

@@ -33,6 +33,16 @@ struct DeviceArray {
   }
 };
 
+/// Returns a column on the CPU over numbers of that format, which it does not keep alive.
+template <class Number>
+DeviceArray host_column(std::string_view format, const std::vector<Number>& numbers) {
+  const auto bytes = std::as_bytes(std::span{numbers});
+  return {plain_field(format),
+          {.length = std::ssize(numbers), .buffers = {Buffer{}, {bytes.data(), std::ssize(bytes)}}},
+          ResolvedDevice::cpu(),
+          nullptr};
+}
+
 using DeviceArrayPtr = std::shared_ptr<const DeviceArray>;
 
 /// A call's resulting array, and the receipt for that call.

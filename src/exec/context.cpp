@@ -25,15 +25,31 @@ ExecContext::ExecContext(const DeviceArray& source, const StreamRef& stream, con
       space_(source.location.space),
       allocator_(*source.location.backend, space_) {}
 
-Buffer ExecContext::allocate(int64_t bytes, std::string_view name) {
-  if (bytes == 0) return {};
-  const BlockPtr block = allocator_.allocate({std::string{name}, bytes, buffer_alignment},
-                                             {.first_stream = is_on_host() ? nullptr : &stream()});
-  keep(block);
+PoolOptions ExecContext::pool_options() const noexcept {
+  return {.first_stream = is_on_host() ? nullptr : &stream()};
+}
+
+void ExecContext::count_result(int64_t bytes) const {
   const int64_t padded = round_up(bytes, buffer_alignment);
   count_copy(space_, space_, padded);
   if (!is_on_host()) note_copy({space_, space_, padded, false});
+}
+
+Buffer ExecContext::allocate(int64_t bytes, std::string_view name) {
+  if (bytes == 0) return {};
+  const BlockPtr block =
+      allocator_.allocate({std::string{name}, bytes, buffer_alignment}, pool_options());
+  keep(block);
+  count_result(bytes);
   return {block->data(), bytes, block};
+}
+
+std::vector<BlockPtr> ExecContext::allocate(const std::vector<BufferRequest>& requests) {
+  if (requests.empty()) return {};
+  std::vector<BlockPtr> blocks = allocator_.allocate(requests, pool_options());
+  for (const BlockPtr& block : blocks) keep(block);
+  for (const BufferRequest& request : requests) count_result(request.bytes);
+  return blocks;
 }
 
 void ExecContext::keep(const Array& array) {

@@ -28,6 +28,9 @@ class ExecContext : public Submission {
   /// Allocates a result in the source's kind of memory, and counts it as a copy. `name` is for
   /// checked mode's reports.
   Buffer allocate(int64_t bytes, std::string_view name);
+  /// Allocates a block for each request, and counts them as a copy.
+  std::vector<BlockPtr> allocate(const std::vector<BufferRequest>& requests);
+  [[nodiscard]] const BlockAllocator& allocator() const noexcept { return allocator_; }
   /// Returns how many bytes of a result may be written. That includes padding, except in checked
   /// mode.
   [[nodiscard]] int64_t writable_bytes(const Buffer& result) const noexcept {
@@ -52,6 +55,9 @@ class ExecContext : public Submission {
   }
 
  private:
+  [[nodiscard]] PoolOptions pool_options() const noexcept;
+  void count_result(int64_t bytes) const;
+
   TraceRange range_;
   Space space_;
   BlockAllocator allocator_;

@@ -3,7 +3,10 @@
 
 #include "kernels/check_body.hpp"
 #include "kernels/copy_body.hpp"
+#include "kernels/encode_body.hpp"
 #include "kernels/prefix_sum_body.hpp"
 #include "kernels/restride_body.hpp"
 #include "kernels/row_lengths_body.hpp"
+#include "kernels/take_body.hpp"
+#include "kernels/take_ranges_body.hpp"
 #include "kernels/tile_body.hpp"

@@ -3,35 +3,19 @@
 
 #include <type_traits>
 
+#include "kernels/thread_items.hpp"
 #include "types/encoding.hpp"
 #include "types/half.hpp"
 
 #ifdef NOCK_IN_KERNEL
-#define NOCK_UNROLLED _Pragma("unroll")
 #define NOCK_OUT_OF_LINE __device__ __noinline__ inline
 #elif defined(__CUDACC__) || defined(__HIP__)
-#define NOCK_UNROLLED
 #define NOCK_OUT_OF_LINE __host__ __device__ inline
 #else
-#define NOCK_UNROLLED
 #define NOCK_OUT_OF_LINE inline
 #endif
 
 namespace nock::detail {
-
-/// Holds one value for each of the loads that a thread has in flight.
-template <class T>
-struct ThreadItems {
-  static constexpr unsigned size = 8;
-
-  template <class Action>
-  NOCK_HOST_DEVICE void each(Action action) {
-    NOCK_UNROLLED
-    for (unsigned k = 0; k < size; ++k) action(values[k], k);
-  }
-
-  T values[size];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
-};
 
 namespace casts {
 

@@ -24,6 +24,15 @@
   X(sum_tiles, SumTilesArgs, 128, 0)   \
   X(scan_tiles, ScanTilesArgs, 128, 0)
 
+#define NOCK_KERNELS_take(X)                    \
+  X(list_rows, ListRowsArgs, 256, 0)            \
+  X(gather, GatherArgs, 256, 3)                 \
+  X(measure_ranges, MeasureRangesArgs, 256, 0)  \
+  X(copy_ranges, CopyRangesArgs, 256, 4)
+
+#define NOCK_KERNELS_encode(X) \
+  X(encode, EncodeArgs, 256, 4)
+
 #define NOCK_KERNELS_tensor(X)            \
   X(plain_tile, PlainTileArgs, 256, 4)    \
   X(tile, TileArgs, 256, 0)               \
@@ -31,7 +40,8 @@
   X(restride, RestrideArgs, 256, 0)
 
 // A family is compiled as one module, from backends/gpu/FAMILY.cu.
-#define NOCK_KERNEL_FAMILIES(F, X) F(copy, X) F(check, X) F(scan, X) F(tensor, X)
+#define NOCK_KERNEL_FAMILIES(F, X) \
+  F(copy, X) F(check, X) F(scan, X) F(take, X) F(encode, X) F(tensor, X)
 // clang-format on
 
 #define NOCK_KERNELS_OF(family, X) NOCK_KERNELS_##family(X)

@@ -3,7 +3,7 @@
 /// offset, and the second pass writes each row's.
 #pragma once
 
-#include "kernels/launch.hpp"
+#include "kernels/row_source.hpp"
 
 namespace nock::detail {
 
@@ -14,7 +14,6 @@ struct RowSpan {
 };
 
 struct RowLengthsArgs {
-  enum class Form : std::uint8_t { offsets, list_views, views, fixed };
   /// Each thread handles one group of this many rows.
   static constexpr int64_t group_rows = 64;
 
@@ -22,20 +21,10 @@ struct RowLengthsArgs {
     return {ceil_div(rows, group_rows * block_threads<RowLengthsArgs>)};
   }
 
-  Form form = Form::offsets;
-  /// The width of an offset, or of a fixed-size row.
-  int width = 0;
-  const std::byte* validity = nullptr;
-  const std::byte* values = nullptr;
-  /// Holds a list view's sizes, or a view's `DataBuffer`s.
-  const std::byte* second = nullptr;
-  int64_t first = 0;
+  RowForm form = RowForm::offsets;
+  /// Each of `starts` is relative to `source.elements`.
+  RowSource source = {};
   int64_t rows = 0;
-  /// The number of elements in the source, or for views the number of data buffers.
-  int64_t limit = 0;
-  /// Each of `starts` is relative to this base: the address of the bytes or of the views, or else
-  /// 0.
-  int64_t base = 0;
   /// The first pass writes each group's length, or `too_large` if one of its rows is out of bounds.
   /// The second pass reads each group's offset.
   int64_t* groups = nullptr;

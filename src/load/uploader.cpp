@@ -16,7 +16,10 @@ Uploader::Uploader(const LoaderState& state, std::shared_ptr<const Columns> colu
 Loaded Uploader::upload(const HostBatch& host_batch, const std::function<void()>& pause) {
   const TraceRange range{"nock: load"};
   Loaded out;
-  const MemoryLimiter limiter{[&](int64_t bytes) {
+  const MemoryLimiter limiter{[&](std::span<const BufferRequest> blocks) {
+                                int64_t bytes = 0;
+                                for (const BufferRequest& block : blocks)
+                                  bytes += Pool::size_class(block.bytes);
                                 while (!budget_.has_room(out.reservation, bytes)) pause();
                               },
                               [&](Block& block) { budget_.charge(out.reservation, block); }};

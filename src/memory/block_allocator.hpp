@@ -23,6 +23,7 @@ class BlockAllocator {
   /// Reports cite `where` as the allocation's call site, or the stack if `where` is unknown.
   BlockAllocator(Backend& backend, Space space, SourceLine where = SourceLine::unknown());
 
+  [[nodiscard]] Backend& backend() const noexcept { return backend_; }
   [[nodiscard]] bool is_checked() const noexcept { return mode_ != memcheck::Mode::off; }
   /// Returns whether a buffer's padding holds canaries, which nobody may overwrite.
   [[nodiscard]] bool has_canaries() const noexcept {

@@ -16,6 +16,7 @@ class Scratch {
   /// Returns `count` uninitialised elements, aligned to 64 bytes.
   template <class T>
   std::span<T> take(int64_t count) {
+    if (count == 0) return {};
     std::byte* bytes = take_bytes(saturating_product(count, sizeof(T)));
     return {reinterpret_cast<T*>(bytes), static_cast<std::size_t>(count)};
   }

@@ -26,6 +26,7 @@ Submission::~Submission() {
 }
 
 std::byte* Submission::temporary(int64_t bytes) {
+  if (bytes == 0) return nullptr;
   if (is_on_host()) return scratch_.take<std::byte>(bytes).data();
   const BlockPtr block =
       Pool::of(*stream_.backend, Space::device).allocate_without_collecting(bytes, &stream_);

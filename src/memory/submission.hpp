@@ -37,6 +37,12 @@ class Submission {
   std::byte* temporary(int64_t bytes);
   /// Returns an address where the work can read a table from `scratch` without crossing the link.
   std::byte* stage(std::span<std::byte> table);
+  /// Does the same for a table that is not in `scratch` yet. An empty table has a null address.
+  template <class T>
+  const T* stage(const std::vector<T>& table) {
+    if (table.empty()) return nullptr;
+    return reinterpret_cast<const T*>(stage(std::as_writable_bytes(scratch_.copy_of(table))));
+  }
   /// Keeps an allocation alive, unless it is null. Call it before queuing work that uses it.
   void keep(const AllocationPtr& allocation) { kept_.add(allocation); }
 

@@ -1,6 +1,7 @@
 #include "tensor/ragged.hpp"
 
 #include "compute/host_fallback.hpp"
+#include "compute/row_sources.hpp"
 #include "exec/prefix_sum.hpp"
 #include "kernels/row_lengths.hpp"
 #include "telemetry/counters.hpp"
@@ -8,31 +9,23 @@
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "tensor/to_tensor.hpp"
-#include "transfer/array_source.hpp"
-#include "transfer/plan/planner.hpp"
 #include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {
 
-using Form = RowLengthsArgs::Form;
-
-Form form_of(const Field& field, const Path& path) {
+RowForm form_of(const Field& field, const Path& path) {
   switch (field.dictionary ? Kind::null : field.layout.kind) {
     case Kind::binary:
-    case Kind::list: return Form::offsets;
-    case Kind::list_view: return Form::list_views;
-    case Kind::binary_view: return Form::views;
-    case Kind::fixed_list: return Form::fixed;
+    case Kind::list: return RowForm::offsets;
+    case Kind::list_view: return RowForm::list_views;
+    case Kind::binary_view: return RowForm::views;
+    case Kind::fixed_list: return RowForm::fixed;
     default:
-      if (field.format.starts_with("w:")) return Form::fixed;
+      if (field.format.starts_with("w:")) return RowForm::fixed;
       throw Unsupported{
           str_cat(path.describe(), " cannot be ragged: it has neither lists nor strings")};
   }
-}
-
-int64_t as_number(const std::byte* address) noexcept {
-  return reinterpret_cast<std::intptr_t>(address);
 }
 
 class RaggedRows {
@@ -49,7 +42,7 @@ class RaggedRows {
 
   std::array<TensorResult, 2> make() {
     // What nock packed starts at zero and uses all of its elements, so nothing need be read.
-    if (form_ == Form::offsets && array_.packed && array_.length > 0 &&
+    if (form_ == RowForm::offsets && array_.packed && array_.length > 0 &&
         array_.null_count.get() == 0) {
       const Array offsets{.length = array_.length + 1, .buffers = {Buffer{}, array_.buffers[1]}};
       const auto type = plain_field(column_.field->layout.width == 4 ? "i" : "l");
@@ -66,16 +59,15 @@ class RaggedRows {
       return {made[0], made[1]};
     }
     const Meter meter;
-    RowLengthsArgs args = describe_rows();
-    const std::vector<DataBuffer> data = data_buffers();
+    RowSources sources;
+    sources.add(column_, *column_.field, array_, path_);
     ExecContext context{elements_, stream_, "nock: tensor"};
     context.keep(array_);
-    if (form_ == Form::views) {
-      args.second = context.stage(std::as_writable_bytes(context.scratch().copy_of(data)));
-    }
+    RowLengthsArgs args{form_, sources.finish(context).front(), array_.length};
     const auto [total, span] = sum_rows(context, args);
-    const bool is_contiguous = total == 0 || ((form_ == Form::offsets || form_ == Form::fixed) &&
-                                              total == span.end - span.begin);
+    const bool is_contiguous =
+        total == 0 ||
+        ((form_ == RowForm::offsets || form_ == RowForm::fixed) && total == span.end - span.begin);
     Receipt receipt = copy_receipt(Reason::converted, path_.describe() + " is made ragged");
     if (!is_contiguous) refuse_if_forbidden(receipt, options_.copy);
 
@@ -118,35 +110,11 @@ class RaggedRows {
       throw InvalidArgument{
           str_cat("the ragged values of ", path_.describe(), " are bytes, so their type is uint8")};
     }
-    const Buffer& bytes = array_.buffers[form_ == Form::offsets ? 2 : 1];
+    const Buffer& bytes = array_.buffers[form_ == RowForm::offsets ? 2 : 1];
     return {field,
             {.length = bytes.size, .buffers = {Buffer{}, bytes}},
             column_.location,
             column_.ready};
-  }
-
-  [[nodiscard]] RowLengthsArgs describe_rows() const {
-    return {
-        .form = form_,
-        .width = column_.field->layout.width,
-        .validity = array_.null_count.get() == 0 ? nullptr : array_.buffers[0].data,
-        .values = array_.buffers[1].data,
-        .second = form_ == Form::list_views ? array_.buffers[2].data : nullptr,
-        .first = array_.offset,
-        .rows = array_.length,
-        .limit = form_ == Form::views ? std::ssize(array_.data_buffers) : elements_.array.length,
-        .base = is_list_ ? 0 : as_number(elements_.array.buffers[1].data)};
-  }
-
-  [[nodiscard]] std::vector<DataBuffer> data_buffers() const {
-    std::vector<DataBuffer> buffers;
-    if (array_.data_buffers.empty()) return buffers;
-    const std::array chunks{&column_};
-    ArraySource source{chunks, column_.location, false};
-    for (const int64_t size : data_buffer_sizes(source, array_, path_)) {
-      buffers.push_back({array_.data_buffers[buffers.size()].data, size});
-    }
-    return buffers;
   }
 
   struct Extent {
@@ -197,7 +165,7 @@ class RaggedRows {
   const CastOptions& options_;
   const StreamRef& stream_;
   Path path_;
-  Form form_;
+  RowForm form_;
   bool is_list_;
   DeviceArray elements_;
 };

@@ -236,9 +236,9 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                       const StreamRef& stream) {
   const Field& field = *column.field;
   const std::string who = Path{.name = field.name}.describe();
-  if (!field.dictionary) {
+  if (!field.dictionary && field.codes != Codes::chosen) {
     throw Unsupported{str_cat(
-        who, " has no codes: it is not dictionary-encoded; to load it so, name it in categories")};
+        who, " has no codes: it is not dictionary-encoded; encode it, or name it in categories")};
   }
   if (field.codes == Codes::local) {
     throw InvalidArgument{

@@ -95,11 +95,7 @@ class Transfer {
   }
 
   Output allocate(const BoundStream* first_stream = nullptr) {
-    if (request_.limiter) {
-      int64_t bytes = 0;
-      for (const BufferRequest& block : plan_.blocks()) bytes += Pool::size_class(block.bytes);
-      request_.limiter->await_room(bytes);
-    }
+    if (request_.limiter) request_.limiter->await_room(plan_.blocks());
     if (request_.allocate) {
       blocks_.push_back(request_.allocate(plan_.bytes()));
     } else {

@@ -12,8 +12,8 @@ namespace nock::detail {
 
 /// Lets a transfer that is one of a steady series wait for its memory, and account for it.
 struct MemoryLimiter {
-  /// Blocks until there is room for `bytes`. It runs before any block is allocated.
-  std::function<void(int64_t bytes)> await_room;
+  /// Blocks until there is room for these blocks. It runs before any of them is allocated.
+  std::function<void(std::span<const BufferRequest>)> await_room;
   std::function<void(Block&)> charge;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,11 +10,11 @@
 
 namespace nock::detail {
 
-/// What a loader knows of a dictionary column's codes. Arrow's schema does not carry it.
+/// What nock knows of a column's codes. Arrow's schema does not carry it.
 enum class Codes : std::uint8_t {
   any,     ///< Nothing is known.
   local,   ///< The codes are one shard's own, and mean other values in another shard.
-  chosen,  ///< The codes follow the categories that the user gave.
+  chosen,  ///< The codes come from the user's categories, vocabulary or hash.
 };
 
 /// One node of a schema.
@@ -51,6 +52,15 @@ std::size_t column_named(const Field& batch, std::string_view name);
 bool same_formats(const Field& left, const Field& right) noexcept;
 /// Returns whether the formats agree at every level, and the names below the root do too.
 bool same_type(const Field& left, const Field& right) noexcept;
+
+/// A node of a tree, as the position of each child on the way down from the root.
+using Steps = std::vector<std::size_t>;
+
+/// `Node` is a `Field` or an `Array`.
+template <class Node>
+Node& node_at(Node& root, std::span<const std::size_t> steps) noexcept {
+  return steps.empty() ? root : node_at(root.children[steps.front()], steps.subspan(1));
+}
 
 /// The path from the root to a node. It lives on the stack, and becomes text only for an error.
 struct Path {

@@ -57,6 +57,24 @@ MUTANTS = [
         ["ASourceOutlivesItsQueuedCast"],
     ),
     (
+        "src/compute/take.cpp",
+        "events.push_back(input.ready);",
+        "",
+        ["ItWaitsForItsSourceAndItsIndices"],
+    ),
+    (
+        "src/compute/encode.cpp",
+        "context.keep(values);",
+        "",
+        ["ItsSourceAndItsVocabularyOutliveAQueuedEncode"],
+    ),
+    (
+        "src/compute/encode.cpp",
+        "context.keep(table);",
+        "static_cast<void>(context);",
+        ["ItsSourceAndItsVocabularyOutliveAQueuedEncode"],
+    ),
+    (
         "src/exchange/lease.cpp",
         "exported |= buffer.owner->may_have_unseen_work();",
         "static_cast<void>(buffer);",

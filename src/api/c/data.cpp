@@ -138,6 +138,13 @@ nock_status nock_slice(const nock_data* data, int64_t offset, int64_t length, no
   return derive(data, out, [&](const auto& chunk) { return chunk.slice(offset, length); });
 }
 
+nock_status nock_take(const nock_data* data, const nock_data* indices, const nock_options* options,
+                      nock_data** out) {
+  return derive(data, out, [&](const auto& chunk) {
+    return chunk.take(as<Column>(indices), Request{options}.stream);
+  });
+}
+
 nock_status nock_column(const nock_data* batch, int64_t index, nock_data** out) {
   return derive(batch, out, [&](const auto& /*either*/) { return as<Batch>(batch).column(index); });
 }

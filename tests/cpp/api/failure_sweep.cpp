@@ -145,6 +145,15 @@ TEST_P(Sweep, Tensors) {
   });
 }
 
+TEST_P(Sweep, TakeAndEncode) {
+  sweep([&](Inputs& inputs) {
+    const Batch here = inputs.first();
+    const Batch there = here.to(device).take(here.column(0));
+    std::ignore = there.column(0).encode(Vocabulary{here.column(0)});
+    std::ignore = there.column(2).encode(Hash{9});
+  });
+}
+
 TEST_P(Sweep, Wrap) {
   const Buffers buffers{"n", 3};
   sweep([&](Inputs& inputs) {

@@ -159,7 +159,7 @@ def test_plain_ffi_shares_the_process_with_python():
     ffi = c.CDLL(library())
     ffi.nock_last_error.restype = c.c_char_p
     text = c.c_char_p()
-    assert (ffi.nock_abi_version(), ffi.nock_stats_json(c.byref(text))) == (1, 0)
+    assert (ffi.nock_abi_version(), ffi.nock_stats_json(c.byref(text))) == (2, 0)
     assert json.loads(text.value) == nock.stats()
     assert ffi.nock_set_pool_limits(b"gpu", c.c_int64(-1), c.c_int64(-1)) == 1
     assert b"no device called 'gpu'" in ffi.nock_last_error()

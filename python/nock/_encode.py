@@ -1,0 +1,61 @@
+"""`nock.Vocabulary`, and the conversion of the `categories` that `nock.load` is given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nock import _core
+from nock._errors import InvalidArgument
+
+
+def as_column(values: Any, subject: str) -> _core.Column:
+    import pyarrow as pa
+
+    if isinstance(values, set | frozenset | str | bytes):
+        raise TypeError(f"{subject} must be in an order, such as a list's")
+    is_arrow = any(
+        hasattr(values, f"__arrow_c_{kind}__") for kind in ("array", "stream", "device_array")
+    )
+    try:
+        return _core.column(values if is_arrow else pa.array(values))
+    except pa.ArrowException as error:
+        raise InvalidArgument(f"{subject} must be of one type: {error}") from error
+    except OverflowError as error:
+        raise InvalidArgument(f"{subject} must fit int64, or be an array of uint64") from error
+
+
+class Vocabulary(_core.VocabularyBase):
+    """Gives strings, binaries or integers their int32 codes, in `Column.encode` and `nock.load`.
+
+    A sequence gives each value its position, and a mapping gives it its id. Any other value gets
+    `unknown`. The table is copied once to each device that uses it.
+    """
+
+    def __init__(self, values: Any) -> None:
+        ids = None
+        if isinstance(values, Mapping):
+            ids = as_column(list(values.values()), "a vocabulary's ids")
+            values = list(values)
+        super().__init__(as_column(values, "a vocabulary's values"), ids)
+
+    def __repr__(self) -> str:
+        return f"<nock.Vocabulary: unknown values get {self.unknown}>"
+
+
+Encoder = Vocabulary | _core.Hash
+
+
+def as_categories(name: str, given: Any) -> Encoder | _core.Column:
+    """Return an encoder, which gives plain codes, or the values of a dictionary column."""
+    if isinstance(given, Encoder):
+        return given
+    if isinstance(given, Mapping):
+        value_of = {code: value for value, code in given.items()}
+        if value_of.keys() == set(range(len(given))):
+            given = [value_of[code] for code in range(len(given))]
+        elif value_of.keys() == {
+            None
+        }:  # This is dict.fromkeys, which people use as an ordered set.
+            given = list(given)
+        else:
+            return Vocabulary(given)
+    return as_column(given, f"the categories of {name!r}")
