@@ -106,6 +106,10 @@ struct TileArgs {
 /// 2^31 elements of any column and of the matrix.
 struct PlainTileArgs {
   TileArgs tile;
+  /// If `tile.slices` is null, there is one band, and these are its slices. That saves a copy,
+  /// which costs as much as the launch and may queue behind an upload.
+  unsigned slice_count = 0;
+  ColumnSlice slices[TileArgs::max_slots] = {};  // NOLINT(*-avoid-c-arrays): for device code
 
   [[nodiscard]] Grid grid() const noexcept { return tile.grid(); }
 };

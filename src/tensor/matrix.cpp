@@ -132,6 +132,11 @@ class Matrix {
   }
 
   void run() {
+    if (is_plain_ && !may_fail_ && args_.bands == 1) {
+      PlainTileArgs args{args_, static_cast<unsigned>(slices_.size())};
+      std::ranges::copy(slices_, args.slices);
+      return context_.launch(args);
+    }
     band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
     const std::array parts{std::as_bytes(std::span{&TileArgs::no_error, 1}).subspan(0),
                            std::as_bytes(std::span{slices_}), std::as_bytes(std::span{parents_}),
