@@ -1,4 +1,4 @@
-/// `Loader` prefetches batches from an Arrow stream on the CPU to a device.
+/// `Loader` prefetches a stream of batches to a device, and encodes and shuffles them there.
 #pragma once
 
 #include <functional>
@@ -21,15 +21,16 @@ enum class Remainder {
 
 struct LoadOptions {
   /// Rows in each batch. By default batches are as the source has them, or have 65,536 rows with
-  /// `shuffle` or a `remainder`.
+  /// `shuffle`, `cache` or a `remainder`.
   std::optional<std::int64_t> rows = {};
   /// The columns to load, by default all of them.
   std::optional<std::vector<std::string>> columns = {};
-  /// How many batches may wait on the device.
+  /// How many batches may wait on the device. A shuffle or a cache makes many batches at once.
   int prefetch = 2;
   /// A cap on the memory of the waiting batches, the latest one handed out, those released but not
-  /// yet reusable, and the staging ring. If the cap has room for one batch but not for the ring
-  /// too, the loader still runs. A batch above the cap is `OutOfMemory`.
+  /// yet reusable, the windows or the cache, and the staging ring. If the cap has no room for the
+  /// windows, the host shuffles them. One batch may always load, unless it is above the cap itself,
+  /// which is `OutOfMemory`.
   std::optional<std::int64_t> max_bytes = {};
   Remainder remainder = Remainder::keep;
   /// Shuffles the rows within each window. The order depends on the seed, the pass and the source.
@@ -38,21 +39,26 @@ struct LoadOptions {
   /// at most 2^22 rows.
   std::optional<std::int64_t> window = {};
   std::uint64_t seed = 0;
-  /// The values by which to dictionary-encode each named column. Such a column has strings,
-  /// integers, or a dictionary of either. Any other value gets the next code, whose dictionary
-  /// entry is null.
+  /// The values by which to dictionary-encode each named column, as a `Vocabulary` would. Any other
+  /// value gets the next code, whose dictionary entry is null. A column of lists gets plain codes.
   std::map<std::string, Column> categories = {};
   /// True if other loaders read other parts of the data. `Column::codes` then needs `categories`.
   bool is_shard = false;
+  /// Each named column becomes plain codes, as from `Column::encode`.
+  std::map<std::string, Encoder> encoders = {};
+  /// Keeps all rows on the device. The first pass reads its whole source before it gives a batch,
+  /// and later passes ignore theirs. A shuffle then mixes all of the rows.
+  bool cache = false;
 };
 
-/// Reads batches ahead of their consumer: one thread reads and rebatches them, and another copies
-/// them to the device. A dictionary column gets int32 codes, which keep their meaning through all
-/// of a loader's passes. Any thread may use a loader.
+/// Reads batches ahead of their consumer, on threads of its own. A dictionary gets int32 codes,
+/// which keep their meaning through all of a loader's passes. Any thread may use a loader.
 class NOCK_API Loader {
  public:
   /// Runs its argument on another thread.
   using Executor = std::function<void(std::function<void()>)>;
+  /// Returns the next chunk, which may be on any device, or nothing at the end.
+  using Source = std::function<std::optional<Batch>()>;
 
   /// Without a device, batches stay on the CPU.
   explicit Loader(const Destination& destination, const LoadOptions& options = {});
@@ -62,6 +68,13 @@ class NOCK_API Loader {
   /// the pass. It also waits for a call to the source that is under way, unless `reading` runs
   /// those calls.
   [[nodiscard]] Reader<Batch> read(ArrowArrayStream* source, std::uint64_t epoch = 0,
+                                   const Executor& reading = {}) const;
+  /// Does the same for batches on any device. Those on the loader's device never leave it.
+  [[nodiscard]] Reader<Batch> read(Reader<Batch> source, std::uint64_t epoch = 0,
+                                   const Executor& reading = {}) const;
+  /// Does the same for the chunks that `source` returns, and takes ownership of `schema`. A chunk
+  /// must have its formats, except that the codes of a dictionary may be of any integer type.
+  [[nodiscard]] Reader<Batch> read(ArrowSchema* schema, Source source, std::uint64_t epoch = 0,
                                    const Executor& reading = {}) const;
 
  private:

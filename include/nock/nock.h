@@ -229,7 +229,8 @@ enum { NOCK_KEEP_REMAINDER, NOCK_DROP_REMAINDER, NOCK_PAD_REMAINDER };
 enum { /* nock_load_options.flags */
        NOCK_SHUFFLE = 1,
        NOCK_IS_SHARD = 2,
-       NOCK_NO_PREFETCH = 4
+       NOCK_NO_PREFETCH = 4,
+       NOCK_CACHE = 8
 };
 
 /* The fields mean what they do in nock::LoadOptions. */
@@ -257,6 +258,19 @@ typedef struct nock_load_options {
  * ahead of the reader. Releasing the reader waits for a call to `source` that is under way. */
 NOCK_API nock_status nock_load(struct ArrowArrayStream* source, const char* device,
                                const nock_load_options* options, nock_reader** out);
+
+/* A loader for several passes, which share its cache and the meaning of its codes. Any thread may
+ * use it, and its readers may outlive it. */
+typedef struct nock_loader nock_loader;
+
+/* `options->epoch` does not apply. */
+NOCK_API nock_status nock_loader_create(const char* device, const nock_load_options* options,
+                                        nock_loader** out);
+/* Starts a pass as `nock_load` does, and takes ownership of `source`, which may be on any device.
+ */
+NOCK_API nock_status nock_loader_read(const nock_loader* loader, nock_reader* source,
+                                      uint64_t epoch, nock_reader** out);
+NOCK_API void nock_loader_release(nock_loader* loader);
 
 /* The consumer of an async stream. Releasing it or its reader before the end cancels the stream. */
 typedef struct nock_receiver nock_receiver;

@@ -10,65 +10,22 @@ namespace {
 
 using namespace nb::literals;
 
-/// An Arrow stream that pulls its batches from a Python function. Only Python threads read it.
-struct PythonStream final : PythonOwned {
-  static ArrowArrayStream open(nb::handle schema, nb::handle pull) {
-    auto* state = new PythonStream;
-    state->schema = nb::borrow(schema);
-    state->pull = nb::borrow(pull);
-    return {get_schema, get_next, [](ArrowArrayStream* self) { return of(self).error.c_str(); },
-            [](ArrowArrayStream* self) {
-              self->release = nullptr;
-              dispose(&of(self));
-            },
-            state};
+/// Returns the next batch of a Python function. Only a Python thread may call this.
+std::optional<Batch> pull_batch(nb::handle pull) {
+  const GilIfPossible gil;
+  if (!gil) throw ProducerError{"the source cannot be read, since Python is exiting", ECANCELED};
+  try {
+    // The main thread would destroy these too, but it may be blocked for a long time.
+    PythonOwned::dispose_pending();
+    const nb::object batch = call(pull);
+    if (batch.is_none()) return std::nullopt;
+    return close_dropped_lease(nb::cast<const Batch&>(batch));
+  } catch (const nb::python_error& error) {
+    throw ProducerError{std::string{"the source failed: "} + nb::repr(error.value()).c_str(), EIO};
   }
+}
 
-  static PythonStream& of(ArrowArrayStream* stream) noexcept {
-    return *static_cast<PythonStream*>(stream->private_data);
-  }
-
-  template <class Action>
-  // NOLINTNEXTLINE(bugprone-exception-escape): only if the process is out of memory
-  static int guarded(ArrowArrayStream* stream, const Action& action) noexcept {
-    const GilIfPossible gil;
-    if (!gil) return ECANCELED;
-    try {
-      action(of(stream));
-      return 0;
-    } catch (const nb::python_error& error) {
-      of(stream).error = nb::repr(error.value()).c_str();
-    } catch (const std::exception& error) {
-      of(stream).error = error.what();
-    }
-    return EIO;
-  }
-
-  static int get_schema(ArrowArrayStream* stream, ArrowSchema* out) noexcept {
-    return guarded(stream, [&](PythonStream& self) {
-      const nb::object capsule = call(self.schema.attr("__arrow_c_schema__"));
-      *out = std::exchange(*adopt_struct<ArrowSchema>(capsule), {});
-    });
-  }
-
-  static int get_next(ArrowArrayStream* stream, ArrowArray* out) noexcept {
-    return guarded(stream, [&](PythonStream& self) {
-      // The main thread would destroy these too, but it may be blocked for a long time.
-      dispose_pending();
-      out->release = nullptr;
-      const nb::object batch = call(self.pull);
-      if (batch.is_none()) return;
-      const nb::object capsules = call(batch.attr("__arrow_c_array__"));
-      *out = std::exchange(*adopt_struct<ArrowArray>(capsules[1]), {});
-    });
-  }
-
-  nb::object schema;
-  nb::object pull;
-  std::string error;
-};
-
-/// One pass over the source. A thread may close it while another waits for its next batch.
+/// One pass over a source. A thread may close it while another waits for its next batch.
 struct Pass {
   [[nodiscard]] std::shared_ptr<Reader<Batch>> open() const {
     if (!reader) throw InvalidArgument{"the loader has been closed"};
@@ -101,11 +58,20 @@ struct Pass {
 /// Starts a pass. `start(work)` must run `work()` on a Python thread, since it calls `pull()`.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
           nb::handle start) {
-  ArrowArrayStream source = PythonStream::open(schema, pull);
-  return {std::make_shared<Reader<Batch>>(
-      loader.read(&source, epoch, [&](const std::function<void()>& work) {
+  const nb::object capsule = call(schema.attr("__arrow_c_schema__"));
+  return {std::make_shared<Reader<Batch>>(loader.read(
+      adopt_struct<ArrowSchema>(capsule), [kept = keep_alive(pull)] { return pull_batch(*kept); },
+      epoch,
+      [&](const std::function<void()>& work) {
         call(start, nb::make_tuple(nb::cpp_function([work] { without_gil(work); })));
       }))};
+}
+
+Pass read_device_stream(nb::handle source) {
+  const nb::object capsule = call(source.attr("__arrow_c_device_stream__"));
+  auto* stream = adopt_struct<ArrowDeviceArrayStream>(capsule);
+  return {
+      std::make_shared<Reader<Batch>>(without_gil([&] { return Reader<Batch>::import(stream); }))};
 }
 
 }  // namespace
@@ -114,7 +80,7 @@ void bind_loader(nb::module_& module) {
   nb::class_<Pass>(module, "Pass", nb::is_weak_referenceable())
       .def("next", &Pass::next)
       .def("close", &Pass::close)
-      .def("export_schema",
+      .def("__arrow_c_schema__",
            [](const Pass& self) {
              const NewCapsule<ArrowSchema> schema;
              self.open()->export_schema(schema.value);
@@ -131,7 +97,8 @@ void bind_loader(nb::module_& module) {
           [](Loader* self, nb::handle device, std::optional<std::int64_t> rows, int prefetch,
              std::optional<std::int64_t> max_bytes, int remainder, bool shuffle,
              std::optional<std::int64_t> window, std::uint64_t seed,
-             std::map<std::string, Column> categories, bool is_shard) {
+             std::map<std::string, Column> categories, bool is_shard,
+             std::map<std::string, Encoder> encoders, bool cache) {
             const Destination destination = as_destination(device);
             const LoadOptions options{rows,
                                       {},
@@ -142,12 +109,17 @@ void bind_loader(nb::module_& module) {
                                       window,
                                       seed,
                                       std::move(categories),
-                                      is_shard};
+                                      is_shard,
+                                      std::move(encoders),
+                                      cache};
             without_gil([&] { new (self) Loader{destination, options}; });
           },
           "device"_a.none(), "rows"_a.none(), "prefetch"_a, "max_bytes"_a.none(), "remainder"_a,
-          "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a)
+          "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
+          "cache"_a)
       .def("read", read);
+
+  module.def("read_device_stream", read_device_stream);
 }
 
 }  // namespace nock::python

@@ -1,7 +1,6 @@
-/// Assigns codes to distinct values, for joining dictionaries and for encoding columns.
+/// Assigns codes to distinct values, for joining dictionaries.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -11,9 +10,8 @@
 
 namespace nock::detail {
 
-/// Gives each value the next code when it first meets it. Values are equal if their bits are,
-/// except that integers of different types are compared by value. Every array that it reads is on
-/// the host.
+/// Gives each value the next code when it first meets it. Values are equal if their bits are. Every
+/// array that it reads is on the host, and all are of one type.
 class DictionaryMemo {
  public:
   /// The result of one call to `add`.
@@ -36,11 +34,6 @@ class DictionaryMemo {
             bool every_row_is_new = false);
   /// Forgets the codes from `size` on, to undo an `add` after an error.
   void truncate(int64_t size) noexcept;
-
-  /// Returns the code of one row's value, if it has one. Threads may call this at the same time,
-  /// each with its own `key`, which is only a buffer to work in.
-  [[nodiscard]] std::optional<int64_t> find(const Field& field, const Array& array, int64_t row,
-                                            const Path& path, std::string& key) const;
 
  private:
   std::unordered_map<std::string, int64_t> code_of_;

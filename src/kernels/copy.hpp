@@ -21,7 +21,6 @@ enum class CopyKind : std::uint8_t {
   move_views,     ///< Views, redirected by the `limit` entries of `table` (`ViewMove`).
   make_views,     ///< Views into `buffer`, from offsets plus `delta` into `limit` bytes at `table`.
   gather,  ///< The bytes, from `delta` on, of `limit` rows: addresses in `source`, ends in `table`.
-  take,    ///< The elements at the positions in `table` (int64).
 };
 
 /// Says where the bytes of one source data buffer were copied to.
@@ -49,7 +48,7 @@ struct CopyOp {
   int64_t size = 0;
 };
 
-/// Returns how many bytes an operation reads at `source`. `CopyKind::take` may read anywhere.
+/// Returns how many bytes an operation reads at `source`.
 NOCK_HOST_DEVICE int64_t source_bytes(const CopyOp& op) {
   switch (op.kind) {
     case CopyKind::fill: return 0;
@@ -73,10 +72,6 @@ inline CopyOp clip(CopyOp op, int64_t begin, int64_t end) noexcept {
     return op;
   }
   const int64_t elements = skipped / op.to_width;
-  if (op.kind == CopyKind::take) {
-    op.table += 8 * elements;
-    return op;
-  }
   op.source += elements * op.from_width;
   if (op.selector) op.selector += elements;
   if (op.kind == CopyKind::bits) op.limit -= 8 * skipped;

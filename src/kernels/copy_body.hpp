@@ -134,12 +134,6 @@ NOCK_HOST_DEVICE void make_views(const CopyOp& op, std::byte* out, Stride stride
   }
 }
 
-NOCK_HOST_DEVICE void take(const CopyOp& op, int width, std::byte* out, Stride stride) {
-  for (int64_t i = stride.first; i < op.size / width; i += stride.step) {
-    store_integer(out, i, width, load_integer(op.source, load<int64_t>(op.table, i), width));
-  }
-}
-
 template <class Addresses>
 NOCK_HOST_DEVICE void gather(const CopyOp& op, std::byte* out, Stride stride, Addresses memory) {
   const auto end_of = [&](int64_t row) { return load<int64_t>(op.table, row) - op.delta; };
@@ -175,10 +169,6 @@ NOCK_HOST_DEVICE void run_copy_op(const CopyOp op, std::byte* out, Stride stride
     case CopyKind::move_views: return copy_ops::move_views(op, out, stride);
     case CopyKind::make_views: return copy_ops::make_views(op, out, stride);
     case CopyKind::gather: return copy_ops::gather(op, out, stride, memory);
-    case CopyKind::take:
-      if (op.to_width == 4) return copy_ops::take(op, 4, out, stride);
-      if (op.to_width == 8) return copy_ops::take(op, 8, out, stride);
-      return copy_ops::take(op, op.to_width, out, stride);
   }
 }
 

@@ -1,7 +1,9 @@
 #include "load/budget.hpp"
 
 #include "base/strings.hpp"
+#include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
+#include "memory/staging_ring.hpp"
 
 namespace nock::detail {
 namespace {
@@ -12,6 +14,17 @@ constexpr int64_t max_released_bytes = 256 * mib;
 constexpr int64_t max_released_batches = 4;
 
 }  // namespace
+
+int64_t staging_bytes(const ResolvedDevice& location) noexcept {
+  return is_host(location.space) ? 0 : StagingRing::capacity;
+}
+
+int64_t pooled_bytes(std::span<const BufferRequest> blocks) noexcept {
+  int64_t bytes = 0;
+  for (const BufferRequest& block : blocks)
+    bytes = std::min(bytes + Pool::size_class(block.bytes), 2 * max_bytes);
+  return bytes;
+}
 
 class Budget::Charge final : public Watcher {
  public:
@@ -39,8 +52,6 @@ void Budget::Reservation::mark_consumed() noexcept {
   for (const auto& charge : charges_) charge->mark_consumed();
 }
 
-Budget::Budget(std::optional<int64_t> cap, int64_t staging) : cap_(cap), staging_(staging) {}
-
 bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
   const int64_t batch = reservation.bytes() + bytes;
   if (cap_ && batch > *cap_) {
@@ -58,7 +69,7 @@ bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
   if (!cap_)
     return released <=
            std::max(max_released_bytes, saturating_product(batch, max_released_batches));
-  return others + released <= std::max<int64_t>(0, *cap_ - staging_ - batch);
+  return others + released <= std::max<int64_t>(0, *cap_ - set_aside_ - batch);
 }
 
 void Budget::charge(Reservation& reservation, Block& block) {

@@ -6,9 +6,10 @@
 
 namespace nock::detail {
 
-/// Starts one pass over `source`. A reading thread makes host batches, an uploading thread copies
-/// them, and the consumer's thread alone collects what the consumer has released.
-ChunkSourcePtr start_pass(const LoaderState& state, ChunkSourcePtr source, std::uint64_t epoch,
-                          const Loader::Executor& reading);
+/// Starts one pass over `source`. A `Rebatcher` reads windows, a `WindowUploader` uploads them, and
+/// a `Feeder` makes their batches, each on a thread. The consumer's thread alone collects what the
+/// consumer has released.
+ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, ChunkSourcePtr source,
+                          std::uint64_t epoch, const Loader::Executor& reading);
 
 }  // namespace nock::detail

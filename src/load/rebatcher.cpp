@@ -1,140 +1,151 @@
 #include "load/rebatcher.hpp"
 
 #include "transfer/array_source.hpp"
-#include "transfer/transfer.hpp"
+#include "types/invalid.hpp"
 
 namespace nock::detail {
 namespace {
 
-constexpr int64_t default_window_bytes = 256 * mib;
 constexpr int64_t default_window_rows = int64_t{1} << 22;
-
-std::mt19937_64 seeded(std::uint64_t seed, std::uint64_t epoch) {
-  std::seed_seq words{seed, seed >> 32U, epoch, epoch >> 32U};
-  return std::mt19937_64{words};
-}
+constexpr int64_t sampled_rows = 4096;
 
 DeviceArrayPtr first_rows(const DeviceArray& chunk, int64_t rows) {
   return std::make_shared<const DeviceArray>(DeviceArray{
       chunk.field, slice_columns(*chunk.field, chunk.array, 0, std::min(rows, chunk.array.length)),
-      chunk.location, nullptr});
+      chunk.location, chunk.ready});
+}
+
+/// Gives each dictionary of `type` the codes that `given` has. Throws if they differ otherwise.
+void adopt_code_types(Field& type, const Field& given, const Path& path) {
+  if (type.dictionary && given.dictionary && same_formats(*type.dictionary, *given.dictionary))
+    return type.set_format(given.format);
+  if (type.dictionary || given.dictionary || type.format != given.format ||
+      type.children.size() != given.children.size()) {
+    const auto describe = [](const Field& it) {
+      return it.dictionary ? "a dictionary of " + quote(it.dictionary->format) : quote(it.format);
+    };
+    invalid(path, "a chunk has the type ", describe(given), ", but the source's schema says ",
+            describe(type));
+  }
+  for (std::size_t i = 0; i < type.children.size(); ++i)
+    adopt_code_types(type.children[i], given.children[i], path.child(type, i));
+}
+
+/// Leaves only the values that a window holds. Bitmaps go too, since a device does not know which
+/// of them a slice needs, and the size of a window must not depend on the device.
+void keep_only_values(Field& field, Array& array) {
+  if (field.dictionary) make_int32(field);
+  array.dictionary.reset();
+  array.packed = false;
+  if (field.layout.has_validity()) array.null_count = 0;
+  for (std::size_t i = 0; i < field.children.size(); ++i)
+    keep_only_values(field.children[i], array.children[i]);
 }
 
 }  // namespace
 
-Rebatcher::Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
-                     std::shared_ptr<const Columns> columns, std::uint64_t epoch)
-    : source_(std::move(source)),
-      options_(options),
-      columns_(std::move(columns)),
-      latest_codes_(columns_->positions.size()),
-      random_(seeded(options.seed, epoch)) {}
+void Rebatcher::choose_type(const FieldPtr& given) {
+  const Field& declared = *source_->field();
+  if (given->children.size() != declared.children.size()) {
+    throw InvalidArray{str_cat("a chunk has ", given->children.size(),
+                               " columns, but the source's schema has ", declared.children.size())};
+  }
+  const auto type = std::make_shared<Field>(*columns_->source_type);
+  const Path root;
+  for (std::size_t i = 0; i < type->children.size(); ++i)
+    adopt_code_types(type->children[i], given->children[columns_->positions[i]],
+                     root.child(*type, i));
+  chunk_.field = type;
+  given_type_ = given;
+}
 
 bool Rebatcher::has_rows(const std::atomic<bool>& stop) {
-  while (used_ == chunk_.length) {
-    chunk_ = {};
+  while (used_ == chunk_.array.length) {
+    chunk_.array = {};
+    chunk_.ready.reset();
     used_ = 0;
     const auto next = stop ? std::nullopt : source_->next();
     if (!next) return false;
+    const DeviceArray& given = *next->data;
+    given.require_data();
+    if (given.field != given_type_) choose_type(given.field);
     for (const std::size_t position : columns_->positions)
-      chunk_.children.push_back(next->data->array.children[position]);
-    chunk_.length = next->data->array.length;
+      chunk_.array.children.push_back(given.array.children[position]);
+    chunk_.array.length = given.array.length;
+    chunk_.location = given.location;
+    chunk_.ready = given.ready;
   }
   return true;
 }
 
-int64_t Rebatcher::window_rows() const {
-  const int64_t rows = options_.rows.value_or(chunk_.length);
-  if (!options_.shuffle) return rows;
-  if (options_.window) return std::max(rows, *options_.window / rows * rows);
-  const int64_t sampled = std::min<int64_t>(chunk_.length - used_, 4096);
-  int64_t bytes = 1;
-  for (std::size_t i = 0; i < chunk_.children.size(); ++i) {
-    const Field& field = columns_->source->children[columns_->positions[i]];
-    bytes += columns_->vocabularies[i]
-                 ? 4 * sampled
-                 : payload_bytes({{columns_->source, &field},
-                                  slice(field, chunk_.children[i], used_, sampled),
-                                  ResolvedDevice::cpu(),
-                                  nullptr});
-  }
-  return std::max(
-      rows, std::min(default_window_rows, default_window_bytes * sampled / bytes) / rows * rows);
+DeviceArray Rebatcher::part(int64_t rows) const {
+  return {chunk_.field,
+          slice_columns(*chunk_.field, chunk_.array, used_,
+                        std::min(rows, chunk_.array.length - used_)),
+          chunk_.location, chunk_.ready};
 }
 
-DeviceArrayPtr Rebatcher::take(int64_t rows) {
-  Array part{.length = std::min(rows, chunk_.length - used_)};
-  part.children.reserve(chunk_.children.size());
-  for (std::size_t i = 0; i < chunk_.children.size(); ++i) {
-    const Field& field = columns_->source->children[columns_->positions[i]];
-    Array column = slice(field, chunk_.children[i], used_, part.length);
-    const auto& vocabulary = columns_->vocabularies[i];
-    part.children.push_back(vocabulary ? vocabulary->encode(field, column, latest_codes_[i])
-                                       : std::move(column));
+int64_t Rebatcher::window_rows() {
+  const int64_t rows = options_.rows.value_or(chunk_.array.length);
+  if (!options_.shuffle && !options_.cache) return rows;
+  const int64_t chosen = options_.cache ? 0 : options_.window.value_or(0);
+  if (chosen == 0 || row_bytes_ == 0) {
+    DeviceArray sample = part(sampled_rows);
+    const auto type = std::make_shared<Field>(*sample.field);
+    keep_only_values(*type, sample.array);
+    sample.field = type;
+    row_bytes_ = std::max<int64_t>(1, payload_bytes(sample) / sample.array.length);
   }
-  used_ += part.length;
-  auto taken = std::make_shared<const DeviceArray>(
-      DeviceArray{columns_->encoded, std::move(part), ResolvedDevice::cpu(), nullptr});
+  const int64_t wanted =
+      chosen > 0 ? chosen : std::min(default_window_rows, default_window_bytes / row_bytes_);
+  return std::max(rows, wanted / rows * rows);
+}
+
+void Rebatcher::add_rows(Window& window, int64_t rows) {
+  const DeviceArray& added = *window.chunks.emplace_back(recoder_.recode(part(rows)));
+  window.is_whole_chunk = window.rows == 0 && added.array.length == chunk_.array.length;
+  window.rows += added.array.length;
+  used_ += added.array.length;
   if (const int64_t batch = options_.rows.value_or(0);
-      options_.remainder == Remainder::pad && padding_rows_ < batch) {
-    padding_rows_ += padding_.emplace_back(first_rows(*taken, batch - padding_rows_))->array.length;
+      options_.remainder == Remainder::pad && !options_.cache && padding_rows_ < batch) {
+    padding_rows_ += padding_.emplace_back(first_rows(added, batch - padding_rows_))->array.length;
   }
-  return taken;
 }
 
+/// A source that is shorter than a batch is left short here, and its rows are taken repeatedly.
 void Rebatcher::pad(Window& window) const {
   const int64_t batch = options_.rows.value_or(1);
-  if (options_.remainder != Remainder::pad) return;
-  for (std::size_t i = 0; window.rows % batch != 0; ++i) {
-    window.rows +=
-        window.chunks
-            .emplace_back(first_rows(*padding_[i % padding_.size()], batch - (window.rows % batch)))
-            ->array.length;
+  for (std::size_t i = 0; padding_rows_ == batch && window.rows % batch != 0; ++i) {
+    window.chunks.push_back(first_rows(*padding_[i], batch - (window.rows % batch)));
+    window.rows += window.chunks.back()->array.length;
+    window.is_whole_chunk = false;
   }
 }
 
-void Rebatcher::shuffle(Window& window) {
-  if (window.chunks.size() > 1) {
-    std::vector<const DeviceArray*> parts(window.chunks.size());
-    std::ranges::transform(window.chunks, parts.begin(), &DeviceArrayPtr::get);
-    const auto always = [](std::string_view /*format*/, bool /*has_dictionary*/) { return true; };
-    window.chunks = {join_on_host(columns_->encoded, parts, {.may_widen = always})};
-  }
-  // Unlike std::shuffle, this gives one order with every standard library.
-  window.order.resize(window.rows);
-  for (std::size_t i = 0; i < window.order.size(); ++i) {
-    window.order[i] = static_cast<int64_t>(i);
-    std::swap(window.order[i], window.order[random_() % (i + 1)]);
-  }
-}
-
-std::vector<HostBatch> Rebatcher::next(const std::atomic<bool>& stop) {
-  if (error_) std::rethrow_exception(error_);
-  const auto window = std::make_shared<Window>();
+std::optional<Window> Rebatcher::next(const std::atomic<bool>& stop) {
+  Window window;
   try {
-    const int64_t wanted = has_rows(stop) ? window_rows() : 0;
-    while (window->rows < wanted && has_rows(stop)) {
-      window->rows += window->chunks.emplace_back(take(wanted - window->rows))->array.length;
+    const int64_t wanted = !error_ && has_rows(stop) ? window_rows() : 0;
+    while (window.rows < wanted && has_rows(stop)) {
+      // The source's own calls may collect, but the loader's calls on this thread may not.
+      const BackgroundThread background{stop};
+      add_rows(window, wanted - window.rows);
     }
   } catch (...) {
     error_ = std::current_exception();
   }
-  if (stop) return {};
-  pad(*window);
-  for (const auto& vocabulary : columns_->vocabularies)
-    window->dictionaries.push_back(vocabulary ? vocabulary->values() : nullptr);
-  if (options_.shuffle) shuffle(*window);
-
-  std::vector<HostBatch> host_batches;
-  const int64_t batch = options_.rows.value_or(window->rows);
-  for (int64_t at = 0; at < window->rows; at += batch) {
-    const int64_t rows = std::min(batch, window->rows - at);
-    if (rows < batch && options_.remainder == Remainder::drop) break;
-    host_batches.push_back({window, options_.shuffle ? std::span{window->order}.subspan(at, rows)
-                                                     : std::span<int64_t>{}});
+  if (stop) return std::nullopt;
+  const bool is_dropped = options_.remainder == Remainder::drop && !options_.cache &&
+                          window.rows < options_.rows.value_or(0);
+  if (window.rows == 0 || is_dropped) {
+    if (error_) std::rethrow_exception(error_);
+    return std::nullopt;
   }
-  if (host_batches.empty() && error_) std::rethrow_exception(error_);
-  return host_batches;
+  pad(window);
+  window.row_bytes = row_bytes_;
+  for (const CodedNode& node : columns_->coded)
+    window.dictionary_parts.push_back(node.dictionary ? node.dictionary->part_count() : 0);
+  return window;
 }
 
 }  // namespace nock::detail

@@ -1,57 +1,66 @@
-/// The loader's work on the host, which turns a source's chunks into batches.
+/// The loader's first stage, which cuts a source's chunks into windows. It copies no values.
 #pragma once
 
-#include <random>
-
-#include "load/loader_state.hpp"
+#include "load/recoder.hpp"
 #include "stream/chunk_source.hpp"
 
 namespace nock::detail {
 
-/// The rows of one batch, or with an `order` of several, still on the host.
+/// The rows that are shuffled together. Without a shuffle or a cache, they are one batch.
 struct Window {
-  /// The chunks have the type `Columns::encoded`. With an `order` there is only one, whose offsets
-  /// may be wider.
+  /// The chunks have the type `Columns::window_type`, and lie where the source had them.
   std::vector<DeviceArrayPtr> chunks;
-  std::vector<int64_t> order;
-  /// Each column's dictionary, or null for a column that is not encoded.
-  std::vector<DeviceArrayPtr> dictionaries;
   int64_t rows = 0;
+  /// An estimate of the bytes in a row, which is 0 without a shuffle or a cache.
+  int64_t row_bytes = 0;
+  /// For each coded node, how many parts of its dictionary the rows need.
+  std::vector<std::size_t> dictionary_parts;
+  /// True if the window is one of the source's chunks, whole.
+  bool is_whole_chunk = false;
+
+  /// The chunks joined on the loader's device, if they have been uploaded.
+  DeviceArrayPtr uploaded;
+  /// What the upload did, or why there was none.
+  Receipt receipt;
+
+  [[nodiscard]] bool is_on(const ResolvedDevice& location) const noexcept {
+    return std::ranges::all_of(chunks, [&](const auto& it) { return it->location == location; });
+  }
 };
 
-/// The rows of one batch, before they are uploaded.
-struct HostBatch {
-  std::shared_ptr<const Window> window;
-  /// The rows to take from the window. If this is empty, the batch is the whole window as it is.
-  std::span<const int64_t> rows;
-};
+/// A default window has about this many bytes.
+inline constexpr int64_t default_window_bytes = 256 * mib;
 
-/// Selects, encodes, re-batches and shuffles a source's rows.
 class Rebatcher {
  public:
-  Rebatcher(ChunkSourcePtr source, const LoadOptions& options,
-            std::shared_ptr<const Columns> columns, std::uint64_t epoch);
+  Rebatcher(ChunkSourcePtr source, LoadOptions options, std::shared_ptr<const Columns> columns)
+      : source_(std::move(source)),
+        options_(std::move(options)),
+        columns_(std::move(columns)),
+        recoder_(columns_) {}
 
-  /// Returns the batches of the next window. There are none at the end, or soon after `stop` is
-  /// set. An error is thrown only after the rows before it have been returned.
-  std::vector<HostBatch> next(const std::atomic<bool>& stop);
+  /// Returns the next window. There is none at the end, or soon after `stop` is set. An error is
+  /// thrown only after the rows before it have been returned.
+  std::optional<Window> next(const std::atomic<bool>& stop);
 
  private:
   [[nodiscard]] bool has_rows(const std::atomic<bool>& stop);
-  [[nodiscard]] int64_t window_rows() const;
-  DeviceArrayPtr take(int64_t rows);
+  void choose_type(const FieldPtr& given);
+  [[nodiscard]] DeviceArray part(int64_t rows) const;
+  [[nodiscard]] int64_t window_rows();
+  void add_rows(Window& window, int64_t rows);
   void pad(Window& window) const;
-  void shuffle(Window& window);
 
   ChunkSourcePtr source_;
   LoadOptions options_;
   std::shared_ptr<const Columns> columns_;
-  std::vector<Vocabulary::LatestCodes> latest_codes_;
-  std::mt19937_64 random_;
-  /// The chunk that is being split, with only the chosen columns, and how many of its rows are
-  /// used.
-  Array chunk_;
+  Recoder recoder_;
+  /// The type that the latest chunk came with.
+  FieldPtr given_type_;
+  /// The chunk that is being cut, with only the chosen columns, and how many of its rows are used.
+  DeviceArray chunk_;
   int64_t used_ = 0;
+  int64_t row_bytes_ = 0;
   /// The first batch's rows, for padding the last.
   std::vector<DeviceArrayPtr> padding_;
   int64_t padding_rows_ = 0;

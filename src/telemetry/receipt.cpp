@@ -42,6 +42,7 @@ const char* name(Reason reason) noexcept {
     case Reason::no_backend: return "no_backend";
     case Reason::pooled: return "pooled";
     case Reason::serialized: return "serialized";
+    case Reason::no_room: return "no_room";
   }
   return "unknown";
 }

@@ -1,6 +1,6 @@
 # Each file is compiled apart, so that it sees only the headers that it names.
-add_executable(nock_surface data.cpp devices.cpp errors.cpp main.cpp memory.cpp options.cpp
-               readers.cpp telemetry.cpp tensors.cpp)
+add_executable(nock_surface compute.cpp data.cpp devices.cpp errors.cpp main.cpp memory.cpp
+               options.cpp readers.cpp telemetry.cpp tensors.cpp)
 target_link_libraries(nock_surface PRIVATE nock::nock)
 target_compile_definitions(nock_surface PRIVATE NOCK_TEST_SKIPPED=${skipped_status})
 target_compile_options(nock_surface PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)

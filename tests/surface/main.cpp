@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
   const std::string part = argc > 1 ? argv[1] : "";
   if (part.empty()) {
     for (const auto use : {use_devices, use_errors, use_options, use_data, use_tensors, use_readers,
-                           use_memory, use_telemetry})
+                           use_memory, use_telemetry, use_compute})
       use();
     return 0;
   }

@@ -52,6 +52,7 @@ nock::Batch table();
 /// Returns whether the column, on any device, holds what `numbers` does.
 bool has_numbers(const nock::Column& column);
 
+void use_compute();
 void use_data();
 void use_devices();
 void use_errors();

@@ -1,6 +1,6 @@
 """`nock.load` streams a source's batches to a device.
 
-Python decodes the source with PyArrow, and the C++ pipeline re-batches, shuffles and uploads. This
+Python decodes the source with PyArrow, and the C++ pipeline uploads, encodes and shuffles. This
 package's other modules import PyArrow, so they are imported only on first use.
 """
 
@@ -10,19 +10,20 @@ import operator
 import threading
 import time
 import weakref
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from nock import _core
-from nock._errors import InvalidArgument, ProducerError, Unsupported
+from nock._encode import as_categories
+from nock._errors import InvalidArgument, OutOfMemory, ProducerError, Unsupported
+from nock._load.plan import Order
 
 if TYPE_CHECKING:
-    from nock._load.fragments import Fragment
+    from nock._load.epochs import Epochs
 
 REMAINDERS = ["keep", "drop", "pad"]
 DEFAULT_ROWS = 65_536
-READ_AHEAD_BYTES = 512 * 2**20
 # A thread inside a user's generator cannot be stopped, so nock waits only this long for it.
 CLOSE_SECONDS = 0.5
 EXIT_SECONDS = 5
@@ -40,15 +41,15 @@ class _Pass:
         self.batches: Generator[Any, None, None] | None = None
         self.reader: Callable[[], _core.Pass | None] = lambda: None
 
-    def pull(self) -> Any:
+    def pull(self) -> _core.Batch | None:
         try:
             batch = next(self.batches, None) if self.batches and not self.stopped.done() else None
             if self.stopped.done():
                 raise InvalidArgument("the loader has been closed")
+            return batch if isinstance(batch, _core.Batch | None) else _core.batch(batch)
         except BaseException as error:
             self.error = error
             raise
-        return batch
 
     def start(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -86,17 +87,8 @@ def _stop_passes() -> None:
 class Loader:
     """Batches on a device, read ahead of their use. `nock.load` makes one."""
 
-    def __init__(
-        self,
-        pipeline: _core.Pipeline,
-        schema: Callable[[], Any],
-        fragments: Callable[[int], Iterable["Fragment"]],
-        read_ahead: int,
-    ) -> None:
-        self._pipeline = pipeline
-        self._schema = schema
-        self._fragments = fragments
-        self._read_ahead = read_ahead
+    def __init__(self, epochs: "Epochs") -> None:
+        self._epochs = epochs
         self._epoch = 0
         self._passes: weakref.WeakSet[_Pass] = weakref.WeakSet()
         self._is_closed = False
@@ -106,11 +98,12 @@ class Loader:
         self._epoch = _int_in_range("the epoch", epoch, 0)
 
     def close(self) -> None:
-        """Stop every pass, and free what it holds."""
+        """Stop every pass, and free what they and the cache hold."""
         self._is_closed = True
         for each in list(self._passes):
             each.stop()
             each.join(CLOSE_SECONDS)
+        self._epochs.drop_pipeline()
 
     def __enter__(self) -> "Loader":
         return self
@@ -131,6 +124,10 @@ class Loader:
             if state.error is None:
                 raise
             raise state.error from state.error.__cause__
+        except OutOfMemory as error:
+            if str(error).startswith("the cache"):
+                error.args = (f"{error}{self._epochs.cache_estimate}",)
+            raise
         finally:
             state.stop()
             state.join(CLOSE_SECONDS)
@@ -145,9 +142,11 @@ class Loader:
         return pa.schema(self)
 
     def __arrow_c_schema__(self) -> object:
-        reader = self._pipeline.read(self._schema(), lambda: None, 0, lambda work: None)
+        reader = self._epochs.pipeline.read(
+            self._epochs.source.schema, lambda: None, 0, lambda work: None
+        )
         with contextlib.closing(reader):
-            return reader.export_schema()
+            return reader.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         with contextlib.closing(self._start(_Pass(), self._epoch)) as reader:
@@ -162,13 +161,11 @@ class Loader:
             return reader.export_device_stream(sync is not False)
 
     def _start(self, state: _Pass, epoch: int) -> _core.Pass:
-        from nock._load.fragments import read_ahead
-
         if self._is_closed:
             raise InvalidArgument("the loader has been closed")
-        schema = self._schema()
-        state.batches = read_ahead(self._fragments(epoch), self._read_ahead, state.stopped)
-        reader = self._pipeline.read(schema, state.pull, epoch, state.start)
+        schema = self._epochs.source.schema
+        state.batches = self._epochs.chunks(epoch, state.stopped)
+        reader = self._epochs.pipeline.read(schema, state.pull, epoch, state.start)
         state.reader = weakref.ref(reader)
         self._passes.add(state)
         return reader
@@ -184,18 +181,6 @@ def _int_in_range(name: str, value: int, least: int) -> int:
     return number
 
 
-def _category_values(name: str, values: Any) -> _core.Column:
-    import pyarrow as pa
-
-    if isinstance(values, set | frozenset | str):
-        raise TypeError(f"the categories of {name!r} must be in an order, such as a list's")
-    is_arrow = hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__")
-    try:
-        return _core.column(values if is_arrow else pa.array(values))
-    except pa.ArrowException as error:
-        raise InvalidArgument(f"the categories of {name!r} must be of one type: {error}") from error
-
-
 def load(
     source: object,
     device: "_core._Destination" = "auto",
@@ -209,14 +194,16 @@ def load(
     shuffle: bool | int = False,
     seed: int = 0,
     categories: Mapping[str, object] | None = None,
+    cache: bool = False,
 ) -> Loader:
     """Stream files, a dataset, a table or batches to a device. Nothing is read until it is used.
 
     `rows` re-batches. `shuffle` is True, or the rows of its window. `shard` is (index, count), and
-    `remainder` evens the ranks' batches. `categories` fixes the codes of some columns.
-    `max_bytes` caps the memory that is held ahead of the consumer.
+    `remainder` evens the ranks' batches. `categories` encodes some columns, each by its values, a
+    `Vocabulary` or a `Hash`. `cache` keeps the rank's rows on the device. `max_bytes` caps the
+    memory that is held ahead of the consumer.
     """
-    from nock._load.fragments import shard_of, shuffled
+    from nock._load.epochs import Epochs
     from nock._load.sources import source_of
 
     if isinstance(columns, str):
@@ -230,7 +217,7 @@ def load(
         "the number of shards", count, 1
     ):
         raise InvalidArgument(f"a shard's index must be below their number, but shard is {shard}")
-    if rows is None and (shuffle or remainder != "keep"):
+    if rows is None and (shuffle or cache or remainder != "keep"):
         rows = DEFAULT_ROWS
     data = source_of(source, None if columns is None else list(columns))
     if shard and count > 1 and not data.is_countable:
@@ -238,25 +225,35 @@ def load(
             f"a {type(source).__name__} cannot be sharded, since its order may differ between "
             "ranks; load files or a table, or give each rank its own stream and no shard"
         )
-    pipeline = _core.Pipeline(
-        device,
+    order = Order(
         None if rows is None else _int_in_range("rows", rows, 1),
-        min(_int_in_range("prefetch", prefetch, 0), 2**31 - 1),
-        None if max_bytes is None else _int_in_range("max_bytes", max_bytes, 1),
-        REMAINDERS.index(remainder),
         bool(shuffle),
-        None if isinstance(shuffle, bool) or not shuffle else _int_in_range("shuffle", shuffle, 1),
-        # All ranks order the fragments alike, but each shuffles its window with its own seed.
-        (_int_in_range("the seed", seed, 0) + index * 0x9E3779B97F4A7C15) % 2**64,
-        {name: _category_values(name, values) for name, values in (categories or {}).items()},
-        shard is not None,
+        _int_in_range("the seed", seed, 0),
+        operator.index(index),
+        operator.index(count),
+        remainder,
+        bool(cache),
     )
-    budget = min(READ_AHEAD_BYTES, max_bytes or READ_AHEAD_BYTES)
+    cap = None if max_bytes is None else _int_in_range("max_bytes", max_bytes, 1)
+    coded = {name: as_categories(name, given) for name, given in (categories or {}).items()}
 
-    def fragments(epoch: int) -> Iterable["Fragment"]:
-        found = data.fragments(budget // 2, bool(shuffle))
-        if shuffle:
-            found = shuffled(found, seed, epoch)
-        return shard_of(found, index, count, remainder, rows or 1) if count > 1 else found
+    def make_pipeline(window: int | None) -> _core.Pipeline:
+        return _core.Pipeline(
+            device,
+            order.rows,
+            min(_int_in_range("prefetch", prefetch, 0), 2**31 - 1),
+            cap,
+            REMAINDERS.index(remainder),
+            order.shuffle,
+            window,
+            # All ranks order the fragments alike, but each shuffles its window with its own seed.
+            (order.seed + order.rank * 0x9E3779B97F4A7C15) % 2**64,
+            {name: it for name, it in coded.items() if isinstance(it, _core.Column)},
+            shard is not None,
+            {name: it for name, it in coded.items() if not isinstance(it, _core.Column)},
+            order.cache,
+        )
 
-    return Loader(pipeline, lambda: data.schema, fragments, budget)
+    is_default = isinstance(shuffle, bool) or not shuffle
+    window = None if is_default else _int_in_range("shuffle", shuffle, 1)
+    return Loader(Epochs(data, order, window, cap, make_pipeline))

@@ -4,12 +4,15 @@ A file's content decides its format, not its name. PyArrow decodes it.
 """
 
 import abc
+import collections
 import contextlib
 import functools
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -26,6 +29,7 @@ CONTINUATION = b"\xff\xff\xff\xff"
 IPC_FRAGMENT_BYTES = 16 * 2**20
 STREAMED_BYTES = 16 * 2**20
 SAMPLED_ROWS = 256
+RECENT_FOOTERS = 8
 
 
 @contextlib.contextmanager
@@ -50,8 +54,11 @@ class File(abc.ABC):
     def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
         """Return the file's fragments, which have at least `columns`.
 
-        A fragment of more than `size_limit` bytes is streamed rather than decoded whole.
+        A fragment of more than `size_limit` bytes is decoded in several batches.
         """
+
+    def share_of(self, columns: list[str]) -> float:
+        return len(columns) / max(len(self.schema), 1)
 
 
 def fixed_bytes(kind: pa.DataType) -> int | None:
@@ -66,7 +73,7 @@ def fixed_bytes(kind: pa.DataType) -> int | None:
 
 
 def row_size_estimator(
-    fields: Iterable[pa.Field], sample: Callable[[list[str]], Batches]
+    fields: Iterable[pa.Field], sample: Callable[[list[str]], Iterable[pa.RecordBatch]]
 ) -> Callable[[], int]:
     """Return a function that estimates the decoded bytes of one row.
 
@@ -85,26 +92,35 @@ def row_size_estimator(
     return measured
 
 
-def size_if_within(size: int, size_limit: int) -> int | None:
-    return size if size <= size_limit else None
-
-
 def rows_per_read(rows: int, size: int, size_limit: int) -> int:
     """Return how many rows to decode at a time from a streamed fragment of `size` bytes."""
     return max(1, rows * min(STREAMED_BYTES, size_limit) // max(size, 1))
 
 
 class FooterCache:
-    """The most recently used Parquet footers.
-
-    A shuffle holds the fragments of every file at once, and footers are too large to keep them all.
-    """
+    """The most recently used Parquet footers: a few, or as many as have `stored_bytes` in all."""
 
     def __init__(self) -> None:
-        self.of = functools.lru_cache(8)(lambda path: open_parquet(path).metadata)
+        self.stored_bytes = 0
+        self.footers: collections.OrderedDict[Path, Any] = collections.OrderedDict()
+        self.held_bytes = 0
+        self.lock = threading.Lock()
+
+    def of(self, path: Path) -> "pa.parquet.FileMetaData":
+        with self.lock:
+            if path in self.footers:
+                self.footers.move_to_end(path)
+                return self.footers[path]
+        footer = open_parquet(path).metadata
+        with self.lock:
+            if self.footers.setdefault(path, footer) is footer:
+                self.held_bytes += footer.serialized_size
+            while len(self.footers) > RECENT_FOOTERS and self.held_bytes > self.stored_bytes:
+                self.held_bytes -= self.footers.popitem(last=False)[1].serialized_size
+        return footer
 
     def read(self, path: Path, group: int, columns: list[str] | None, rows: int | None) -> Batches:
-        with open_parquet(path, metadata=self.of(path), buffer_size=2**20 if rows else 0) as file:
+        with open_parquet(path, metadata=self.of(path), buffer_size=2**16 if rows else 0) as file:
             if rows is None:
                 yield from file.read_row_group(group, columns).to_batches()
             else:
@@ -136,17 +152,17 @@ class Parquet(File):
         chosen = [field for field in self.schema if field.name in wanted]
         row_size = row_size_estimator(chosen, lambda names: read(0, names, SAMPLED_ROWS))
         names = None if len(chosen) == len(self.schema) else columns
-        selected_fraction = len(chosen) / max(len(self.schema), 1)
+        share = self.share_of(columns)
 
         def fragment(index: int, rows: int, stored: int) -> Fragment:
             def size() -> int:
-                return max(int(stored * selected_fraction), rows * row_size()) if rows else 0
+                return max(int(stored * share), rows * row_size()) if rows else 0
 
             def batches() -> Batches:
                 step = None if size() <= size_limit else rows_per_read(rows, size(), size_limit)
                 return read(index, names, step)
 
-            return Fragment(batches, lambda: rows, lambda: size_if_within(size(), size_limit))
+            return Fragment(batches, lambda: rows, size)
 
         footer = self.footers.of(self.path)
         for index in range(footer.num_row_groups):
@@ -154,7 +170,7 @@ class Parquet(File):
             yield fragment(index, group.num_rows, group.total_byte_size)
 
 
-def validated(batches: Batches) -> Batches:
+def validated(batches: Iterable[pa.RecordBatch]) -> Batches:
     """Validate each batch, because PyArrow's IPC reader trusts the offsets in a file."""
     for batch in batches:
         batch.validate(full=True)
@@ -189,26 +205,30 @@ class IpcFile(File):
 
     def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
         each = self.size // max(self.batches, 1) + 1
-        step = max(1, min(IPC_FRAGMENT_BYTES, size_limit) // each)
+        step = max(1, IPC_FRAGMENT_BYTES // each)
         for first in range(0, self.batches, step):
             indices = range(first, min(first + step, self.batches))
-            size = each * len(indices)
             yield Fragment(
                 functools.partial(self.read, indices, columns),
                 functools.partial(self.count, indices),
-                functools.partial(size_if_within, size, size_limit),
+                functools.partial(int, each * len(indices) * self.share_of(columns)),
             )
 
 
 class SequentialFile(File):
     """A file that can only be read from its start."""
 
+    path: Path
+
     @abc.abstractmethod
     def read(self, columns: list[str], size_limit: int) -> Batches: ...
 
     def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
         yield Fragment(
-            lambda: self.read(columns, size_limit), lambda: sum(map(len, self.read([], size_limit)))
+            lambda: self.read(columns, size_limit),
+            lambda: sum(map(len, self.read([], size_limit))),
+            lambda: int(self.path.stat().st_size * self.share_of(columns)),
+            is_decoded_ahead=False,
         )
 
 

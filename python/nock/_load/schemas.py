@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from nock import _core
 from nock._errors import InvalidArgument, InvalidArray, NoSuchColumn
+from nock._load.fragments import Chunk
 
 TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -53,15 +55,6 @@ def fill_in_types(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
     return schema
 
 
-def with_int32_indices(schema: pa.Schema) -> pa.Schema:
-    """Give dictionary columns int32 indices, since writers choose a width chunk by chunk."""
-    for index, field in enumerate(schema):
-        if pa.types.is_dictionary(kind := field.type):
-            wide = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
-            schema = schema.set(index, field.with_type(wide))
-    return schema
-
-
 def has_same_values(kind: pa.DataType, other: pa.DataType) -> bool:
     """Return whether the types differ at most in layout, as string and large_string do."""
     for family in (TEXTS, BINARIES):
@@ -100,18 +93,24 @@ def recast(column: pa.Array, kind: pa.DataType) -> pa.Array:
     # PyArrow's cast of a dictionary always casts the values too, which fails for some types.
     values = column.dictionary
     values = values if values.type == kind.value_type else values.cast(kind.value_type)
-    codes = column.indices.cast(kind.index_type)
-    return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered, safe=False)
+    # Writers choose the codes' width chunk by chunk, and the pipeline takes any.
+    return pa.DictionaryArray.from_arrays(column.indices, values, ordered=kind.ordered, safe=False)
 
 
-def conform(
-    batch: pa.RecordBatch, wanted: pa.Schema, needs_all_columns: bool, where: str
-) -> pa.RecordBatch:
-    """Return the batch with its columns selected, ordered and cast to match `wanted`."""
-    if batch.schema.equals(wanted):
+def conform(batch: Chunk, wanted: pa.Schema, needs_all_columns: bool, where: str) -> Chunk:
+    """Return the batch with its columns selected, ordered and cast to match `wanted`.
+
+    The result keeps types of its own, since PyArrow calls some different types equal.
+    """
+    schema = batch.schema
+    if schema.equals(wanted):
         return batch
-    require_compatible(batch.schema, wanted, needs_all_columns, where)
-    if batch.schema.names != wanted.names:
+    require_compatible(schema, wanted, needs_all_columns, where)
+    if isinstance(batch, _core.Batch):
+        if batch.device != "cpu":
+            return batch if schema.names == wanted.names else batch.select(wanted.names)
+        batch = pa.record_batch(batch)
+    if schema.names != wanted.names:
         batch = batch.select(wanted.names)
     if not len(wanted):
         return batch
@@ -122,4 +121,4 @@ def conform(
         if pa.types.is_null(column.type):
             column = pa.nulls(len(column), field.type)
         columns.append(column if column.type == field.type else recast(column, field.type))
-    return pa.RecordBatch.from_arrays(columns, schema=wanted)
+    return pa.RecordBatch.from_arrays(columns, names=wanted.names)

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import dataclasses
 import functools
 import itertools
 import os
@@ -22,18 +23,31 @@ from nock._load.formats import (
     open_file,
     row_size_estimator,
     rows_per_read,
-    size_if_within,
 )
-from nock._load.fragments import Batches, Fragment
+from nock._load.fragments import Batches, Chunk, Fragment
 from nock._load.listing import ListedFile, expand, partition_fields
+from nock._load.plan import MIXED_FRAGMENTS
 
-# For a shuffle, a table in memory is split into fragments of this many rows.
+# For a shuffle, a table in memory is split into fragments of at most this many rows.
 BLOCK_ROWS = 16_384
+# A shuffle returns to every file all through an epoch, so it keeps this many bytes of footers.
+SHUFFLED_FOOTER_BYTES = 64 * 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """How a loader reads its source."""
+
+    piece_bytes: int
+    """A larger fragment is decoded in several batches."""
+    shuffled_ranks: int
+    """The number of ranks that shuffle the fragments, or 0 if they are read in order."""
 
 
 class Source(abc.ABC):
     is_countable = True
     """Whether the rows can be counted in advance, and come in the same order on every rank."""
+    needs_decoding = True
 
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         self.data = data
@@ -41,14 +55,14 @@ class Source(abc.ABC):
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
-        return schemas.with_int32_indices(self.find_schema())
+        return self.find_schema()
 
     @abc.abstractmethod
     def find_schema(self) -> pa.Schema: ...
 
     @abc.abstractmethod
-    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterable[Fragment]:
-        """Return the fragments of one pass. Those above `size_limit` bytes are streamed."""
+    def fragments(self, reading: Reading) -> Iterable[Fragment]:
+        """Return the fragments of one pass."""
 
     def conformed(self, batches: Batches, where: str) -> Batches:
         for batch in batches:
@@ -60,23 +74,37 @@ def column_of(values: Any) -> Any:
     return pa.array(values) if isinstance(values, list) or is_text else values
 
 
-def reader_of(data: Any, copy: bool | None = None) -> pa.RecordBatchReader:
+def opened(data: Any, is_lent: bool = False) -> tuple[pa.Schema, Batches]:
+    """Return the schema and the batches of Arrow data or a dict, on whichever device they are.
+
+    If the data `is_lent`, its tensors are copied, since their producer may reuse them.
+    """
     if isinstance(data, pa.RecordBatchReader):
-        return data
+        return data.schema, data
+    if isinstance(data, pa.RecordBatch) and data.is_cpu:
+        return data.schema, [data]
     if isinstance(data, Mapping):
-        data = _core.batch({name: column_of(values) for name, values in data.items()}, copy=copy)
+        columns = {name: column_of(values) for name, values in data.items()}
+        data = _core.batch(columns, copy=is_lent or None)
+        if is_lent:
+            data.synchronize()
+    if hasattr(data, "__arrow_c_device_array__"):
+        batch = _core.batch(data)
+        return batch.schema, [batch]
+    if hasattr(data, "__arrow_c_device_stream__"):
+        stream = _core.read_device_stream(data)
+        return pa.schema(stream), iter(stream.next, None)
     if hasattr(data, "__arrow_c_stream__"):
-        return pa.RecordBatchReader.from_stream(data)
+        return opened(pa.RecordBatchReader.from_stream(data))
     if hasattr(data, "__arrow_c_array__"):
-        return pa.table(pa.record_batch(data)).to_reader()
+        return opened(pa.record_batch(data))
     if is_path(data):
         raise TypeError("paths must come in a list, which has an order: pass sorted(paths)")
     raise TypeError(f"a batch must be Arrow data or a dict of arrays, not {type(data).__name__}")
 
 
-def batches_of(data: Any) -> Batches:
-    """Return an item's batches. Tensors are copied, since their producer may reuse them."""
-    return [data] if isinstance(data, pa.RecordBatch) else reader_of(data, copy=True)
+def is_arrow_stream(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_device_stream__")
 
 
 def with_types_filled_in(schema: pa.Schema, others: Iterable[pa.Schema]) -> pa.Schema:
@@ -88,26 +116,45 @@ def with_types_filled_in(schema: pa.Schema, others: Iterable[pa.Schema]) -> pa.S
 
 
 class TableSource(Source):
-    """A list of tables, batches or data frames in memory."""
+    """A list of tables, batches or data frames, in the host's memory or a device's."""
+
+    needs_decoding = False
 
     @functools.cached_property
-    def tables(self) -> list[pa.Table]:
-        return [
-            each if isinstance(each, pa.Table) else reader_of(each).read_all() for each in self.data
-        ]
+    def tables(self) -> list[tuple[pa.Schema, list[Chunk]]]:
+        readers = (each.to_reader() if isinstance(each, pa.Table) else each for each in self.data)
+        return [(schema, list(batches)) for schema, batches in map(opened, readers)]
 
     def find_schema(self) -> pa.Schema:
         if not self.tables:
             return pa.schema([])
-        first = schemas.select(self.tables[0].schema, self.columns, "the table")
-        return with_types_filled_in(first, (table.schema for table in self.tables))
+        first = schemas.select(self.tables[0][0], self.columns, "the table")
+        return with_types_filled_in(first, (schema for schema, _ in self.tables))
 
-    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
-        for index, table in enumerate(self.tables):
-            for batch in table.to_batches(BLOCK_ROWS if for_shuffle else None):
-                yield Fragment(
-                    functools.partial(self.conformed, [batch], f"table {index}"), batch.__len__
-                )
+    def blocks(self, chunk: Chunk, where: str, rows: int) -> Iterator[Fragment]:
+        """Split a chunk. It is imported once, so that its blocks share their dictionaries."""
+
+        @functools.cache
+        def whole() -> _core.Batch:
+            return _core.batch(schemas.conform(chunk, self.schema, self.columns is None, where))
+
+        def block(first: int, count: int) -> Fragment:
+            return Fragment(
+                lambda: [whole().slice(first, count)],
+                lambda: count,
+                lambda: whole().nbytes * count // len(chunk),
+                is_decoded_ahead=False,
+            )
+
+        return (block(at, min(rows, len(chunk) - at)) for at in range(0, len(chunk), rows))
+
+    def fragments(self, reading: Reading) -> Iterator[Fragment]:
+        rows = total = sum(len(chunk) for _, chunks in self.tables for chunk in chunks)
+        if reading.shuffled_ranks:
+            rows = min(BLOCK_ROWS, total // (4 * MIXED_FRAGMENTS * reading.shuffled_ranks))
+        for index, (_, chunks) in enumerate(self.tables):
+            for chunk in chunks:
+                yield from self.blocks(chunk, f"table {index}", max(rows, 1))
 
 
 class StreamSource(Source):
@@ -117,7 +164,7 @@ class StreamSource(Source):
 
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         super().__init__(data, columns)
-        self.is_arrow = hasattr(data, "__arrow_c_stream__")
+        self.is_arrow = is_arrow_stream(data)
         # A collection can be read again. A DuckDB relation, for example, reruns its query.
         is_collection = isinstance(data, Sized | Iterable)
         self.can_repeat = is_collection and not isinstance(data, Iterator | pa.RecordBatchReader)
@@ -127,9 +174,8 @@ class StreamSource(Source):
 
     def open(self) -> tuple[pa.Schema, Batches]:
         if self.is_arrow:
-            reader = reader_of(self.data)
-            return reader.schema, reader
-        batches = (batch for item in self.data for batch in batches_of(item))
+            return opened(self.data)
+        batches = (batch for item in self.data for batch in opened(item, is_lent=True)[1])
         if (first := next(batches, None)) is None:
             return pa.schema([(name, pa.null()) for name in self.columns or ()]), []
         return first.schema, itertools.chain(iter([first]), batches)
@@ -144,22 +190,23 @@ class StreamSource(Source):
             "for more passes, load a table, files or a list of batches"
         )
 
-    def fragments(self, size_limit: int, for_shuffle: bool) -> list[Fragment]:
+    def fragments(self, reading: Reading) -> list[Fragment]:
         if self.passes and not self.can_repeat:
             raise self.used_up()
         self.passes += 1
-        opened, self.opened = self.opened, None
+        first_pass, self.opened = self.opened, None
 
         def read() -> Batches:
             had_rows, has_rows = self.had_rows, False
-            for batch in self.conformed(self.open()[1] if opened is None else opened, "a batch"):
+            batches = self.open()[1] if first_pass is None else first_pass
+            for batch in self.conformed(batches, "a batch"):
                 has_rows = has_rows or len(batch) > 0
                 self.had_rows = had_rows or has_rows
                 yield batch
             if had_rows and not has_rows:
                 raise self.used_up()
 
-        return [Fragment(read, lambda: 0)]
+        return [Fragment(read, int, int, is_decoded_ahead=False)]
 
 
 def with_file_errors(
@@ -176,11 +223,11 @@ def with_file_errors(
         with as_file_errors(where):
             return fragment.count()
 
-    def nbytes() -> int | None:
+    def nbytes() -> int:
         with as_file_errors(where):
             return fragment.nbytes()
 
-    return Fragment(read, count, nbytes)
+    return Fragment(read, count, nbytes, fragment.is_decoded_ahead)
 
 
 class FileSource(Source):
@@ -229,7 +276,7 @@ class FileSource(Source):
         except (OSError, pa.ArrowException):
             return None
 
-    def postprocess(self, listed: ListedFile, batches: Batches) -> Batches:
+    def postprocess(self, listed: ListedFile, batches: Iterable[pa.RecordBatch]) -> Batches:
         """Add the partition columns to a file's batches, and conform them to the schema."""
         where = repr(str(listed.path))
         for batch in batches:
@@ -253,10 +300,12 @@ class FileSource(Source):
                 for each in file.fragments(stored, size_limit)
             ]
 
-    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
+    def fragments(self, reading: Reading) -> Iterator[Fragment]:
+        if reading.shuffled_ranks:
+            self.footers.stored_bytes = SHUFFLED_FOOTER_BYTES
         for index, listed in enumerate(self.files):
             if index not in self.cached_fragments:
-                self.cached_fragments[index] = self.fragments_of(listed, size_limit)
+                self.cached_fragments[index] = self.fragments_of(listed, reading.piece_bytes)
             yield from self.cached_fragments[index]
 
 
@@ -273,8 +322,14 @@ class DatasetSource(Source):
         )
         return batches
 
-    def whole(self, part: Any) -> Fragment:
-        return Fragment(lambda: self.scan(part, self.columns), part.count_rows)
+    def whole(self, part: Any, row_size: Callable[[], int]) -> Fragment:
+        count = functools.cache(part.count_rows)
+        return Fragment(
+            lambda: self.scan(part, self.columns),
+            count,
+            lambda: count() * row_size(),
+            is_decoded_ahead=False,
+        )
 
     def row_group(self, group: Any, row_size: Callable[[], int], size_limit: int) -> Fragment:
         # The group's count_rows() would count the whole file.
@@ -284,9 +339,9 @@ class DatasetSource(Source):
             step = min(2**17, rows_per_read(rows, rows * row_size(), size_limit))
             return self.scan(group, self.columns, step)
 
-        return Fragment(read, lambda: rows, lambda: size_if_within(rows * row_size(), size_limit))
+        return Fragment(read, lambda: rows, lambda: rows * row_size())
 
-    def fragments(self, size_limit: int, for_shuffle: bool) -> Iterator[Fragment]:
+    def fragments(self, reading: Reading) -> Iterator[Fragment]:
         postprocess = functools.partial(self.conformed, where="the dataset")
         try:
             parts = self.data.get_fragments()
@@ -294,17 +349,17 @@ class DatasetSource(Source):
             parts = [self.data]
         for part in parts:
             where = getattr(part, "path", "the dataset")
-            if not hasattr(part, "split_by_row_group"):
-                yield with_file_errors(self.whole(part), where, postprocess)
-                continue
-            with as_file_errors(where):
-                groups = part.split_by_row_group()
             row_size = row_size_estimator(
                 self.schema, functools.partial(self.scan, part, rows=SAMPLED_ROWS)
             )
+            if not hasattr(part, "split_by_row_group"):
+                yield with_file_errors(self.whole(part, row_size), where, postprocess)
+                continue
+            with as_file_errors(where):
+                groups = part.split_by_row_group()
             for group in groups:
                 yield with_file_errors(
-                    self.row_group(group, row_size, size_limit), where, postprocess
+                    self.row_group(group, row_size, reading.piece_bytes), where, postprocess
                 )
 
 
@@ -335,9 +390,9 @@ def source_of(data: Any, columns: Sequence[str] | None) -> Source:
             return DatasetSource(data, columns)
         if isinstance(data, datasets.Scanner):
             return StreamSource(data.to_reader(), columns)
-    if isinstance(data, Iterable) or hasattr(data, "__arrow_c_stream__"):
+    if isinstance(data, Iterable) or is_arrow_stream(data):
         return StreamSource(data, columns)
-    if hasattr(data, "__arrow_c_array__"):
+    if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_device_array__"):
         return TableSource([data], columns)
     raise TypeError(
         "a source must be files, a PyArrow dataset, Arrow data or an iterable of batches, "

@@ -11,6 +11,9 @@ using namespace nock::c;
 struct nock_reader {
   Reader<Batch> value;
 };
+struct nock_loader {
+  Loader value;
+};
 struct nock_receiver {
   Receiver value;
 };
@@ -42,7 +45,7 @@ std::span<T> listed(T* items, int64_t count, const char* name) {
 }
 
 LoadOptions load_options_of(const nock_load_options& all) {
-  check_flags(all.flags, NOCK_NO_PREFETCH);
+  check_flags(all.flags, NOCK_CACHE);
   if (all.remainder < 0 || all.remainder > NOCK_PAD_REMAINDER)
     throw InvalidArgument{"the remainder is not one of the NOCK_..._REMAINDER values"};
   const auto unless_zero = [](int64_t value) {
@@ -54,7 +57,8 @@ LoadOptions load_options_of(const nock_load_options& all) {
                       .shuffle = (all.flags & NOCK_SHUFFLE) != 0,
                       .window = unless_zero(all.window),
                       .seed = all.seed,
-                      .is_shard = (all.flags & NOCK_IS_SHARD) != 0};
+                      .is_shard = (all.flags & NOCK_IS_SHARD) != 0,
+                      .cache = (all.flags & NOCK_CACHE) != 0};
   if (all.prefetch != 0)
     options.prefetch = static_cast<int>(std::clamp<int64_t>(all.prefetch, -1, INT32_MAX));
   if ((all.flags & NOCK_NO_PREFETCH) != 0) options.prefetch = 0;
@@ -69,6 +73,11 @@ LoadOptions load_options_of(const nock_load_options& all) {
                                as<Column>(values[&name - all.category_columns]));
   }
   return options;
+}
+
+Loader loader_of(const char* device, const nock_load_options& options) {
+  return Loader{device ? Destination::first_of(split_names(device)) : Destination{},
+                load_options_of(options)};
 }
 
 }  // namespace
@@ -131,11 +140,27 @@ nock_status nock_load(ArrowArrayStream* source, const char* device,
   return guarded([&] {
     nock_reader*& result = required(out, "out");
     const nock_load_options all = read_sized(options);
-    const Loader loader{device ? Destination::first_of(split_names(device)) : Destination{},
-                        load_options_of(all)};
-    result = new nock_reader{loader.read(owned.get(), all.epoch)};
+    result = new nock_reader{loader_of(device, all).read(owned.get(), all.epoch)};
   });
 }
+
+nock_status nock_loader_create(const char* device, const nock_load_options* options,
+                               nock_loader** out) {
+  return guarded([&] {
+    nock_loader*& result = required(out, "out");
+    result = new nock_loader{loader_of(device, read_sized(options))};
+  });
+}
+
+nock_status nock_loader_read(const nock_loader* loader, nock_reader* source, uint64_t epoch,
+                             nock_reader** out) {
+  return consume(source, [&](Reader<Batch> own) {
+    nock_reader*& result = required(out, "out");
+    result = new nock_reader{required(loader, "loader").value.read(std::move(own), epoch)};
+  });
+}
+
+void nock_loader_release(nock_loader* loader) { delete loader; }
 
 nock_status nock_receiver_create(int64_t credit, ArrowAsyncDeviceStreamHandler** handler,
                                  nock_receiver** out) {

@@ -32,9 +32,6 @@ class PlanSource {
 struct PlanOptions {
   /// The type of the result, if it is not the source's.
   FieldPtr target = {};
-  /// If not empty, the copy takes these rows in this order. There must then be one chunk, on the
-  /// CPU.
-  std::span<const int64_t> rows = {};
   /// Says whether offsets or codes that do not fit may take the wider `format`.
   std::function<bool(std::string_view format, bool has_dictionary)> may_widen = {};
   /// Says whether the result may share a subtree, from row `first` of its buffers, with the source.

@@ -82,12 +82,7 @@ Plan Planner::run(const FieldPtr& field, std::span<const Segment> segments, Arra
   plan_.ops.reserve(2 * field->children.size());
   plan_.placements.reserve(field->children.size());
   const Path path{.name = field->name};
-  const Node root{*field, *plan_.field, segments, out, path};
-  if (options_.rows.empty()) {
-    plan(root);
-  } else {
-    plan_take(*this, root, options_.rows);
-  }
+  plan({*field, *plan_.field, segments, out, path});
   if (options_.single_block > 0)
     emit_fill(0, round_up(std::max<int64_t>(end_, 1), options_.single_block) - end_);
   if (end_ > 0) plan_.block_ends.push_back(end_);

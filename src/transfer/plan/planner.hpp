@@ -143,9 +143,6 @@ void plan_list(Planner& planner, const Node& node);
 void plan_parallel_children(Planner& planner, const Node& node, int64_t per_row);
 void plan_dense_union(Planner& planner, const Node& node);
 void plan_run_ends(Planner& planner, const Node& node);
-// take.cpp
-// Plans a copy of `rows` in their order. The node has one segment, and `rows` count from its start.
-void plan_take(Planner& planner, const Node& node, std::span<const int64_t> rows);
 // dictionary.cpp
 void plan_dictionary(Planner& planner, const Node& node);
 

@@ -1,3 +1,4 @@
+#include <list>
 #include <thread>
 
 #include "nock/sim.hpp"
@@ -48,6 +49,63 @@ TEST_P(Load, AnyTypeSurvivesCuttingAndShuffling) {
   }
 }
 
+TEST_P(Load, TheOrderIsTheSameWhereverTheSourceLiesAndWhoeverShuffles) {
+  for (unsigned seed = 0; seed < affordable(30); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomArrays random{seed};
+    const HostArray type = random.type();
+    std::vector<Batch> here;
+    std::vector<Batch> there;
+    for (int left = 3; left > 0; --left) {
+      here.push_back(batch_of({random.array(type, random.between(3, 30))}).slice(2, 30));
+      there.push_back(here.back().to(device).slice(0, 30));
+    }
+    LoadOptions options{.rows = random.between(1, 25),
+                        .remainder = static_cast<Remainder>(seed % 3),
+                        .shuffle = seed % 4 != 0,
+                        .window = 40,
+                        .seed = seed};
+    const auto rows_of = [&](const Device& to, const std::vector<Batch>& chunks) {
+      Rows rows;
+      for (auto reader = Loader{to, options}.read(Reader<Batch>::of(chunks));
+           const auto batch = reader.next();)
+        std::ranges::copy(consume(batch->to(device)), std::back_inserter(rows));
+      return rows;
+    };
+    const Rows expected = rows_of(Device::cpu(), here);
+    ASSERT_EQ(rows_of(device, here), expected);
+    ASSERT_EQ(rows_of(device, there), expected);
+    options.max_bytes = 1 << 20;
+    ASSERT_EQ(rows_of(device, here), expected);
+  }
+}
+
+TEST_P(Load, AChunkThatIsNotOfTheDeclaredTypeIsRefused) {
+  Exported declared{record_batch({counting(1).named("n")})};
+  auto reader = Loader{device}.read(&declared.schema, [] { return batch_of({strings({"x"})}); });
+  EXPECT_THAT([&] { reader.next(); },
+              throws<InvalidArray>("column 'n': a chunk has the type 'u', but the source's"));
+}
+
+TEST_P(Load, ACacheReadsItsSourceOnceAndEachEpochHasItsOwnOrder) {
+  // A cache on the CPU keeps the source's own chunks.
+  std::list<HostStream> sources;
+  const Loader loader{device, {.rows = 7, .shuffle = true, .cache = true}};
+  const auto epoch = [&](std::uint64_t number, int64_t expected_chunks) {
+    HostStream& source = sources.emplace_back();
+    source.chunks = 20;
+    ArrowArrayStream stream = source.open();
+    auto reader = loader.read(&stream, number);
+    const Rows rows = rest_of(reader);
+    EXPECT_EQ(source.made, expected_chunks);
+    return rows;
+  };
+  const Rows first = epoch(0, 20);
+  EXPECT_TRUE(std::ranges::is_permutation(first, first_rows(80)));
+  EXPECT_EQ(epoch(0, 0), first);
+  EXPECT_NE(epoch(1, 0), first);
+}
+
 TEST_P(Load, ASourcesErrorFollowsItsRowsAndIsRepeated) {
   HostStream source{.chunks = 2, .error = ENOSPC};
   auto reader = read(source, {.rows = 5});
@@ -61,8 +119,11 @@ TEST_P(Load, DroppingTheReaderAtAnyMomentReleasesEverythingOnce) {
   for (unsigned round = 0; round < affordable(100); ++round) {
     HostStream source{.chunks = 1000};
     {
-      auto reader =
-          read(source, {.rows = 3, .prefetch = static_cast<int>(round % 3), .max_bytes = 4096});
+      auto reader = read(source, {.rows = 3,
+                                  .prefetch = static_cast<int>(round % 3),
+                                  .max_bytes = round % 4 == 3 ? 1 << 30 : 4096,
+                                  .shuffle = round % 2 == 1,
+                                  .window = 6});
       for (unsigned i = 0; i < round % 5; ++i) reader.next();
     }
     ASSERT_EQ(std::tuple(source.releases.load(), source.chunk_releases.load()),
@@ -111,24 +172,46 @@ TEST_P(LoadOnSim, ABatchThatFindsNoMemoryIsThereForARetry) {
   EXPECT_EQ(rest_of(reader), first_rows(8));
 }
 
-TEST_P(LoadOnSim, AFailureAtAnyCallIsSeenAndLeaksNothing) {
-  for (int64_t after = 0; after < 60; ++after) {
-    HostStream source{.chunks = 3};
-    int64_t rows = 0;
-    try {
-      sim::fail_call(device, after);
-      for (auto reader = read(source, {}); const auto batch = reader.next();)
-        rows += batch->num_rows();
-      EXPECT_EQ(rows, 12);
-    } catch (const DeviceError& error) {
-      EXPECT_THAT(error.what(), testing::HasSubstr("as planned"));
+TEST_P(LoadOnSim, AWindowThatFindsNoMemoryIsShuffledByTheHost) {
+  skip_when_checked();
+  const LoadOptions options{.rows = 16, .prefetch = 0, .shuffle = true};
+  std::array<HostStream, 2> sources{{{.chunks = 200}, {.chunks = 200}}};
+  auto reader = read(sources[0], options);
+  const Rows expected = rest_of(reader);
+  reader = Reader<Batch>::of({batch_of({})});
+  trim();
+  set_pool_limits(device, {.cap = 2048});
+  reader = read(sources[1], options);
+  const Receipt receipt = reader.next().value().receipt();
+  EXPECT_EQ(receipt.reason, Reason::no_room);
+  EXPECT_THAT(receipt.detail, testing::HasSubstr("a cap of 2048"));
+  EXPECT_EQ(rest_of(reader), Rows(expected.begin() + 16, expected.end()));
+  set_pool_limits(device, {});
+}
+
+TEST_P(LoadOnSim, AFailureAtAnyCallOfAnyStageIsSeenAndLeaksNothing) {
+  for (int kind = 0; kind < 3; ++kind) {
+    bool has_failed = true;
+    for (int64_t after = 0; has_failed && after < affordable(400); ++after) {
+      HostStream source{.chunks = 3};
+      int64_t rows = 0;
+      try {
+        LoadOptions options{.rows = 4, .shuffle = kind > 0, .window = 8, .cache = kind == 2};
+        if (kind > 0) options.categories.emplace("", column_of(counting(5)));
+        sim::fail_call(device, after);
+        for (auto reader = read(source, options); const auto batch = reader.next();)
+          rows += batch->num_rows();
+        EXPECT_EQ(rows, 12);
+      } catch (const DeviceError& error) {
+        EXPECT_THAT(error.what(), testing::HasSubstr("as planned"));
+      }
+      has_failed = !sim::repair(device);
+      take_reported_errors();
+      trim();
+      ASSERT_EQ(std::tuple(stats().reserved_bytes, source.chunk_releases.load()),
+                std::tuple(0, source.made.load()))
+          << kind << ' ' << after;
     }
-    sim::repair(device);
-    take_reported_errors();
-    trim();
-    ASSERT_EQ(std::tuple(stats().reserved_bytes, source.chunk_releases.load()),
-              std::tuple(0, source.made.load()))
-        << after;
   }
 }
 

@@ -72,6 +72,7 @@ def test_a_file_is_told_by_its_content(tmp_path, write, device):
     )
 
 
+@pytest.mark.filterwarnings("ignore:the shuffle has too few")
 def test_shards_of_shuffled_files_have_each_row_once(tmp_path, write):
     for i, rows in enumerate([250, 0, 130]):
         write(sample(rows, 250 * bool(i)), tmp_path / f"{i}.bin")

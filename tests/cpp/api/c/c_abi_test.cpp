@@ -321,6 +321,43 @@ TEST_P(ApiC, ALoaderCutsAndEncodesAStream) {
   EXPECT_EQ(source.releases, 2);
 }
 
+TEST_P(ApiC, RowsAreTaken) {
+  Handle batch;
+  Handle column;
+  Handle last;
+  Handle taken;
+  upload(batch);
+  ASSERT_OK(nock_column(batch.data, 0, &column.data));
+  ASSERT_OK(nock_slice(column.data, 3, 1, &last.data));
+  ASSERT_OK(nock_take(batch.data, last.data, nullptr, &taken.data));
+  EXPECT_EQ(rows_of(taken.data), Rows{rows_of(batch.data).back()});
+  nock_data* refused = nullptr;
+  EXPECT_EQ(nock_take(last.data, column.data, nullptr, &refused), NOCK_INVALID_ARGUMENT);
+  EXPECT_THAT(nock_last_error(), HasSubstr("the index 1, at position 1"));
+}
+
+TEST_P(ApiC, ALoaderCachesBatchesThatAreOnItsDevice) {
+  Handle source;
+  upload(source);
+  auto options = sized<nock_load_options>();
+  options.flags = NOCK_SHUFFLE | NOCK_CACHE;
+  nock_loader* loader = nullptr;
+  ASSERT_OK(nock_loader_create(GetParam().c_str(), &options, &loader));
+  for (const int64_t rows_given : {4, 0}) {
+    Handle given;
+    Handle batch;
+    nock_reader* input = nullptr;
+    nock_reader* reader = nullptr;
+    ASSERT_OK(nock_slice(source.data, 0, rows_given, &given.data));
+    ASSERT_OK(nock_reader_of(&given.data, 1, &input));
+    ASSERT_OK(nock_loader_read(loader, input, rows_given, &reader));
+    ASSERT_OK(nock_reader_next(reader, &batch.data));
+    nock_reader_release(reader);
+    EXPECT_TRUE(std::ranges::is_permutation(rows_of(batch.data), rows_of(source.data)));
+  }
+  nock_loader_release(loader);
+}
+
 NOCK_TEST_ON(ApiC, late_work);
 
 }  // namespace

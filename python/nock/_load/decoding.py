@@ -1,0 +1,192 @@
+"""This module decodes fragments ahead of their use, on many threads and in bounded memory."""
+
+import collections
+import contextlib
+import math
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from nock import _core
+from nock._load.fragments import Batches, Chunk, Fragment
+
+MIB = 2**20
+# This holds one of PyArrow's default row groups of a million rows, if a row has 400 bytes.
+BYTES_PER_THREAD = 400 * MIB
+# Without a launcher's word, at most this many of the ranks are taken to share a host.
+RANKS_PER_HOST = 8
+PIECES_AHEAD = 2
+
+Decoded = tuple[list[pa.RecordBatch], list[Exception]]
+
+
+def memory_limit(membership: Path, mount: Path) -> int:
+    """Return the host's memory, or the tightest limit on this process's cgroup and its parents."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        root, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with contextlib.suppress(OSError, ValueError):  # There is no file, or it says "max".
+                limits.append(int((mount / root / folder / name).read_text()))
+    return min(limits)
+
+
+def host_budget(max_bytes: int | None, ranks: int) -> int:
+    """Return how many bytes one loader may decode ahead."""
+    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or min(ranks, RANKS_PER_HOST))
+    share = memory_limit(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")) // 4 // neighbours
+    return min(share, BYTES_PER_THREAD * int(pa.cpu_count()), max_bytes or share)
+
+
+# An error is returned in a list and popped when it is raised. In a variable, it would form a cycle
+# with its traceback, and keep the consumer's batches alive until Python's garbage collector runs.
+def decode(batches: Iterable[pa.RecordBatch], enough: float = math.inf) -> Decoded:
+    """Read batches until they have `enough` bytes, and return them with any error."""
+    decoded: list[pa.RecordBatch] = []
+    try:
+        for batch in batches:
+            decoded.append(batch)
+            if (enough := enough - batch.get_total_buffer_size()) <= 0:
+                break
+    except Exception as error:
+        return decoded, [error]
+    return decoded, []
+
+
+def handed_over(decoded: Decoded) -> Iterator[Chunk]:
+    """Yield the batches without keeping them, and then raise the error."""
+    batches, errors = decoded
+    batches.reverse()
+    while batches:
+        yield batches.pop()
+    if errors:
+        raise errors.pop()
+
+
+def result_unless(stopped: "Future[Any]", future: "Future[Decoded]") -> Decoded:
+    wait([future, stopped], return_when=FIRST_COMPLETED)
+    return ([], []) if stopped.done() else future.result()
+
+
+def with_sizes(fragments: Iterable[Fragment], most: int) -> Iterator[tuple[Fragment, int | None]]:
+    """Pair each fragment with its size, or with None if it is to be read only as it is needed.
+
+    A listing error becomes a last fragment that raises it.
+    """
+    errors = []
+    try:
+        for fragment in fragments:
+            fits = fragment.is_decoded_ahead and fragment.nbytes() <= most
+            yield fragment, fragment.nbytes() if fits else None
+    except Exception as error:
+        errors.append(error)
+
+    def fail() -> Batches:
+        raise errors.pop()
+
+    if errors:
+        yield Fragment(fail, int, int), None
+
+
+def read_in_order(
+    fragments: Iterable[Fragment], budget: int, stopped: "Future[Any]"
+) -> Generator[Chunk, None, None]:
+    """Yield the fragments' batches in order, while threads decode about `budget` bytes ahead."""
+    threads = pa.cpu_count()
+    waiting = with_sizes(fragments, budget // 2)
+    started: collections.deque[tuple[Fragment, int, Future[Decoded] | None]] = collections.deque()
+    # This is the largest ratio so far of a fragment's decoded size to its estimate.
+    growth = 1.0
+    pool = ThreadPoolExecutor(threads, "nock-decode")
+
+    def has_room() -> bool:
+        if not started:
+            return True
+        sizes = [size for _, size, _ in started]
+        # A streamed fragment may be large, so the fragments after it wait until it is read.
+        if started[-1][2] is None or len(started) > 2 * threads:
+            return False
+        return growth * (sum(sizes) + sizes[-1]) <= budget
+
+    try:
+        while not stopped.done():
+            while has_room() and (found := next(waiting, None)):
+                fragment, size = found
+                future = None if size is None else pool.submit(decode, fragment.read())
+                started.append((fragment, size or 0, future))
+            if not started:
+                return
+            fragment, size, future = started.popleft()
+            if future is None:
+                yield from fragment.read()
+                continue
+            decoded = result_unless(stopped, future)
+            real = sum(each.get_total_buffer_size() for each in decoded[0])
+            growth = max(growth, real / max(size, MIB))
+            yield from handed_over(decoded)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Lane:
+    """Reads fragments one after another, and hands out any number of their rows at a time."""
+
+    def __init__(self, fragments: Iterable[Fragment]) -> None:
+        self.batches = (batch for fragment in fragments for batch in fragment.read())
+        self.pool: ThreadPoolExecutor | None = None
+        self.current: _core.Batch | None = None
+
+    def decode_ahead(self, piece_bytes: int, stopped: "Future[Any]") -> None:
+        """Start a thread that stays a few pieces ahead."""
+        pool, source = ThreadPoolExecutor(1, "nock-decode"), self.batches
+        ahead = collections.deque(
+            pool.submit(decode, source, piece_bytes) for _ in range(PIECES_AHEAD)
+        )
+
+        def pieces() -> Generator[Chunk, None, None]:
+            while any(decoded := result_unless(stopped, ahead.popleft())):
+                ahead.append(pool.submit(decode, source, piece_bytes))
+                yield from handed_over(decoded)
+
+        self.pool, self.batches = pool, pieces()
+
+    def take(self, rows: int) -> Iterator[_core.Batch]:
+        while rows:
+            if not self.current:
+                if (batch := next(self.batches, None)) is None:
+                    return
+                # nock slices in a few microseconds, and its slices share their dictionaries.
+                self.current = batch if isinstance(batch, _core.Batch) else _core.batch(batch)
+            taken, self.current = self.current.slice(0, rows), self.current.slice(rows) or None
+            rows -= len(taken)
+            yield taken
+
+
+def read_lanes(
+    lanes: Sequence[Iterable[Fragment]],
+    draws: Iterable[tuple[int, int]],
+    piece_bytes: int | None,
+    stopped: "Future[Any]",
+) -> Generator[Chunk, None, None]:
+    """Yield the rows that `draws` asks of each lane. With `piece_bytes`, each lane has a thread."""
+    readers = [Lane(fragments) for fragments in lanes]
+    try:
+        for reader in readers:
+            if piece_bytes:
+                reader.decode_ahead(piece_bytes, stopped)
+        for lane, rows in draws:
+            if stopped.done():
+                return
+            yield from readers[lane].take(rows)
+    finally:
+        for reader in readers:
+            if reader.pool:
+                reader.pool.shutdown(wait=False, cancel_futures=True)

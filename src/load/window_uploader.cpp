@@ -1,0 +1,63 @@
+#include "load/window_uploader.hpp"
+
+#include "compute/host_fallback.hpp"
+#include "exchange/view_or_copy.hpp"
+#include "load/budget.hpp"
+#include "telemetry/trace.hpp"
+
+namespace nock::detail {
+namespace {
+
+struct OverCap : OutOfMemory {
+  using OutOfMemory::OutOfMemory;
+};
+
+}  // namespace
+
+Receipt no_room_receipt(const OutOfMemory& error) {
+  return {.reason = Reason::no_room,
+          .detail = str_cat("the host shuffled and encoded the rows, as a window found no room on "
+                            "the device: ",
+                            error.what())};
+}
+
+bool WindowUploader::is_useful(const LoaderState& state, const Columns& columns) noexcept {
+  return !HostFallback::is_needed(state.spec.location) &&
+         (state.options.shuffle || state.options.cache || !columns.encoded_later.empty());
+}
+
+int64_t WindowUploader::room(const LoaderState& state) noexcept {
+  if (!state.options.max_bytes) return max_bytes;
+  return std::max<int64_t>(0, *state.options.max_bytes - staging_bytes(state.spec.location)) / 4;
+}
+
+void WindowUploader::upload(Window& window, const LoaderState& state, int64_t room) {
+  const TraceRange range{"nock: load a window"};
+  const auto check_size = [&](std::span<const BufferRequest> blocks) {
+    if (const int64_t bytes = pooled_bytes(blocks); bytes > room) {
+      throw OverCap{str_cat("it needs ", size_text(bytes), ", but max_bytes leaves it ",
+                            size_text(room), "; raise max_bytes, or shuffle fewer rows")};
+    }
+  };
+  const MemoryLimiter limiter{check_size, [](Block& /*block*/) {}};
+  ExchangeRequest request{state.spec, window.chunks.front()->field, {}, {}};
+  request.copy.limiter = &limiter;
+  auto [data, receipt] = view_or_copy(window.chunks, request);
+  window.uploaded = std::move(data);
+  window.receipt = std::move(receipt);
+}
+
+void WindowUploader::try_upload(Window& window) {
+  if (window.is_on(state_->spec.location)) return;
+  try {
+    if (!over_cap_)
+      return upload(window, *state_, state_->options.cache ? max_bytes : room(*state_));
+    window.receipt = *over_cap_;
+  } catch (const OverCap& error) {
+    window.receipt = over_cap_.emplace(no_room_receipt(error));
+  } catch (const OutOfMemory& error) {
+    window.receipt = no_room_receipt(error);
+  }
+}
+
+}  // namespace nock::detail
