@@ -44,13 +44,13 @@ def squared_error(predicted: torch.Tensor, batch: nock.Batch) -> torch.Tensor:
     return ((predicted - actual) ** 2 * known).sum() / known.sum().clamp(min=1)
 
 
-def prepare(path: Path) -> dict[str, pa.Array]:
+def prepare(path: Path) -> dict[str, nock.Vocabulary]:
     """Writes the flights to `path` if they are not there, and returns their categories."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         pq.write_table(read_flights(), path, row_group_size=20_000)
     table = pq.read_table(path, columns=CATEGORIES)
-    return {name: pc.unique(table[name]).sort() for name in CATEGORIES}
+    return {name: nock.Vocabulary(pc.unique(table[name]).sort()) for name in CATEGORIES}
 
 
 def main() -> None:
@@ -62,7 +62,7 @@ def main() -> None:
     categories = prepare(source)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(0)
-    model = Model([len(values) for values in categories.values()]).to(device)
+    model = Model([each.unknown for each in categories.values()]).to(device)
     optimiser = torch.optim.Adam(model.parameters(), 0.003)
 
     columns = [*NUMBERS, *CATEGORIES, TARGET]
@@ -80,14 +80,16 @@ def main() -> None:
             losses.append(loss.detach())
         print(f"Epoch {epoch}: off by {math.sqrt(torch.stack(losses).mean()):.1f} minutes (RMS)")
 
-    everything = nock.load(source, device, rows=65_536, categories=categories)
+    # These batches keep their strings, since codes cannot give back a value that was unknown.
+    everything = nock.load(source, device, rows=65_536)
     kept = ["time_hour", "carrier", "flight", TARGET]
-    # The file's own types, so the carrier's codes become strings again.
     schema = pa.schema([*map(pq.read_schema(source).field, kept), ("predicted", pa.float32())])
     with pq.ParquetWriter(result, schema) as writer, torch.no_grad():
         for batch in everything:
-            scored = nock.batch({**{name: batch[name] for name in kept}, "predicted": model(batch)})
-            writer.write_table(pa.table(scored.to("cpu")).cast(schema))
+            codes = {name: batch[name].encode(categories[name]) for name in CATEGORIES}
+            predicted = model(nock.batch({name: batch[name] for name in NUMBERS} | codes))
+            scored = nock.batch({name: batch[name] for name in kept} | {"predicted": predicted})
+            writer.write_table(pa.table(scored.to("cpu")))
     print(f"{pq.read_metadata(result).num_rows:,} predictions, made on {device}, are in {result}")
 
 

@@ -30,7 +30,7 @@ def main() -> None:
     dist.barrier()
     categories = prepare(source)
 
-    model = Model([len(values) for values in categories.values()]).to(device)
+    model = Model([each.unknown for each in categories.values()]).to(device)
     shared = torch.nn.parallel.DistributedDataParallel(model)
     optimiser = torch.optim.Adam(shared.parameters(), 0.003)
     # Each step waits for every rank, so all must have as many batches.
