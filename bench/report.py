@@ -1,6 +1,7 @@
 """Run the benchmarks of a build folder, print their tables, and draw the chart."""
 
 import argparse
+import itertools
 import json
 import shutil
 import subprocess
@@ -8,10 +9,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import loading
 import runtimes
 import sharing
 import tensors
 
+import compute
 import nock
 
 Results = dict[str, dict[str, float]]
@@ -32,6 +35,23 @@ LAYOUT_TARGET = 1.3
 EXCHANGE_TARGET = 4
 VALIDATION_TARGET = 200
 SHARING_TARGET = 20
+# The least percentage of its yardstick that each kind of work must reach.
+SHARE_TARGETS = {
+    "a table of clicks": 65,
+    "a table with string ids": 55,
+    "Parquet": 80,
+    "a cached epoch, 65,536": 70,
+    "a cached epoch, 512": 40,
+    "take": 100,
+    "26 string columns": 200,
+}
+MODULES = {
+    "transfers": runtimes,
+    "tensors": tensors,
+    "compute": compute,
+    "loading": loading,
+    "sharing": sharing,
+}
 PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy"]
 CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
 
@@ -53,7 +73,7 @@ def measure(build: Path, parts: list[str]) -> Results:
                 run_program([build / "bench" / name], output, results)
     if "checks" in parts and shutil.which("compute-sanitizer"):
         run_program(["compute-sanitizer", build / "bench/bench_checks"], output, results)
-    for part, module in {"transfers": runtimes, "tensors": tensors, "sharing": sharing}.items():
+    for part, module in MODULES.items():
         for work, who, figure in module.measure() if part in parts else ():
             results.setdefault(work, {})[who] = figure
     return results
@@ -81,7 +101,7 @@ def at_least(figure: float, target: float) -> list[str]:
 
 
 def print_transfers(results: Results) -> None:
-    ours, others = ["link", "nock"], ["nock, Python", *PEERS]
+    ours, others = ["link", "nock"], ["nock, Python", "PyArrow's export", *PEERS]
     main = {work: results[work] for work in TARGETS}
     print_table(
         ["Microseconds", *ours, "x link", "target", *others],
@@ -174,21 +194,39 @@ def print_tensors(results: Results) -> None:
             ]
         ],
     )
-    targets = {"to_matrix": 70, "load a table": 80, "load Parquet": 90}
     rows = []
     for work, figures in results.items():
-        for start, target in targets.items():
-            if work.startswith(start):
-                rates = {who: figure / 1e3 for who, figure in figures.items()}
-                share = at_least(100 * rates["nock"] / rates["plain"], target)
-                if "1,001" in work:
-                    share[1] = ""  # Rows that start unaligned have no target.
-                rows.append(
-                    [work, *cells(rates, ["plain", "nock"]), *share, *cells(rates, ["shuffled"])]
-                )
-    print_table(["GB/s", "yardstick", "nock", "%", "target", "shuffled"], rows)
+        if work.startswith("to_matrix"):
+            rates = {who: figure / 1e3 for who, figure in figures.items()}
+            share = at_least(100 * rates["nock"] / rates["plain"], 70)
+            rows.append([work, *cells(rates, ["plain", "nock"]), *share])
+    print_table(["GB/s", "yardstick", "nock", "%", "target"], rows)
+
+
+def print_shares(results: Results, ways: list[str]) -> None:
+    """Print each way of doing each work, as a percentage of that work's yardstick."""
+    rows = []
+    for (work, rates), who in itertools.product(results.items(), ways):
+        for start, target in SHARE_TARGETS.items():
+            if work.startswith(start) and who in rates:
+                yardstick, cpu = rates.get("yardstick"), rates.get(f"{who}, CPU s/GB")
+                share = at_least(100 * rates[who] / yardstick, target) if yardstick else ["", ""]
+                name = work if who == "nock" else f"{work}, {who}"
+                cost = "" if cpu is None else f"{cpu:.2f}"
+                rows.append([name, *cells(rates, ["yardstick", who]), *share, cost])
+    print_table(["GB/s", "yardstick", "nock", "%", "target", "CPU s/GB"], rows)
+
+
+def print_compute(results: Results) -> None:
+    print_shares(results, ["nock"])
+
+
+def print_loading(results: Results) -> None:
+    print_shares(results, ["shuffled", "in order"])
+    cores = results["behind a step of 10 ms"]["cores"]
+    print_table(["Behind a step of 10 ms", "cores", "target"], [["clicks", *at_most(cores, 1)]])
     print_table(
-        ["Parquet files", "8", "80", "ratio"],
+        ["Parquet files", str(loading.FILES), str(10 * loading.FILES), "ratio"],
         [
             [work, *cells(t, ["once", "ten times"]), f"{t['ten times'] / t['once']:.2f}"]
             for work, t in results.items()
@@ -212,6 +250,8 @@ PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     ),
     "checks": (["bench_checks"], [print_checks]),
     "tensors": ([], [print_tensors]),
+    "compute": ([], [print_compute]),
+    "loading": ([], [print_loading]),
     "sharing": ([], [print_sharing]),
 }
 

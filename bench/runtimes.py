@@ -108,6 +108,11 @@ def measure() -> Iterator[tuple[str, str, float]]:
     for name, shape in SHAPES.items():
         batches = rotation(*shape)
         whole, parts = itertools.cycle(batches), slices(batches)
+        yield (
+            f"upload {name}",
+            "PyArrow's export",
+            median_us(lambda it: it.__arrow_c_array__(), whole),
+        )
         for who, (up, down) in movers.items():
             yield f"upload {name}", who, median_us(up, whole)
             if name != smallest:

@@ -1,45 +1,19 @@
-"""From the host to matrices, `to_matrix` on resident data, and `nock.load`."""
+"""From the host to matrices, and `to_matrix` on resident data."""
 
-import functools
 import itertools
-import json
-import os
-import shutil
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
+from loading import GIB, Figure
 from runtimes import ROTATED_BYTES, median_us
+from shapes import DENSE, SPARSE, clicks
 
 import nock
 
-Figure = tuple[str, str, float]
-GIB = 2**30
-DENSE = [f"dense{i}" for i in range(13)]
-SPARSE = [f"sparse{i}" for i in range(26)]
 MIXED = ["float32", "int32", "int64", "float64"]
-FILES = 16
-
-
-def clicks(rows: int, seed: int) -> pa.RecordBatch:
-    """13 int32 and 26 int64 columns, a tenth of whose values are null."""
-    rng = np.random.default_rng(seed)
-
-    def column(dtype: str, end: int) -> pa.Array:
-        return pa.array(rng.integers(end, size=rows, dtype=dtype), mask=rng.random(rows) < 0.1)
-
-    dense = {name: column("int32", 1000) for name in DENSE}
-    return pa.record_batch(dense | {name: column("int64", 2**40) for name in SPARSE})
 
 
 def to_two_matrices() -> Iterator[Figure]:
@@ -102,88 +76,7 @@ def resident_matrices() -> Iterator[Figure]:
         )
 
 
-def median_seconds(action: Callable[[], object]) -> float:
-    """Of three, after one that is not timed."""
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
-
-
-def drain(loader: nock.Loader) -> None:
-    """Each batch is exported, so that it is released as a consumer's would be."""
-    for batch in loader:
-        batch.__arrow_c_device_array__(sync=False)
-    batch.synchronize()
-
-
-def table_loading() -> Iterator[Figure]:
-    import torch
-
-    pinned = torch.zeros(GIB, dtype=torch.uint8, pin_memory=True)
-    target = torch.empty_like(pinned, device="cuda")
-    yield "load a table of 8 GiB", "plain", GIB / median_us(target.copy_, itertools.repeat(pinned))
-    values = np.arange(GIB // 16)
-    table = pa.table({f"c{i}": values + i for i in range(16)})
-    for who, shuffle in {"nock": False, "shuffled": True}.items():
-        loader = nock.load(table, "cuda", rows=2**19, shuffle=shuffle)
-        yield (
-            "load a table of 8 GiB",
-            who,
-            table.nbytes / median_seconds(functools.partial(drain, loader)) / 1e6,
-        )
-
-
-def file_loading() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder:
-        table = pa.table(clicks(2**20, 1))
-        paths = [str(Path(folder) / f"{i}.parquet") for i in range(FILES)]
-        pq.write_table(table, paths[0], row_group_size=2**17)
-        for path in paths[1:]:
-            shutil.copy(paths[0], path)
-        dataset = ds.dataset(paths)
-        readers: dict[str, Callable[[], object]] = {
-            "table": dataset.to_table,
-            "batches": lambda: sum(map(len, dataset.to_batches())),
-            "nock": lambda: drain(nock.load(paths, "cuda", rows=65_536)),
-        }
-        rates = {
-            who: FILES * table.nbytes / median_seconds(read) / 1e6 for who, read in readers.items()
-        }
-        yield "load Parquet files", "plain", max(rates["table"], rates["batches"])
-        yield "load Parquet files", "nock", rates["nock"]
-        for who, files in {"once": paths[:8], "ten times": paths[:8] * 10}.items():
-            figures = json.loads(subprocess.check_output([sys.executable, __file__, *files]))
-            yield from ((name, who, figure) for name, figure in figures.items())
-
-
-def resident_bytes() -> int:
-    # The kernel's own peak would include that of the parent at the fork.
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-
-
-def alone(paths: list[str]) -> dict[str, float]:
-    """In a process of its own, for its peak memory."""
-    drain(nock.load(paths[:1], "cuda", rows=65_536))
-    start = time.perf_counter()
-    reserved = resident = 0
-    for _ in nock.load(paths, "cuda", rows=65_536):
-        reserved = max(reserved, nock.stats()["reserved_bytes"])
-        resident = max(resident, resident_bytes())
-    return {
-        "Time, ms": (time.perf_counter() - start) * 1e3,
-        "Peak RSS, MiB": resident / 2**20,
-        "Peak pool memory, MiB": reserved / 2**20,
-    }
-
-
 def measure() -> Iterator[Figure]:
-    for part in (to_two_matrices, resident_matrices, table_loading, file_loading):
+    for part in (to_two_matrices, resident_matrices):
         yield from part()
         nock.trim()
-
-
-if __name__ == "__main__":
-    print(json.dumps(alone(sys.argv[1:])))
