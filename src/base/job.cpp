@@ -13,9 +13,9 @@ constexpr int64_t few_tasks = 4;
 
 }  // namespace
 
-Job::Job(int64_t tasks, Task task)
+Job::Job(int64_t tasks, Task task, int most_threads)
     : task_(std::move(task)), done_(static_cast<std::size_t>(tasks)) {
-  if (tasks > few_tasks) slot_ = submit(*this);
+  if (tasks > few_tasks) slot_ = submit(*this, most_threads);
 }
 
 Job::~Job() {

@@ -11,6 +11,8 @@ namespace nock::detail {
 
 struct JobSlot;
 
+inline constexpr int all_threads = INT32_MAX;
+
 /// Numbered tasks that the worker threads and the job's owner share. The owner opens tasks as
 /// they become possible, which lets it run a pipeline around them.
 class Job {
@@ -18,8 +20,9 @@ class Job {
   /// A task must not throw, block or call a vendor API.
   using Task = std::function<void(int64_t)>;
 
-  /// A job with only a few tasks runs entirely on the owner's thread.
-  Job(int64_t tasks, Task task);
+  /// A job with only a few tasks runs entirely on the owner's thread. `most_threads` counts the
+  /// owner too, and lets the other workers sleep.
+  Job(int64_t tasks, Task task, int most_threads = all_threads);
   /// Abandons the tasks that have not started, and waits for those that have.
   ~Job();
   Job(const Job&) = delete;

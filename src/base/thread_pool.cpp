@@ -59,7 +59,9 @@ class ThreadPool {
     }
   }
 
-  [[nodiscard]] int workers() const noexcept { return wanted_; }
+  [[nodiscard]] bool is_idle() const noexcept {
+    return std::ranges::none_of(slots_, [](const JobSlot& slot) { return slot.taken.load(); });
+  }
 
   JobSlot* submit(Job& job) noexcept {
     for (JobSlot& slot : slots_) {
@@ -138,10 +140,10 @@ class ThreadPoolConfig {
  public:
   void set_threads(int threads) noexcept { chosen_threads_ = threads; }
 
-  /// Returns the thread pool, or null if the caller should work alone.
-  ThreadPool* pool() {
+  /// Returns the thread pool, and how many threads may work on a job.
+  std::pair<ThreadPool*, int> pool() {
     const int chosen = chosen_threads_;
-    std::unique_lock lock{static_cast<std::mutex&>(mutex_)};
+    const Lock lock{mutex_};
     // A forked child inherits no threads, and the pool may be locked, so it starts a new pool.
     if (!pool_ || generation_ != fork_generation()) {
       const double automatic =
@@ -150,11 +152,7 @@ class ThreadPoolConfig {
       pool_ = new ThreadPool;
       generation_ = fork_generation();
     }
-    ThreadPool* pool = pool_;
-    const int workers = (chosen > 0 ? chosen : automatic_threads_) - 1;
-    lock.unlock();
-    pool->resize(workers);
-    return workers > 0 ? pool : nullptr;
+    return {pool_, chosen > 0 ? chosen : automatic_threads_};
   }
 
  private:
@@ -167,14 +165,14 @@ class ThreadPoolConfig {
 
 }  // namespace
 
-int job_threads() {
-  const ThreadPool* pool = immortal<ThreadPoolConfig>().pool();
-  return pool ? pool->workers() + 1 : 1;
-}
+int job_threads() { return immortal<ThreadPoolConfig>().pool().second; }
 
-JobSlot* submit(Job& job) {
-  ThreadPool* pool = immortal<ThreadPoolConfig>().pool();
-  return pool ? pool->submit(job) : nullptr;
+JobSlot* submit(Job& job, int most_threads) {
+  const auto [pool, threads] = immortal<ThreadPoolConfig>().pool();
+  // One job's limit must not slow down another that is running.
+  const int workers = (pool->is_idle() ? std::min(threads, most_threads) : threads) - 1;
+  pool->resize(workers);
+  return workers > 0 ? pool->submit(job) : nullptr;
 }
 
 void wake_workers(JobSlot& slot) noexcept { slot.pool->wake(); }

@@ -10,7 +10,7 @@ struct JobSlot;
 int job_threads();
 
 /// Offers the job to the workers. Returns null if none can take it, so its owner works alone.
-JobSlot* submit(Job& job);
+JobSlot* submit(Job& job, int most_threads);
 /// Wakes the workers. Call it after opening tasks.
 void wake_workers(JobSlot& slot) noexcept;
 /// Takes the job back from the workers, and returns once none of them refers to it.

@@ -74,6 +74,23 @@ NOCK_HOST_DEVICE void shift(const CopyOp& op, int from, int to, std::byte* out, 
   }
 }
 
+/// Does the same for the usual offsets, in 32 bits, which a CPU can do for several at once.
+NOCK_HOST_DEVICE void shift_int32(const CopyOp& op, std::byte* out, Stride stride) {
+  const auto clamped = [](int64_t value) {
+    return static_cast<std::int32_t>(larger(INT32_MIN, smaller(INT32_MAX, value)));
+  };
+  const std::int32_t least = clamped(-op.delta);
+  const std::int32_t most = clamped(op.limit - op.delta);
+  const auto delta = static_cast<std::uint32_t>(op.delta);
+  const std::byte* source = op.source;
+  const int64_t count = op.size / 4;
+  for (int64_t i = stride.first; i < count; i += stride.step) {
+    auto value = load<std::int32_t>(source, i);
+    value = value > most ? most : value;
+    store(out, i, static_cast<std::uint32_t>(value < least ? least : value) + delta);
+  }
+}
+
 NOCK_HOST_DEVICE void recode(const CopyOp& op, std::byte* out, Stride stride) {
   for (int64_t i = stride.first; i < op.size / op.to_width; i += stride.step) {
     int64_t code = load_integer(op.source, i, op.from_width, op.from_signed);
@@ -161,7 +178,7 @@ NOCK_HOST_DEVICE void run_copy_op(const CopyOp op, std::byte* out, Stride stride
     case CopyKind::bits: return copy_ops::bits(op, out, stride);
     case CopyKind::shift:
       // Constant widths turn the two common cases into tight loops.
-      if (op.from_width == 4 && op.to_width == 4) return copy_ops::shift(op, 4, 4, out, stride);
+      if (op.from_width == 4 && op.to_width == 4) return copy_ops::shift_int32(op, out, stride);
       if (op.from_width == 8 && op.to_width == 8) return copy_ops::shift(op, 8, 8, out, stride);
       return copy_ops::shift(op, op.from_width, op.to_width, out, stride);
     case CopyKind::recode: return copy_ops::recode(op, out, stride);

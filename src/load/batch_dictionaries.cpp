@@ -5,10 +5,11 @@
 namespace nock::detail {
 
 ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
-                    const TargetSpec& spec, const MemoryLimiter* limiter) {
+                    const TargetSpec& spec, const MemoryLimiter* limiter, int threads) {
   ExchangeRequest request{spec, type, {}, {}};
   request.copy.plan.may_widen = nullptr;
   request.copy.limiter = limiter;
+  request.copy.most_threads = threads;
   return view_or_copy(chunks, request);
 }
 

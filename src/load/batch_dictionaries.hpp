@@ -30,6 +30,7 @@ class BatchDictionaries {
 
 /// Joins chunks on the device as exactly `type`, which a stream has declared for them.
 ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
-                    const TargetSpec& spec, const MemoryLimiter* limiter);
+                    const TargetSpec& spec, const MemoryLimiter* limiter,
+                    int threads = all_threads);
 
 }  // namespace nock::detail

@@ -148,7 +148,7 @@ void Feeder::add_to_cache(Window& window) {
   std::vector<DeviceArrayPtr> chunks;
   try {
     if (!window.uploaded && window.receipt.reason == Reason::no_room)
-      WindowUploader::upload(window, *state_);
+      window.uploaded = WindowUploader::upload(window, *state_).data;
     chunks = encoded_chunks(window);
     // A copy lets go of the blocks that also hold the values from before they were encoded.
     if (window.uploaded && !columns_->encoded_later.empty())
@@ -223,7 +223,9 @@ std::vector<ArrayResult> Feeder::take_group(const Window& window, const MemoryLi
 }
 
 ArrayResult Feeder::upload(std::span<const DeviceArrayPtr> chunks, const MemoryLimiter& limiter) {
-  auto [data, receipt] = join_as(columns_->encoded_type, chunks, state_->spec, &limiter);
+  auto [data, receipt] = pace_.run([&](int threads) {
+    return join_as(columns_->encoded_type, chunks, state_->spec, &limiter, threads);
+  });
   const auto batch = std::make_shared<DeviceArray>(*data);
   dictionaries_.attach(*batch);
   if (why_on_host_.reason != Reason::none) {

@@ -6,6 +6,7 @@
 #include "kernels/permutation.hpp"
 #include "load/batch_dictionaries.hpp"
 #include "load/budget.hpp"
+#include "load/copy_pace.hpp"
 #include "load/rebatcher.hpp"
 
 namespace nock::detail {
@@ -51,6 +52,7 @@ class Feeder {
   std::uint64_t key_;
   Budget budget_;
   BatchDictionaries dictionaries_;
+  CopyPace pace_{options_.prefetch};
 
   /// The rows that this pass has cached so far. It is null once the source has ended.
   std::shared_ptr<CachedRows> filling_;

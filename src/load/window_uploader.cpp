@@ -31,7 +31,8 @@ int64_t WindowUploader::room(const LoaderState& state) noexcept {
   return std::max<int64_t>(0, *state.options.max_bytes - staging_bytes(state.spec.location)) / 4;
 }
 
-void WindowUploader::upload(Window& window, const LoaderState& state, int64_t room) {
+ArrayResult WindowUploader::upload(const Window& window, const LoaderState& state, int64_t room,
+                                   int threads) {
   const TraceRange range{"nock: load a window"};
   const auto check_size = [&](std::span<const BufferRequest> blocks) {
     if (const int64_t bytes = pooled_bytes(blocks); bytes > room) {
@@ -42,17 +43,24 @@ void WindowUploader::upload(Window& window, const LoaderState& state, int64_t ro
   const MemoryLimiter limiter{check_size, [](Block& /*block*/) {}};
   ExchangeRequest request{state.spec, window.chunks.front()->field, {}, {}};
   request.copy.limiter = &limiter;
-  auto [data, receipt] = view_or_copy(window.chunks, request);
-  window.uploaded = std::move(data);
-  window.receipt = std::move(receipt);
+  request.copy.most_threads = threads;
+  // Taking the batches counts their nulls, and the link would be idle while the host did.
+  request.copy.plan.counts_nulls = false;
+  return view_or_copy(window.chunks, request);
 }
 
 void WindowUploader::try_upload(Window& window) {
   if (window.is_on(state_->spec.location)) return;
-  try {
-    if (!over_cap_)
-      return upload(window, *state_, state_->options.cache ? max_bytes : room(*state_));
+  if (over_cap_) {
     window.receipt = *over_cap_;
+    return;
+  }
+  try {
+    const int64_t most = state_->options.cache ? max_bytes : room(*state_);
+    auto [data, receipt] =
+        pace_.run([&](int threads) { return upload(window, *state_, most, threads); });
+    window.uploaded = std::move(data);
+    window.receipt = std::move(receipt);
   } catch (const OverCap& error) {
     window.receipt = over_cap_.emplace(no_room_receipt(error));
   } catch (const OutOfMemory& error) {

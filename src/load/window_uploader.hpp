@@ -1,6 +1,7 @@
 /// The loader's second stage, which uploads whole windows. The copy is in "transfer/upload.cpp".
 #pragma once
 
+#include "load/copy_pace.hpp"
 #include "load/rebatcher.hpp"
 
 namespace nock::detail {
@@ -14,8 +15,9 @@ class WindowUploader {
   /// Returns the most bytes that one uploaded window may have. A pass holds two, and the rest of
   /// `max_bytes` is for batches.
   static int64_t room(const LoaderState& state) noexcept;
-  /// Sets `window.uploaded` and its receipt. Throws `OutOfMemory` if it needs more than `room`.
-  static void upload(Window& window, const LoaderState& state, int64_t room = max_bytes);
+  /// Returns the window on the device. Throws `OutOfMemory` if it needs more than `room`.
+  static ArrayResult upload(const Window& window, const LoaderState& state,
+                            int64_t room = max_bytes, int threads = all_threads);
 
   /// Uploads the window, unless it is on the device already. If there is no room for it, its
   /// receipt says so instead.
@@ -23,6 +25,7 @@ class WindowUploader {
 
  private:
   std::shared_ptr<const LoaderState> state_;
+  CopyPace pace_{state_->options.prefetch};
   /// Once a window has been too large for the cap, the batches use all of that, so none is tried.
   std::optional<Receipt> over_cap_;
 };

@@ -2,6 +2,7 @@
 /// packs the operations into the ring, while the other side drains it in large runs.
 #pragma once
 
+#include "base/job.hpp"
 #include "base/thread_pool.hpp"
 #include "exec/pack.hpp"
 #include "memory/staging_ring.hpp"
@@ -16,12 +17,12 @@ inline constexpr int64_t long_staged_copy = 2 * StagingRing::capacity;
 
 /// Returns whether there are enough threads for a long copy to do better through the cache.
 /// Streaming stores are faster for each thread, but together reach only 40 GB/s.
-inline bool has_many_threads() { return job_threads() >= 8; }
+inline bool has_many_threads(int most = all_threads) { return std::min(job_threads(), most) >= 8; }
 
 /// Returns once the source has been read. The output must not be empty, and is complete after the
 /// returned event. `is_sustained` says that other uploads like this one follow at once.
 EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& backend,
-                bool is_sustained = false);
+                bool is_sustained = false, int most_threads = all_threads);
 
 /// Returns once the output is complete. The output must not be empty, and the source must be ready.
 /// `work` is on the ring's stream, and keeps the source alive.

@@ -164,8 +164,9 @@ class Transfer {
     // Allocating can run foreign release callbacks and hooks, so no ring is held meanwhile.
     const Output output = allocate();
     const bool is_sustained = request_.limiter != nullptr;
-    EventPtr event =
-        output.bytes() == 0 ? nullptr : upload(plan_.ops, output, backend, is_sustained);
+    EventPtr event = output.bytes() == 0
+                         ? nullptr
+                         : upload(plan_.ops, output, backend, is_sustained, request_.most_threads);
     if (!request_.stream.named()) return event;
     return BoundStream::after(event, backend, request_.stream).record();
   }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "array/device_array.hpp"
+#include "base/job.hpp"
 #include "nock/options.hpp"
 #include "transfer/plan/plan.hpp"
 #include "transfer/route.hpp"
@@ -23,6 +24,8 @@ struct CopyRequest {
   Release release = Release::context;
   PlanOptions plan = {};
   const MemoryLimiter* limiter = nullptr;
+  /// An upload stages its bytes on at most this many threads.
+  int most_threads = all_threads;
   /// If set, this allocates the output instead of the pool, and checked mode does not apply.
   std::function<BlockPtr(int64_t bytes)> allocate = {};
 };

@@ -15,7 +15,7 @@ constexpr int64_t max_upload_run = StagingRing::capacity / 4;
 }  // namespace
 
 EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& backend,
-                bool is_sustained) {
+                bool is_sustained, int most_threads) {
   const StagingRingLock lock{backend};
   StagingRing& ring = *lock;
   Submission work{ring.stream()};
@@ -24,12 +24,15 @@ EventPtr upload(std::span<const CopyOp> ops, const Output& output, Backend& back
   const int64_t total = output.bytes();
   const int64_t base = ring.head();
   const bool is_long = total > (is_sustained ? StagingRing::capacity : long_staged_copy);
-  const Stores stores = is_long && has_many_threads() ? Stores::cached : Stores::streaming;
-  Job job{ceil_div(total, StagingRing::granule), [&](int64_t task) {
+  const Stores stores =
+      is_long && has_many_threads(most_threads) ? Stores::cached : Stores::streaming;
+  Job job{ceil_div(total, StagingRing::granule),
+          [&](int64_t task) {
             const int64_t begin = task * StagingRing::granule;
             pack_on_host(ops, begin, std::min(total, begin + StagingRing::granule),
                          ring.at(base + begin), stores);
-          }};
+          },
+          most_threads};
   HostWait wait{"the copy engine to drain the staging ring"};
   for (int64_t sent = 0; sent < total;) {
     while (ring.writable_end() - base < total && ring.free_oldest()) wait.progress();

@@ -160,12 +160,14 @@ class Lane:
 
     def take(self, rows: int) -> Iterator[_core.Batch]:
         while rows:
-            if not self.current:
+            if self.current is None:
                 if (batch := next(self.batches, None)) is None:
                     return
                 # nock slices in a few microseconds, and its slices share their dictionaries.
                 self.current = batch if isinstance(batch, _core.Batch) else _core.batch(batch)
-            taken, self.current = self.current.slice(0, rows), self.current.slice(rows) or None
+            taken, self.current = self.current, None
+            if len(taken) > rows:
+                taken, self.current = taken.slice(0, rows), taken.slice(rows)
             rows -= len(taken)
             yield taken
 

@@ -30,9 +30,9 @@ class Fragment:
         def read() -> Iterator[Chunk]:
             seen = 0
             for batch in self.read():
-                if seen + len(batch) > start:
-                    first = max(start - seen, 0)
-                    yield batch.slice(first, min(stop - seen, len(batch)) - first)
+                first, end = max(start - seen, 0), min(stop - seen, len(batch))
+                if first < end:
+                    yield batch if end - first == len(batch) else batch.slice(first, end - first)
                 seen += len(batch)
                 if seen >= stop:
                     return

@@ -29,7 +29,7 @@ from nock._load.listing import ListedFile, expand, partition_fields
 from nock._load.plan import MIXED_FRAGMENTS
 
 # For a shuffle, a table in memory is split into fragments of at most this many rows.
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 32_768
 # A shuffle returns to every file all through an epoch, so it keeps this many bytes of footers.
 SHUFFLED_FOOTER_BYTES = 64 * 2**20
 

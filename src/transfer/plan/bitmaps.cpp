@@ -68,7 +68,7 @@ int64_t nulls_in(Planner& planner, const Segment& segment) {
   if (known == 0 || segment.length == 0) return 0;
   if (known > 0 && segment.is_whole()) return known;
   // Counting would wait for the device, and often nobody asks.
-  if (!planner.source().is_pageable()) return NullCount::unknown;
+  if (!planner.source().is_pageable() || !planner.options().counts_nulls) return NullCount::unknown;
   return segment.length - count_set_bits(segment.buffer(0).data, segment.first, segment.length);
 }
 

@@ -37,6 +37,8 @@ struct PlanOptions {
   /// Says whether the result may share a subtree, from row `first` of its buffers, with the source.
   std::function<bool(const Field& from, const Field& to, const Array&, int64_t first)> may_alias =
       {};
+  /// If false, the null count of a slice stays unknown, even where the host could count it.
+  bool counts_nulls = true;
   /// Checked mode sets this. Each buffer then gets a block of its own, and is padded with this
   /// byte.
   std::optional<std::uint8_t> checked = {};

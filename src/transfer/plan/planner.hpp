@@ -90,6 +90,7 @@ class Planner {
                              int64_t extra = 0);
   Validity read_validity(const Segment& segment);
   PlanSource& source() noexcept { return source_; }
+  [[nodiscard]] const PlanOptions& options() const noexcept { return options_; }
 
  private:
   struct Widening {
