@@ -74,8 +74,10 @@ class NOCK_API Loader {
                                    const Executor& reading = {}) const;
   /// Does the same for the chunks that `source` returns, and takes ownership of `schema`. A chunk
   /// must have its formats, except that the codes of a dictionary may be of any integer type.
+  /// `window` overrides that of the options, for a caller who arranges the chunks to suit it.
   [[nodiscard]] Reader<Batch> read(ArrowSchema* schema, Source source, std::uint64_t epoch = 0,
-                                   const Executor& reading = {}) const;
+                                   const Executor& reading = {},
+                                   std::optional<std::int64_t> window = {}) const;
 
  private:
   std::shared_ptr<const detail::LoaderState> state_;

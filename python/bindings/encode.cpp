@@ -39,6 +39,10 @@ void bind_encode(nb::module_& module, nb::class_<Column>& column) {
           "buckets"_a.none(), "seed"_a = 0)
       .def_ro("buckets", &Hash::buckets)
       .def_ro("seed", &Hash::seed)
+      .def("__reduce__",
+           [](const Hash& self) {
+             return nb::make_tuple(nb::type<Hash>(), nb::make_tuple(self.buckets, self.seed));
+           })
       .def("__repr__", [](const Hash& self) {
         return nb::str("nock.Hash({}, seed={})").format(self.buckets, self.seed);
       });

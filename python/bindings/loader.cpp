@@ -57,14 +57,15 @@ struct Pass {
 
 /// Starts a pass. `start(work)` must run `work()` on a Python thread, since it calls `pull()`.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
-          nb::handle start) {
+          nb::handle start, std::optional<std::int64_t> window) {
   const nb::object capsule = call(schema.attr("__arrow_c_schema__"));
   return {std::make_shared<Reader<Batch>>(loader.read(
       adopt_struct<ArrowSchema>(capsule), [kept = keep_alive(pull)] { return pull_batch(*kept); },
       epoch,
       [&](const std::function<void()>& work) {
         call(start, nb::make_tuple(nb::cpp_function([work] { without_gil(work); })));
-      }))};
+      },
+      window))};
 }
 
 Pass read_device_stream(nb::handle source) {
@@ -117,7 +118,7 @@ void bind_loader(nb::module_& module) {
           "device"_a.none(), "rows"_a.none(), "prefetch"_a, "max_bytes"_a.none(), "remainder"_a,
           "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
           "cache"_a)
-      .def("read", read);
+      .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none());
 
   module.def("read_device_stream", read_device_stream);
 }

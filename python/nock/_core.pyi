@@ -248,7 +248,7 @@ class Pipeline:
         pull: Callable[[], Batch | None],
         epoch: int,
         start: Callable[[Callable[[], None]], None],
-        /,
+        window: int | None = None,
     ) -> Pass: ...
 
 def read_device_stream(source: object, /) -> Pass: ...

@@ -1,5 +1,6 @@
 """`nock.Vocabulary`, and the conversion of the `categories` that `nock.load` is given."""
 
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from nock._errors import InvalidArgument
 def as_column(values: Any, subject: str) -> _core.Column:
     import pyarrow as pa
 
-    if isinstance(values, set | frozenset | str | bytes):
+    if isinstance(values, set | frozenset | str):
         raise TypeError(f"{subject} must be in an order, such as a list's")
     is_arrow = any(
         hasattr(values, f"__arrow_c_{kind}__") for kind in ("array", "stream", "device_array")
@@ -31,11 +32,20 @@ class Vocabulary(_core.VocabularyBase):
     """
 
     def __init__(self, values: Any) -> None:
+        import pyarrow as pa
+
         ids = None
         if isinstance(values, Mapping):
+            self._given = dict(values)
             ids = as_column(list(values.values()), "a vocabulary's ids")
             values = list(values)
-        super().__init__(as_column(values, "a vocabulary's values"), ids)
+        column = as_column(values, "a vocabulary's values")
+        super().__init__(column, ids)
+        if ids is None:
+            self._given = pa.concat_arrays([pa.array(column.to("cpu"))])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Vocabulary, (self._given,)
 
     def __repr__(self) -> str:
         return f"<nock.Vocabulary: unknown values get {self.unknown}>"
@@ -49,13 +59,10 @@ def as_categories(name: str, given: Any) -> Encoder | _core.Column:
     if isinstance(given, Encoder):
         return given
     if isinstance(given, Mapping):
-        value_of = {code: value for value, code in given.items()}
-        if value_of.keys() == set(range(len(given))):
-            given = [value_of[code] for code in range(len(given))]
-        elif value_of.keys() == {
-            None
-        }:  # This is dict.fromkeys, which people use as an ordered set.
-            given = list(given)
+        if not all(isinstance(code, numbers.Integral) for code in given.values()):
+            given = list(given)  # People use dict.fromkeys as an ordered set.
+        elif sorted(given.values()) == list(range(len(given))):
+            given = sorted(given, key=given.__getitem__)
         else:
             return Vocabulary(given)
     return as_column(given, f"the categories of {name!r}")

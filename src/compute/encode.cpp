@@ -14,8 +14,6 @@
 namespace nock::detail {
 namespace {
 
-using TablePtr = std::shared_ptr<const VocabularyTable>;
-
 bool is_plain_list(const Layout& layout) noexcept {
   return (layout.kind == Kind::list && !layout.is_map) || layout.kind == Kind::list_view ||
          layout.kind == Kind::fixed_list;
@@ -57,12 +55,13 @@ Lookup lookup_for(const CodeSource& source, const ResolvedDevice& location, Exec
             .unknown = (*vocabulary)->unknown(),
             .kind = LookupKind::vocabulary};
   }
-  const DeviceArray& codes = *std::get<DeviceArrayPtr>(source);
+  const DeviceArray& codes = *std::get<NewCodes>(source).codes;
   codes.synchronize();
   context.keep(codes.array);
   return {.table = codes.array.buffers[1].data,
           .validity = codes.array.null_count.get() == 0 ? nullptr : codes.array.buffers[0].data,
           .size = codes.array.length,
+          .unknown = std::get<NewCodes>(source).null_code,
           .kind = LookupKind::position};
 }
 
@@ -78,9 +77,9 @@ DeviceArrayPtr encode_with_kernels(const DeviceArray& column, const Steps& steps
   if (const Field& values = node_at(*column.field, steps); values.dictionary) {
     const auto type = std::make_shared<Field>(*values.dictionary);
     type->name = column.field->name;
-    source = encode_with_kernels(
+    source = NewCodes{encode_with_kernels(
         {type, *node_at(column.array, steps).dictionary, column.location, column.ready}, {},
-        std::move(source), stream);
+        std::move(source), stream)};
   }
   return encode_nodes(column, std::array{EncodedNode{steps, std::move(source)}}, stream);
 }

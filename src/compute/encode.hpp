@@ -6,9 +6,18 @@
 
 namespace nock::detail {
 
-/// Says where codes come from. The third kind replaces the codes of a dictionary column: it is an
-/// int32 column without an offset, on the same device, with a new code for each old one.
-using CodeSource = std::variant<Hash, std::shared_ptr<const VocabularyTable>, DeviceArrayPtr>;
+using TablePtr = std::shared_ptr<const VocabularyTable>;
+
+/// Replaces the codes of a dictionary column.
+struct NewCodes {
+  /// An int32 column without an offset, on the same device, with a new code for each old one.
+  DeviceArrayPtr codes;
+  /// The code of a row whose new code is null, or -1 to make that row null.
+  std::int32_t null_code = -1;
+};
+
+/// Says where codes come from.
+using CodeSource = std::variant<Hash, TablePtr, NewCodes>;
 
 /// Throws `InvalidArgument` for a hash whose buckets cannot be int32 codes.
 CodeSource code_source(const Encoder& encoder);

@@ -182,4 +182,13 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destinati
                       {TargetSpec::of(destination, first.location), first.field, stream, options});
 }
 
+ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
+                    const TargetSpec& spec, const MemoryLimiter* limiter, int threads) {
+  ExchangeRequest request{spec, type, {}, {}};
+  request.copy.plan.may_widen = nullptr;
+  request.copy.limiter = limiter;
+  request.copy.most_threads = threads;
+  return view_or_copy(chunks, request);
+}
+
 }  // namespace nock::detail

@@ -31,4 +31,9 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const Destination& destination,
                          const StreamRef& stream, const Options& options);
 
+/// Does the same, but never widens `type`, which a stream has declared for its chunks.
+ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
+                    const TargetSpec& spec, const MemoryLimiter* limiter,
+                    int threads = all_threads);
+
 }  // namespace nock::detail

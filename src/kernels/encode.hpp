@@ -21,7 +21,7 @@ struct Lookup {
   const std::byte* validity = nullptr;
   int64_t size = 0;
   std::uint32_t seed = 0;
-  /// The code of a value that the vocabulary lacks.
+  /// The code of a value that the vocabulary lacks, or whose position has a null. -1 is null.
   std::int32_t unknown = 0;
   LookupKind kind = LookupKind::hash;
 };

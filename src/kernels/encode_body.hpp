@@ -19,7 +19,7 @@ NOCK_HOST_DEVICE int64_t code_of(const Key& key, const Lookup& lookup) {
   if (lookup.kind == LookupKind::position) {
     if (key.word >= static_cast<std::uint64_t>(lookup.size)) return bad_row;
     const auto position = static_cast<int64_t>(key.word);
-    if (lookup.validity && !load_bit(lookup.validity, position)) return null_code;
+    if (lookup.validity && !load_bit(lookup.validity, position)) return lookup.unknown;
     return load<std::int32_t>(lookup.table, position);
   }
   const auto* slots = reinterpret_cast<const VocabularySlot*>(lookup.table);

@@ -7,6 +7,16 @@
 
 namespace nock::detail {
 
+/// A CPU cannot look far enough ahead in these loops, so it is told what it will read this much
+/// later.
+inline constexpr int64_t rows_ahead = 16;
+
+NOCK_HOST_DEVICE void prefetch([[maybe_unused]] int64_t address) {
+#ifndef NOCK_IN_KERNEL
+  __builtin_prefetch(numbered_address(address));
+#endif
+}
+
 /// One tile of a `RangeTask`.
 template <class Addresses>
 class RangeTile {
@@ -26,6 +36,11 @@ class RangeTile {
 
   /// Returns what to copy of a row. Its start is an address, or a tag if the task lists tags.
   [[nodiscard]] NOCK_HOST_DEVICE RowRange range(int64_t i) const {
+    if (i + rows_ahead < rows_ && task_.form != RowForm::run_ends) {
+      const int64_t later = row_tags_[i + rows_ahead];
+      const RowSource& source = sources_[tags_.chunk(later)];
+      prefetch(address_number(source.values) + ((source.first + tags_.row(later)) * source.width));
+    }
     const int64_t tag = row_tags_[i];
     const RowSource source = source_of(tag);
     if (task_.form != RowForm::fixed && !source.is_valid(tags_.row(tag))) return {0, 0};
@@ -130,6 +145,7 @@ struct RangeWriter {
   /// This suits one thread.
   NOCK_HOST_DEVICE void copy_rows() const {
     for (int64_t at = begin, row = row_at(begin); at < end; ++row) {
+      if (row + rows_ahead < rows) prefetch(starts[row + rows_ahead]);
       const int64_t bytes = smaller(end_byte(row), end) - at;
       if (bytes > 0) std::memcpy(out + at, source(row, at, bytes), static_cast<std::size_t>(bytes));
       at += bytes;

@@ -4,15 +4,6 @@
 
 namespace nock::detail {
 
-ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
-                    const TargetSpec& spec, const MemoryLimiter* limiter, int threads) {
-  ExchangeRequest request{spec, type, {}, {}};
-  request.copy.plan.may_widen = nullptr;
-  request.copy.limiter = limiter;
-  request.copy.most_threads = threads;
-  return view_or_copy(chunks, request);
-}
-
 void BatchDictionaries::update(std::span<const std::size_t> parts, const MemoryLimiter& limiter) {
   for (std::size_t i = 0; i < resident_.size(); ++i) {
     Resident& resident = resident_[i];

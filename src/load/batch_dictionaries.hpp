@@ -11,7 +11,7 @@ class BatchDictionaries {
   BatchDictionaries(std::shared_ptr<const Columns> columns, const ResolvedDevice& location)
       : columns_(std::move(columns)), spec_{location}, resident_(columns_->coded.size()) {}
 
-  /// Uploads the parts that each dictionary lacks of that many. The host waits for them, so that no
+  /// Uploads parts until dictionary `i` has `parts[i]` of them. The host waits for that, so that no
   /// batch's event has to cover a dictionary.
   void update(std::span<const std::size_t> parts, const MemoryLimiter& limiter);
   /// Turns an array of `Columns::encoded_type` into one of `Columns::batch_type`.
@@ -27,10 +27,5 @@ class BatchDictionaries {
   TargetSpec spec_;
   std::vector<Resident> resident_;
 };
-
-/// Joins chunks on the device as exactly `type`, which a stream has declared for them.
-ArrayResult join_as(const FieldPtr& type, std::span<const DeviceArrayPtr> chunks,
-                    const TargetSpec& spec, const MemoryLimiter* limiter,
-                    int threads = all_threads);
 
 }  // namespace nock::detail

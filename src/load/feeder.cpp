@@ -2,6 +2,7 @@
 
 #include "compute/host_fallback.hpp"
 #include "compute/take.hpp"
+#include "exchange/view_or_copy.hpp"
 #include "load/window_uploader.hpp"
 #include "memory/checked/checker.hpp"
 #include "telemetry/counters.hpp"
@@ -123,7 +124,7 @@ bool Feeder::takes_rows(const Window& window) const noexcept {
   if (options_.shuffle || options_.cache || window.uploaded) return true;
   if (options_.remainder == Remainder::pad && window.rows < options_.rows) return true;
   // On a device, a slice or a join would leave the null counts unknown.
-  return !window.is_whole_chunk && !is_host(location_.space) && location_.can_compute() &&
+  return !window.is_exact && !is_host(location_.space) && location_.can_compute() &&
          window.is_on(location_);
 }
 
@@ -132,6 +133,11 @@ std::vector<DeviceArrayPtr> Feeder::encoded_chunks(const Window& window) const {
   std::vector<DeviceArrayPtr> chunks =
       window.uploaded ? std::vector{window.uploaded} : window.chunks;
   const bool stays = window.uploaded || (window.is_on(location_) && location_.can_compute());
+  if (columns_->has_own_dictionaries && chunks.size() > 1) {
+    // Taking needs the chunks to have one dictionary between them.
+    const TargetSpec there{stays ? location_ : ResolvedDevice::cpu()};
+    chunks = {join_as(columns_->window_type, chunks, there, nullptr).data};
+  }
   for (DeviceArrayPtr& chunk : chunks) {
     if (!stays && !chunk->location.is_cpu()) chunk = copy_to(ResolvedDevice::cpu(), *chunk);
     if (!columns_->encoded_later.empty()) chunk = encode_nodes(*chunk, columns_->encoded_later);
@@ -157,7 +163,7 @@ void Feeder::add_to_cache(Window& window) {
     throw too_large(cache.bytes + (window.rows * window.row_bytes), str_cat("nock ", error.what()));
   }
   const int64_t bytes = cache.bytes + payload_bytes(chunks);
-  if (bytes > options_.max_bytes.value_or(max_bytes))
+  if (bytes > options_.max_bytes.value_or(INT64_MAX))
     throw too_large(bytes, "max_bytes is " + size_text(options_.max_bytes.value_or(0)));
   cache.chunks.insert(cache.chunks.end(), chunks.begin(), chunks.end());
   cache.bytes = bytes;
@@ -256,7 +262,7 @@ void Feeder::end_window() noexcept {
   window_.reset();
   encoded_.clear();
   taken_ = 0;
-  group_limit_ = max_bytes;
+  group_limit_ = INT64_MAX;
 }
 
 }  // namespace nock::detail

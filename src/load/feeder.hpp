@@ -63,7 +63,7 @@ class Feeder {
   int64_t taken_ = 0;
   /// The batches of the latest group, and a limit that falls when a group finds no memory.
   int64_t group_ = 0;
-  int64_t group_limit_ = max_bytes;
+  int64_t group_limit_ = INT64_MAX;
   /// Batches that the host made, and the receipt that says why it did.
   std::deque<DeviceArrayPtr> on_host_;
   Receipt why_on_host_;

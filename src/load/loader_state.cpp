@@ -15,6 +15,10 @@ void require_at_least(int64_t least, const std::optional<int64_t>& value, const 
     throw InvalidArgument{str_cat(name, " must be at least ", least, ", not ", *value)};
 }
 
+bool has_dictionary(const Field& field) noexcept {
+  return field.dictionary || std::ranges::any_of(field.children, has_dictionary);
+}
+
 /// Works out the types that follow from the chosen columns and their coded nodes.
 void derive_types(Columns& columns, bool is_shard) {
   const Field& source = *columns.source_type;
@@ -33,6 +37,7 @@ void derive_types(Columns& columns, bool is_shard) {
       node_at(encoded, steps).codes = is_shard ? Codes::local : Codes::any;
     }
   }
+  columns.has_own_dictionaries = has_dictionary(encoded);
   Field batch = encoded;
   for (const CodedNode& node : columns.coded) {
     if (node.dictionary) node_at(batch, node.steps).dictionary = node.dictionary->type();
@@ -68,7 +73,9 @@ LoaderState::LoaderState(const Destination& destination, LoadOptions given)
 
 void LoaderState::find_dictionaries(const Field& node, Steps& steps, DictionaryKey& key,
                                     std::vector<CodedNode>& found) const {
-  for (std::size_t i = 0; i < node.children.size(); ++i) {
+  // Where rows keep their order, a nested dictionary can stay each batch's own.
+  const bool mixes_chunks = options.shuffle || options.cache;
+  for (std::size_t i = 0; mixes_chunks && i < node.children.size(); ++i) {
     steps.push_back(i);
     find_dictionaries(node.children[i], steps, key, found);
     steps.pop_back();

@@ -23,6 +23,8 @@ struct Columns {
   std::vector<CodedNode> coded;
   /// The nodes of `coded` that the source has no dictionary for. They are encoded after the upload.
   std::vector<EncodedNode> encoded_later;
+  /// True if some dictionaries are not the loader's, but stay those of each chunk.
+  bool has_own_dictionaries = false;
 
   /// The chosen columns, as the source has them.
   FieldPtr source_type;

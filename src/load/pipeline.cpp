@@ -68,14 +68,16 @@ class Pass final : public ChunkSource {
 }  // namespace
 
 ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, ChunkSourcePtr source,
-                          std::uint64_t epoch, const Loader::Executor& reading) {
+                          std::uint64_t epoch, const Loader::Executor& reading,
+                          std::optional<int64_t> window) {
   state->spec.location.backend->probe();
   const auto cache = state->cache();
   const auto columns = cache ? cache->columns : state->columns_of(*source->field());
   auto pass = std::make_unique<Pass>(state, columns, epoch);
-  pass->start(
-      cache ? nullptr : std::make_shared<Rebatcher>(std::move(source), state->options, columns),
-      reading);
+  LoadOptions options = state->options;
+  if (window) options.window = window;
+  pass->start(cache ? nullptr : std::make_shared<Rebatcher>(std::move(source), options, columns),
+              reading);
   return pass;
 }
 

@@ -10,6 +10,7 @@ namespace nock::detail {
 /// a `Feeder` makes their batches, each on a thread. The consumer's thread alone collects what the
 /// consumer has released.
 ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, ChunkSourcePtr source,
-                          std::uint64_t epoch, const Loader::Executor& reading);
+                          std::uint64_t epoch, const Loader::Executor& reading,
+                          std::optional<int64_t> window = {});
 
 }  // namespace nock::detail

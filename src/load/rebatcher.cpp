@@ -15,20 +15,27 @@ DeviceArrayPtr first_rows(const DeviceArray& chunk, int64_t rows) {
       chunk.location, chunk.ready});
 }
 
-/// Gives each dictionary of `type` the codes that `given` has. Throws if they differ otherwise.
-void adopt_code_types(Field& type, const Field& given, const Path& path) {
-  if (type.dictionary && given.dictionary && same_formats(*type.dictionary, *given.dictionary))
-    return type.set_format(given.format);
-  if (type.dictionary || given.dictionary || type.format != given.format ||
+/// Gives `type` the codes that `given` has, wherever `recoded` replaces a dictionary. Throws if
+/// they differ otherwise.
+void adopt_code_types(Field& type, const Field& recoded, const Field& given, const Path& path) {
+  const bool values_agree =
+      type.dictionary ? given.dictionary && same_formats(*type.dictionary, *given.dictionary)
+                      : !given.dictionary;
+  if (values_agree && type.dictionary && !recoded.dictionary) type.set_format(given.format);
+  if (!values_agree || type.format != given.format ||
       type.children.size() != given.children.size()) {
     const auto describe = [](const Field& it) {
-      return it.dictionary ? "a dictionary of " + quote(it.dictionary->format) : quote(it.format);
+      return quote(it.format) + (it.dictionary ? " into " + quote(it.dictionary->format) : "");
     };
     invalid(path, "a chunk has the type ", describe(given), ", but the source's schema says ",
             describe(type));
   }
   for (std::size_t i = 0; i < type.children.size(); ++i)
-    adopt_code_types(type.children[i], given.children[i], path.child(type, i));
+    adopt_code_types(type.children[i], recoded.children[i], given.children[i], path.child(type, i));
+}
+
+bool is_exact(const Array& column) noexcept {
+  return column.offset == 0 && column.null_count.get() != NullCount::unknown;
 }
 
 /// Leaves only the values that a window holds. Bitmaps go too, since a device does not know which
@@ -53,8 +60,8 @@ void Rebatcher::choose_type(const FieldPtr& given) {
   const auto type = std::make_shared<Field>(*columns_->source_type);
   const Path root;
   for (std::size_t i = 0; i < type->children.size(); ++i)
-    adopt_code_types(type->children[i], given->children[columns_->positions[i]],
-                     root.child(*type, i));
+    adopt_code_types(type->children[i], columns_->window_type->children[i],
+                     given->children[columns_->positions[i]], root.child(*type, i));
   chunk_.field = type;
   given_type_ = given;
 }
@@ -103,7 +110,8 @@ int64_t Rebatcher::window_rows() {
 
 void Rebatcher::add_rows(Window& window, int64_t rows) {
   const DeviceArray& added = *window.chunks.emplace_back(recoder_.recode(part(rows)));
-  window.is_whole_chunk = window.rows == 0 && added.array.length == chunk_.array.length;
+  window.is_exact = window.rows == 0 && added.array.length == chunk_.array.length &&
+                    std::ranges::all_of(added.array.children, is_exact);
   window.rows += added.array.length;
   used_ += added.array.length;
   if (const int64_t batch = options_.rows.value_or(0);
@@ -118,7 +126,7 @@ void Rebatcher::pad(Window& window) const {
   for (std::size_t i = 0; padding_rows_ == batch && window.rows % batch != 0; ++i) {
     window.chunks.push_back(first_rows(*padding_[i], batch - (window.rows % batch)));
     window.rows += window.chunks.back()->array.length;
-    window.is_whole_chunk = false;
+    window.is_exact = false;
   }
 }
 

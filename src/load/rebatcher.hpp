@@ -15,8 +15,9 @@ struct Window {
   int64_t row_bytes = 0;
   /// For each coded node, how many parts of its dictionary the rows need.
   std::vector<std::size_t> dictionary_parts;
-  /// True if the window is one of the source's chunks, whole.
-  bool is_whole_chunk = false;
+  /// True if the window is one of the source's chunks, whole, without offsets, and with known
+  /// null counts.
+  bool is_exact = false;
 
   /// The chunks joined on the loader's device, if they have been uploaded.
   DeviceArrayPtr uploaded;

@@ -38,7 +38,11 @@ DeviceArrayPtr Recoder::recode(DeviceArray chunk) {
     const Steps& steps = columns_->coded[i].steps;
     if (!node_at(*chunk.field, steps).dictionary) continue;
     if (HostFallback::is_needed(chunk.location)) chunk = *HostFallback{chunk}.download();
-    nodes.push_back({steps, codes_for(i, chunk)});
+    // In a dictionary of categories, the null entry has the code of unknown values.
+    const CodedNode& node = columns_->coded[i];
+    const std::int32_t null_code =
+        node.encoder && node.dictionary ? std::get<TablePtr>(*node.encoder)->unknown() : -1;
+    nodes.push_back({steps, NewCodes{codes_for(i, chunk), null_code}});
   }
   if (!nodes.empty()) chunk = *encode_nodes(chunk, nodes);
   chunk.field = columns_->window_type;
@@ -54,8 +58,13 @@ DeviceArrayPtr Recoder::codes_for(std::size_t index, const DeviceArray& chunk) {
                   [](const auto& entry) { return entry.second.dictionary.expired(); });
     known.prune_at = 2 * (known.by_address.size() + 1);
   }
-  Codes& entry = known.by_address[dictionary.get()];
-  if (!entry.dictionary.expired()) return entry.codes;
+  const std::byte* address = nullptr;
+  for_each_buffer(*dictionary, [&](const Buffer& buffer) { address = buffer.data; });
+  Codes& entry = known.by_address[address];
+  // Equal addresses mean equal values only while the earlier dictionary is alive.
+  const auto earlier = entry.dictionary.lock();
+  if (earlier && entry.codes->location == chunk.location && identical(*earlier, *dictionary))
+    return entry.codes;
 
   const Field& field = node_at(*chunk.field, node.steps);
   const auto type = std::make_shared<Field>(*field.dictionary);

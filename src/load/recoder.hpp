@@ -26,7 +26,8 @@ class Recoder {
 
   /// What one coded node has seen.
   struct Known {
-    std::unordered_map<const Array*, Codes> by_address;
+    /// The key is the address of the dictionary's last buffer.
+    std::unordered_map<const std::byte*, Codes> by_address;
     std::size_t prune_at = 0;
     /// The next chunk often brings a copy of the latest dictionary.
     DeviceArrayPtr latest;

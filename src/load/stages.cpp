@@ -36,12 +36,12 @@ bool Stages::can_read() const noexcept {
 }
 
 bool Stages::can_upload() const noexcept {
-  return stop_ || (read_.items.empty() ? read_.has_ended : uploaded_.items.empty());
+  return stop_ || (read_.items.empty() ? read_.has_ended : uploaded_.items.empty() && !shortage_);
 }
 
 bool Stages::can_feed() const noexcept {
   if (stop_) return true;
-  if (is_deferred_ || loaded_.has_ended) return false;
+  if (shortage_ || loaded_.has_ended) return false;
   if (!is_feeder_busy_ && to_feed_.items.empty()) return to_feed_.has_ended;
   return std::ssize(loaded_.items) < std::max<int64_t>(wanted_batches_, is_awaited_ ? 1 : 0);
 }
@@ -79,10 +79,12 @@ void Stages::upload() noexcept {
       uploader_.wait(lock, [&] { return can_upload(); });
       if (stop_ || read_.items.empty()) break;
       Window window = read_.pop();
+      is_uploading_ = true;
       reader_.notify_one();
       lock.unlock();
       uploader.try_upload(window);
       change([&] {
+        is_uploading_ = false;
         if (!stop_) uploaded_.items.push_back(std::move(window));
       });
     }
@@ -90,6 +92,7 @@ void Stages::upload() noexcept {
     error = std::current_exception();
   }
   change([&] {
+    is_uploading_ = false;
     uploaded_.has_ended = true;
     uploaded_.error = error ? error : read_.error;
   });
@@ -144,7 +147,7 @@ void Stages::step(const std::function<void()>& pause) {
   change([&] {
     std::ranges::move(batches, std::back_inserter(loaded_.items));
     is_feeder_busy_ = feeder_->is_busy();
-    is_deferred_ = false;
+    shortage_.reset();
     // The next group starts when half of this one is left, so that it is ready in time.
     if (const int64_t prefetch = state_->options.prefetch; prefetch > 0)
       wanted_batches_ = std::max(prefetch, std::ssize(batches) / 2);
@@ -165,7 +168,7 @@ void Stages::step_or_defer() {
   } catch (const Error& error) {
     if (!error.retryable()) throw;
     // Only the consumer's thread may collect, or call the user's hook, to find memory.
-    change([&] { is_deferred_ = true; });
+    change([&] { shortage_ = no_room_receipt(error); });
   }
 }
 
@@ -177,8 +180,16 @@ void Stages::await_batch() {
     Pool::of(*location.backend, location.space).reclaim();
     Held lock{mutex_};
     if (has_answer()) return;
-    if (is_deferred_) {
+    if (shortage_ && !is_uploading_) {
+      // The next window gives its memory to the batch that is wanted now.
+      DeviceArrayPtr evicted;
+      if (!uploaded_.items.empty() && uploaded_.items.front().uploaded) {
+        Window& next = uploaded_.items.front();
+        next.receipt = *shortage_;
+        evicted.swap(next.uploaded);
+      }
       lock.unlock();
+      evicted.reset();
       step([&] {
         MemoryManager::of(*location.backend).quarantine.collect();
         wait.pause();

@@ -80,8 +80,10 @@ class Stages {
   Queue<Loaded> loaded_;
   bool is_awaited_ = false;
   bool is_feeder_busy_ = false;
-  /// True while the feeder belongs to the consumer's thread, which retries its failed step.
-  bool is_deferred_ = false;
+  bool is_uploading_ = false;
+  /// Says why a step of the feeder failed. Until the consumer's thread has retried it with success,
+  /// the feeder belongs to that thread, and no window is uploaded.
+  std::optional<Receipt> shortage_;
   /// The feeder works while fewer batches than this are waiting.
   int64_t wanted_batches_;
 };

@@ -14,7 +14,7 @@ struct OverCap : OutOfMemory {
 
 }  // namespace
 
-Receipt no_room_receipt(const OutOfMemory& error) {
+Receipt no_room_receipt(const Error& error) {
   return {.reason = Reason::no_room,
           .detail = str_cat("the host shuffled and encoded the rows, as a window found no room on "
                             "the device: ",
@@ -42,6 +42,10 @@ ArrayResult WindowUploader::upload(const Window& window, const LoaderState& stat
   };
   const MemoryLimiter limiter{check_size, [](Block& /*block*/) {}};
   ExchangeRequest request{state.spec, window.chunks.front()->field, {}, {}};
+  // A batch's offsets are narrow again once it is taken, but its codes would not be.
+  request.copy.plan.may_widen = [](std::string_view, bool has_dictionary) {
+    return !has_dictionary;
+  };
   request.copy.limiter = &limiter;
   request.copy.most_threads = threads;
   // Taking the batches counts their nulls, and the link would be idle while the host did.

@@ -31,6 +31,6 @@ class WindowUploader {
 };
 
 /// Returns the receipt of a window that the host works on, because of `error`.
-Receipt no_room_receipt(const OutOfMemory& error);
+Receipt no_room_receipt(const Error& error);
 
 }  // namespace nock::detail

@@ -32,7 +32,7 @@ void use_compute() {
   table().export_schema(&schema);
   expect(!Loader{sim}.read(&schema, nothing).next());
   table().export_schema(&schema);
-  expect(!Loader{sim}.read(&schema, nothing, 1, {}).next());
+  expect(!Loader{sim}.read(&schema, nothing, 1, {}, 9).next());
 }
 
 }  // namespace surface

@@ -87,7 +87,8 @@ def _stop_passes() -> None:
 class Loader:
     """Batches on a device, read ahead of their use. `nock.load` makes one."""
 
-    def __init__(self, epochs: "Epochs") -> None:
+    def __init__(self, pipeline: _core.Pipeline, epochs: "Epochs") -> None:
+        self._pipeline: _core.Pipeline | None = pipeline
         self._epochs = epochs
         self._epoch = 0
         self._passes: weakref.WeakSet[_Pass] = weakref.WeakSet()
@@ -103,7 +104,8 @@ class Loader:
         for each in list(self._passes):
             each.stop()
             each.join(CLOSE_SECONDS)
-        self._epochs.drop_pipeline()
+        if self._epochs.order.cache:
+            self._pipeline = None
 
     def __enter__(self) -> "Loader":
         return self
@@ -125,8 +127,7 @@ class Loader:
                 raise
             raise state.error from state.error.__cause__
         except OutOfMemory as error:
-            if str(error).startswith("the cache"):
-                error.args = (f"{error}{self._epochs.cache_estimate}",)
+            error.args = (f"{error}{self._epochs.cache_estimate()}",)
             raise
         finally:
             state.stop()
@@ -142,9 +143,9 @@ class Loader:
         return pa.schema(self)
 
     def __arrow_c_schema__(self) -> object:
-        reader = self._epochs.pipeline.read(
-            self._epochs.source.schema, lambda: None, 0, lambda work: None
-        )
+        if self._pipeline is None:
+            raise InvalidArgument("the loader has been closed")
+        reader = self._pipeline.read(self._epochs.source.schema, lambda: None, 0, lambda work: None)
         with contextlib.closing(reader):
             return reader.__arrow_c_schema__()
 
@@ -161,11 +162,11 @@ class Loader:
             return reader.export_device_stream(sync is not False)
 
     def _start(self, state: _Pass, epoch: int) -> _core.Pass:
-        if self._is_closed:
+        if self._is_closed or self._pipeline is None:
             raise InvalidArgument("the loader has been closed")
         schema = self._epochs.source.schema
         state.batches = self._epochs.chunks(epoch, state.stopped)
-        reader = self._epochs.pipeline.read(schema, state.pull, epoch, state.start)
+        reader = self._pipeline.read(schema, state.pull, epoch, state.start, self._epochs.window)
         state.reader = weakref.ref(reader)
         self._passes.add(state)
         return reader
@@ -237,23 +238,21 @@ def load(
     cap = None if max_bytes is None else _int_in_range("max_bytes", max_bytes, 1)
     coded = {name: as_categories(name, given) for name, given in (categories or {}).items()}
 
-    def make_pipeline(window: int | None) -> _core.Pipeline:
-        return _core.Pipeline(
-            device,
-            order.rows,
-            min(_int_in_range("prefetch", prefetch, 0), 2**31 - 1),
-            cap,
-            REMAINDERS.index(remainder),
-            order.shuffle,
-            window,
-            # All ranks order the fragments alike, but each shuffles its window with its own seed.
-            (order.seed + order.rank * 0x9E3779B97F4A7C15) % 2**64,
-            {name: it for name, it in coded.items() if isinstance(it, _core.Column)},
-            shard is not None,
-            {name: it for name, it in coded.items() if not isinstance(it, _core.Column)},
-            order.cache,
-        )
-
     is_default = isinstance(shuffle, bool) or not shuffle
     window = None if is_default else _int_in_range("shuffle", shuffle, 1)
-    return Loader(Epochs(data, order, window, cap, make_pipeline))
+    pipeline = _core.Pipeline(
+        device,
+        order.rows,
+        min(_int_in_range("prefetch", prefetch, 0), 2**31 - 1),
+        cap,
+        REMAINDERS.index(remainder),
+        order.shuffle,
+        window,
+        # All ranks order the fragments alike, but each shuffles its window with its own seed.
+        (order.seed + order.rank * 0x9E3779B97F4A7C15) % 2**64,
+        {name: it for name, it in coded.items() if isinstance(it, _core.Column)},
+        shard is not None,
+        {name: it for name, it in coded.items() if not isinstance(it, _core.Column)},
+        order.cache,
+    )
+    return Loader(pipeline, Epochs(data, order, window, cap))

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -61,6 +62,10 @@ def decode(batches: Iterable[pa.RecordBatch], enough: float = math.inf) -> Decod
     return decoded, []
 
 
+def size_of(decoded: Decoded) -> int:
+    return sum(batch.get_total_buffer_size() for batch in decoded[0])
+
+
 def handed_over(decoded: Decoded) -> Iterator[Chunk]:
     """Yield the batches without keeping them, and then raise the error."""
     batches, errors = decoded
@@ -84,8 +89,8 @@ def with_sizes(fragments: Iterable[Fragment], most: int) -> Iterator[tuple[Fragm
     errors = []
     try:
         for fragment in fragments:
-            fits = fragment.is_decoded_ahead and fragment.nbytes() <= most
-            yield fragment, fragment.nbytes() if fits else None
+            size = fragment.nbytes() if fragment.nbytes else None
+            yield fragment, None if size is None or size > most else size
     except Exception as error:
         errors.append(error)
 
@@ -93,7 +98,7 @@ def with_sizes(fragments: Iterable[Fragment], most: int) -> Iterator[tuple[Fragm
         raise errors.pop()
 
     if errors:
-        yield Fragment(fail, int, int), None
+        yield Fragment(fail, int), None
 
 
 def read_in_order(
@@ -129,8 +134,7 @@ def read_in_order(
                 yield from fragment.read()
                 continue
             decoded = result_unless(stopped, future)
-            real = sum(each.get_total_buffer_size() for each in decoded[0])
-            growth = max(growth, real / max(size, MIB))
+            growth = max(growth, size_of(decoded) / max(size, MIB))
             yield from handed_over(decoded)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
@@ -144,16 +148,17 @@ class Lane:
         self.pool: ThreadPoolExecutor | None = None
         self.current: _core.Batch | None = None
 
-    def decode_ahead(self, piece_bytes: int, stopped: "Future[Any]") -> None:
-        """Start a thread that stays a few pieces ahead."""
+    def decode_ahead(self, piece_bytes: int, budget: int, stopped: "Future[Any]") -> None:
+        """Start a thread that stays a few pieces ahead, if `budget` has room for them."""
         pool, source = ThreadPoolExecutor(1, "nock-decode"), self.batches
-        ahead = collections.deque(
-            pool.submit(decode, source, piece_bytes) for _ in range(PIECES_AHEAD)
-        )
+        submit = functools.partial(pool.submit, decode, source, piece_bytes)
+        ahead = collections.deque([submit()])
 
         def pieces() -> Generator[Chunk, None, None]:
-            while any(decoded := result_unless(stopped, ahead.popleft())):
-                ahead.append(pool.submit(decode, source, piece_bytes))
+            while any(decoded := result_unless(stopped, ahead.popleft() if ahead else submit())):
+                # A record batch of an IPC file cannot be split, so a piece may be of any size.
+                room = min(PIECES_AHEAD, budget // max(size_of(decoded), 1) - 1)
+                ahead.extend([submit() for _ in range(room - len(ahead))])
                 yield from handed_over(decoded)
 
         self.pool, self.batches = pool, pieces()
@@ -175,15 +180,18 @@ class Lane:
 def read_lanes(
     lanes: Sequence[Iterable[Fragment]],
     draws: Iterable[tuple[int, int]],
-    piece_bytes: int | None,
+    decoding: tuple[int, int] | None,
     stopped: "Future[Any]",
 ) -> Generator[Chunk, None, None]:
-    """Yield the rows that `draws` asks of each lane. With `piece_bytes`, each lane has a thread."""
+    """Yield the rows that `draws` asks of each lane.
+
+    `decoding` has the bytes of a piece and the budget of all lanes, which then each get a thread.
+    """
     readers = [Lane(fragments) for fragments in lanes]
     try:
         for reader in readers:
-            if piece_bytes:
-                reader.decode_ahead(piece_bytes, stopped)
+            if decoding:
+                reader.decode_ahead(decoding[0], decoding[1] // len(lanes), stopped)
         for lane, rows in draws:
             if stopped.done():
                 return

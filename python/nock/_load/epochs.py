@@ -1,12 +1,11 @@
-"""This module joins a source, its plan and the C++ pipeline into the passes of one loader."""
+"""This module reads a source in the order of its plan, one epoch at a time."""
 
 import functools
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from nock import _core
 from nock._load import plan
 from nock._load.decoding import MIB, host_budget, read_in_order, read_lanes
 from nock._load.formats import STREAMED_BYTES
@@ -18,19 +17,12 @@ LARGEST_BATCH_BYTES = 256 * MIB
 
 
 class Epochs:
-    """Gives the chunks of any epoch, and the pipeline that turns them into batches."""
+    """Gives the chunks of any epoch, in the order in which they enter the windows."""
 
     def __init__(
-        self,
-        source: Source,
-        order: plan.Order,
-        window: int | None,
-        max_bytes: int | None,
-        make_pipeline: Callable[[int | None], _core.Pipeline],
+        self, source: Source, order: plan.Order, window: int | None, max_bytes: int | None
     ) -> None:
-        self.source, self.order, self.window = source, order, window
-        self.make_pipeline = make_pipeline
-        self.pipeline = make_pipeline(window)  # This checks the arguments at once.
+        self.source, self.order, self.chosen_window = source, order, window
         self.budget = host_budget(max_bytes, order.ranks)
         self.has_warned = False
         self.has_lanes = order.shuffle and not order.cache and source.is_countable
@@ -41,50 +33,59 @@ class Epochs:
             largest = LARGEST_BATCH_BYTES if order.rows is None else STREAMED_BYTES
             piece = min(largest, (max_bytes or 2 * largest) // 2)
         self.reading = Reading(piece, order.ranks if order.shuffle else 0)
+        self.listed: list[Fragment] | None = None
+
+    def fragments(self) -> list[Fragment]:
+        fragments = self.listed or list(self.source.fragments(self.reading))
+        # Those of files remember their counts. Those of a table would keep it imported.
+        self.listed = fragments if self.source.needs_decoding else None
+        return fragments
 
     @functools.cached_property
-    def pipeline(self) -> _core.Pipeline:
-        return self.make_pipeline(self.window)
+    def row_bytes(self) -> float:
+        """An estimate from the first fragment, the middle one and the last."""
+        filled = [fragment for fragment in self.fragments() if fragment.count()]
+        sample = {0, len(filled) // 2, len(filled) - 1} if filled else ()
+        return sum(filled[index].row_bytes() for index in sample) / max(len(sample), 1)
 
-    def drop_pipeline(self) -> None:
-        """Free the cache and the dictionaries. The next use makes a new pipeline."""
-        vars(self).pop("pipeline", None)
+    @property
+    def window(self) -> int | None:
+        """The rows of a window, or None if the pipeline is to choose as the rows come."""
+        if self.chosen_window is None and self.has_lanes:
+            return plan.default_window(self.row_bytes)
+        return self.chosen_window
 
     def chunks(self, epoch: int, stopped: "Future[Any]") -> Generator[Chunk, None, None]:
-        """Return the epoch's chunks. Call it before using `pipeline` for them."""
         if not self.order.cache:
             return self.planned_chunks(epoch, stopped)
 
-        def unless_cached() -> Generator[Chunk, None, None]:
+        # Once its cache is full, the pipeline asks for no chunk, and the source must stay unread.
+        def on_demand() -> Generator[Chunk, None, None]:
             yield from self.planned_chunks(epoch, stopped)
 
-        return unless_cached()
+        return on_demand()
 
     def planned_chunks(self, epoch: int, stopped: "Future[Any]") -> Generator[Chunk, None, None]:
-        found = self.source.fragments(self.reading)
         if not self.has_lanes and self.order.ranks == 1:
-            return read_in_order(found, self.budget, stopped)
-        fragments = list(found)
+            return read_in_order(self.source.fragments(self.reading), self.budget, stopped)
+        fragments = self.fragments()
         sizes = [fragment.count() for fragment in fragments]
         spans = self.order.spans(sizes, epoch)
+        self.warn_unless_mixed(spans, sum(sizes))
 
         def rows_of(span: plan.Span) -> Fragment:
             return fragments[span.fragment].rows(span.start, span.stop)
 
         if not self.has_lanes:
-            self.warn_unless_mixed(spans, sum(sizes))
             return read_in_order(map(rows_of, spans), self.budget, stopped)
-        usual = plan.default_window(row_bytes(fragments))
-        if self.window is None:
-            self.window = usual
-            self.drop_pipeline()
-        self.warn_unless_mixed(spans, sum(sizes))
-        batch = self.order.rows or 1
+        # A very large window is drawn in several rounds, so that all lanes keep decoding.
+        batch, usual = self.order.rows or 1, plan.default_window(self.row_bytes)
+        round_rows = max(batch, min(usual, self.window or usual) // batch * batch)
         lanes = plan.lanes_of(spans)
         return read_lanes(
             [map(rows_of, lane) for lane in lanes],
-            plan.draws(lanes, max(batch, min(usual, self.window) // batch * batch)),
-            self.reading.piece_bytes if self.source.needs_decoding else None,
+            plan.draws(lanes, round_rows),
+            (self.reading.piece_bytes, self.budget) if self.source.needs_decoding else None,
             stopped,
         )
 
@@ -105,19 +106,10 @@ class Epochs:
             stacklevel=6,
         )
 
-    @functools.cached_property
     def cache_estimate(self) -> str:
-        """A sentence's end that says how large the whole cache would be, if that can be known."""
-        if not self.source.is_countable:
+        """Return the end of an error that says how large the whole cache is, if that is known."""
+        if not self.order.cache or not self.source.is_countable:
             return ""
-        fragments = list(self.source.fragments(self.reading))
-        rows = len(self.order.rank_rows(sum(fragment.count() for fragment in fragments)))
-        size = rows * row_bytes(fragments) / MIB
-        return f"; all {rows:,} rows need about {size:,.0f} MiB, or less once they are encoded"
-
-
-def row_bytes(fragments: Sequence[Fragment]) -> float:
-    """Estimate the bytes of a row, from the first fragment, the middle one and the last."""
-    filled = [fragment for fragment in fragments if fragment.count()]
-    sample = [filled[index] for index in (0, len(filled) // 2, -1)] if filled else []
-    return sum(each.nbytes() for each in sample) / max(1, sum(each.count() for each in sample))
+        rows = len(self.order.rank_rows(sum(each.count() for each in self.fragments())))
+        size = rows * self.row_bytes / MIB
+        return f"; a cache of all {rows:,} rows needs about {size:,.0f} MiB, or less if encoded"

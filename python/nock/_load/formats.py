@@ -57,9 +57,6 @@ class File(abc.ABC):
         A fragment of more than `size_limit` bytes is decoded in several batches.
         """
 
-    def share_of(self, columns: list[str]) -> float:
-        return len(columns) / max(len(self.schema), 1)
-
 
 def fixed_bytes(kind: pa.DataType) -> int | None:
     """Return the bytes in one value of this type, or None if that varies."""
@@ -152,7 +149,7 @@ class Parquet(File):
         chosen = [field for field in self.schema if field.name in wanted]
         row_size = row_size_estimator(chosen, lambda names: read(0, names, SAMPLED_ROWS))
         names = None if len(chosen) == len(self.schema) else columns
-        share = self.share_of(columns)
+        share = len(chosen) / max(len(self.schema), 1)
 
         def fragment(index: int, rows: int, stored: int) -> Fragment:
             def size() -> int:
@@ -162,7 +159,7 @@ class Parquet(File):
                 step = None if size() <= size_limit else rows_per_read(rows, size(), size_limit)
                 return read(index, names, step)
 
-            return Fragment(batches, lambda: rows, size)
+            return Fragment(batches, lambda: rows, size, is_sampled=True)
 
         footer = self.footers.of(self.path)
         for index in range(footer.num_row_groups):
@@ -211,14 +208,12 @@ class IpcFile(File):
             yield Fragment(
                 functools.partial(self.read, indices, columns),
                 functools.partial(self.count, indices),
-                functools.partial(int, each * len(indices) * self.share_of(columns)),
+                functools.partial(int, each * len(indices)),
             )
 
 
 class SequentialFile(File):
     """A file that can only be read from its start."""
-
-    path: Path
 
     @abc.abstractmethod
     def read(self, columns: list[str], size_limit: int) -> Batches: ...
@@ -227,8 +222,6 @@ class SequentialFile(File):
         yield Fragment(
             lambda: self.read(columns, size_limit),
             lambda: sum(map(len, self.read([], size_limit))),
-            lambda: int(self.path.stat().st_size * self.share_of(columns)),
-            is_decoded_ahead=False,
         )
 
 

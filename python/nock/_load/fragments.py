@@ -19,10 +19,18 @@ class Fragment:
 
     read: Callable[[], Batches]
     count: Callable[[], int]
-    nbytes: Callable[[], int]
-    """Estimates the decoded size."""
-    is_decoded_ahead: bool = True
-    """False if there is nothing to decode, or if the size is too uncertain to hold it all."""
+    nbytes: Callable[[], int] | None = None
+    """Estimates the decoded size. Without that, the fragment is not decoded ahead whole."""
+    is_sampled: bool = False
+    """True if `nbytes` comes from decoded rows, rather than from a size on disk."""
+
+    def row_bytes(self) -> float:
+        """Estimate the decoded bytes of a row. The fragment must have rows."""
+        if self.nbytes and self.is_sampled:
+            return self.nbytes() / self.count()
+        sample = _core.batch(next(filter(len, self.rows(0, 1024).read())))
+        # A slice without rows still has the dictionaries, which a window does not hold.
+        return (sample.nbytes - sample.slice(0, 0).nbytes) / len(sample)
 
     def rows(self, start: int, stop: int) -> "Fragment":
         """Return a fragment with this one's rows from `start` up to `stop`."""
@@ -40,9 +48,4 @@ class Fragment:
                 f"the source has changed: a part of it had {self.count():,} rows, but has {seen:,}"
             )
 
-        return dataclasses.replace(
-            self,
-            read=read,
-            count=lambda: stop - start,
-            nbytes=lambda: self.nbytes() * (stop - start) // self.count(),
-        )
+        return dataclasses.replace(self, read=read, count=lambda: stop - start)

@@ -139,12 +139,7 @@ class TableSource(Source):
             return _core.batch(schemas.conform(chunk, self.schema, self.columns is None, where))
 
         def block(first: int, count: int) -> Fragment:
-            return Fragment(
-                lambda: [whole().slice(first, count)],
-                lambda: count,
-                lambda: whole().nbytes * count // len(chunk),
-                is_decoded_ahead=False,
-            )
+            return Fragment(lambda: [whole().slice(first, count)], lambda: count)
 
         return (block(at, min(rows, len(chunk) - at)) for at in range(0, len(chunk), rows))
 
@@ -206,7 +201,7 @@ class StreamSource(Source):
             if had_rows and not has_rows:
                 raise self.used_up()
 
-        return [Fragment(read, int, int, is_decoded_ahead=False)]
+        return [Fragment(read, int)]
 
 
 def with_file_errors(
@@ -218,16 +213,11 @@ def with_file_errors(
         with as_file_errors(where):
             yield from postprocess(fragment.read())
 
-    @functools.cache
-    def count() -> int:
-        with as_file_errors(where):
-            return fragment.count()
+    def naming_the_file(measure: Callable[[], int]) -> Callable[[], int]:
+        return functools.cache(as_file_errors(where)(measure))
 
-    def nbytes() -> int:
-        with as_file_errors(where):
-            return fragment.nbytes()
-
-    return Fragment(read, count, nbytes, fragment.is_decoded_ahead)
+    nbytes = fragment.nbytes and naming_the_file(fragment.nbytes)
+    return Fragment(read, naming_the_file(fragment.count), nbytes, fragment.is_sampled)
 
 
 class FileSource(Source):
@@ -322,14 +312,8 @@ class DatasetSource(Source):
         )
         return batches
 
-    def whole(self, part: Any, row_size: Callable[[], int]) -> Fragment:
-        count = functools.cache(part.count_rows)
-        return Fragment(
-            lambda: self.scan(part, self.columns),
-            count,
-            lambda: count() * row_size(),
-            is_decoded_ahead=False,
-        )
+    def whole(self, part: Any) -> Fragment:
+        return Fragment(lambda: self.scan(part, self.columns), part.count_rows)
 
     def row_group(self, group: Any, row_size: Callable[[], int], size_limit: int) -> Fragment:
         # The group's count_rows() would count the whole file.
@@ -339,7 +323,7 @@ class DatasetSource(Source):
             step = min(2**17, rows_per_read(rows, rows * row_size(), size_limit))
             return self.scan(group, self.columns, step)
 
-        return Fragment(read, lambda: rows, lambda: rows * row_size())
+        return Fragment(read, lambda: rows, lambda: rows * row_size(), is_sampled=True)
 
     def fragments(self, reading: Reading) -> Iterator[Fragment]:
         postprocess = functools.partial(self.conformed, where="the dataset")
@@ -349,14 +333,14 @@ class DatasetSource(Source):
             parts = [self.data]
         for part in parts:
             where = getattr(part, "path", "the dataset")
-            row_size = row_size_estimator(
-                self.schema, functools.partial(self.scan, part, rows=SAMPLED_ROWS)
-            )
             if not hasattr(part, "split_by_row_group"):
-                yield with_file_errors(self.whole(part, row_size), where, postprocess)
+                yield with_file_errors(self.whole(part), where, postprocess)
                 continue
             with as_file_errors(where):
                 groups = part.split_by_row_group()
+            row_size = row_size_estimator(
+                self.schema, functools.partial(self.scan, part, rows=SAMPLED_ROWS)
+            )
             for group in groups:
                 yield with_file_errors(
                     self.row_group(group, row_size, reading.piece_bytes), where, postprocess

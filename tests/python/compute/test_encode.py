@@ -1,5 +1,6 @@
 """`encode`, against PyArrow's values and another MurmurHash3."""
 
+import pickle
 import random
 
 import numpy as np
@@ -109,6 +110,14 @@ def test_a_vocabulary_goes_to_each_device_once(device):
 def test_a_mistake_is_named(make, error, words):
     with pytest.raises(error, match=words):
         nock.column(pa.array(["a"])).encode(make())
+
+
+def test_a_pickle_is_a_call_of_the_constructor():
+    column = nock.column(pa.array(["a", "b", "c"]))
+    for each in (nock.Hash(99, 1), nock.Vocabulary(["b", "a"]), nock.Vocabulary({"c": 7})):
+        assert codes(column, pickle.loads(pickle.dumps(each))) == codes(column, each)
+    assert pickle.loads(b"cnock._core\nHash\n(I99\nI1\ntR.").buckets == 99
+    assert pickle.loads(b"cnock._encode\nVocabulary\n((dVc\nI7\nstR.").unknown == 8
 
 
 def test_floats_are_not_encoded():

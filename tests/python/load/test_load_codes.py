@@ -50,7 +50,7 @@ def test_a_dictionary_travels_once_and_then_only_what_is_new(device, in_list):
 
     tables = [table(0), table(500)]
     expected = pa.concat_tables(tables)["c"].to_pylist()
-    for shuffle in (False, 200):
+    for shuffle in [200] if in_list else [False, 200]:
         batches = list(nock.load(tables, device, rows=100, shuffle=shuffle))
         assert 1500 * 104 < sum(it.receipt.bytes_to_device for it in batches) < 1500 * 104 + 40_000
         assert loaded(batches, "c") == expected
@@ -79,6 +79,25 @@ def test_a_mapping_gives_each_value_its_id(device, categories, expected, has_dic
     (batch,) = nock.load(pa.table({"c": list("abcd")}), device, categories={"c": categories})
     assert read(batch["c"].codes()).tolist() == expected
     assert (batch["c"].dictionary is not None) == has_dictionary
+
+
+def test_a_null_in_a_sources_dictionary_is_an_unknown_category(device):
+    words = pa.array(["a", None, "z"]).dictionary_encode(null_encoding="encode")
+    (batch,) = nock.load(pa.table({"c": words}), device, categories={"c": ["a"]})
+    assert read(batch["c"].codes()).tolist() == [0, 1, 1]
+
+
+def test_a_nested_dictionary_stays_its_batchs_own_without_a_shuffle(device):
+    def chunk(first):
+        codes = pa.array([0, 1], pa.int8())
+        words = pa.DictionaryArray.from_arrays(codes, [f"w{first}", f"w{first + 1}"])
+        return counting(2, first).append_column("c", pa.ListArray.from_arrays([0, 1, 2], words))
+
+    chunks = [chunk(first) for first in range(0, 300, 2)]
+    for source in (chunks, [nock.batch(each, device) for each in chunks]):
+        loader = nock.load(source, device, rows=3, categories={"n": nock.Vocabulary(range(300))})
+        assert loader.schema.field("c") == chunks[0].field("c")
+        assert loaded(loader, "c") == [[f"w{n}"] for n in range(300)]
 
 
 @pytest.mark.parametrize("categories", [list, nock.Vocabulary])

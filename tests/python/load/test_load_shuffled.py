@@ -134,6 +134,45 @@ def test_the_host_shuffles_and_encodes_where_the_cap_has_no_room_for_windows(dev
     assert "raise max_bytes" in tight[-1].receipt.detail
 
 
+@pytest.mark.unchecked
+def test_the_next_window_gives_way_on_a_device_that_has_room_for_only_one():
+    nock.trim()
+    nock.set_pool_limits("sim", cap=MIB + 2**15)
+    try:
+        loader = nock.load(counting(2**19), "sim", rows=2**13, shuffle=2**17)
+        assert [sum(map(len, loader)) for _ in range(5)] == [2**19] * 5
+    finally:
+        nock.set_pool_limits("sim")
+
+
+def test_the_default_window_follows_the_decoded_rows_without_their_dictionaries(tmp_path):
+    wide = pa.table({"s": [bytes(2**14)] * 8})
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_file(tmp_path / "data", wide.schema, options=options) as writer:
+        writer.write_table(wide)
+    words = pa.table({"c": pa.array(map(str, range(9000))).dictionary_encode()})
+    sources = [wide, tmp_path / "data", words.to_batches(9)]
+    windows = [nock.load(each, "cpu", shuffle=True)._epochs.window for each in sources]
+    assert windows == [2**14, 2**14, 2**22]
+
+
+def test_lanes_of_large_record_batches_hold_one_each(tmp_path):
+    table = counting(MIB // 8)
+    for i in range(17):
+        with pa.ipc.new_file(tmp_path / str(i), table.schema) as writer:
+            for _ in range(3):
+                writer.write_table(table)
+    before = pa.total_allocated_bytes()
+    loader = nock.load(tmp_path, "cpu", rows=1024, shuffle=1024, max_bytes=4 * MIB)
+    assert max(pa.total_allocated_bytes() for _ in itertools.islice(loader, 99)) < before + 20 * MIB
+
+
+@pytest.mark.needs("device_memory", "kernels")
+def test_a_shard_of_a_batch_on_the_device_has_no_offset(device):
+    (batch,) = nock.load(nock.batch(counting(100), device), device, shard=(1, 3))
+    assert batch.dry_run(nock.Accepts(offsets=False)).zero_copy
+
+
 @pytest.mark.lacks("kernels")
 def test_the_host_shuffles_for_a_device_without_kernels(device):
     (batch,) = nock.load(counting(9), device, shuffle=True)
@@ -212,7 +251,7 @@ def test_a_cache_in_order_keeps_the_order(device):
 def test_a_cache_that_does_not_fit_says_how_much_it_needs(device):
     loader = nock.load(counting(MIB // 2), device, cache=True, max_bytes=MIB)
     with pytest.raises(
-        nock.OutOfMemory, match=r"max_bytes is 1048576.*524,288 rows need about 4 MiB"
+        nock.OutOfMemory, match=r"max_bytes is 1048576.*524,288 rows needs about 4 MiB"
     ):
         list(loader)
 
