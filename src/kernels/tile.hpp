@@ -66,6 +66,8 @@ struct Selection {
 
 struct TileArgs {
   static constexpr unsigned lanes = 32;
+  /// A GPU's cache writes memory in sectors of this many bytes.
+  static constexpr unsigned sector_bytes = 32;
   /// A warp loads this many elements at once. A tile's row count is a multiple of it.
   static constexpr unsigned chunk = lanes * 8;
   /// A band has at most this many slots, or half as many if cells are 8 bytes wide. Either way, the
@@ -99,6 +101,8 @@ struct TileArgs {
   /// The last band has `last_slots` columns, and every other band has `slots`.
   Divisor slots = {};
   Divisor last_slots = {};
+  /// This is `slots` and the cells of one more sector, if there are several bands.
+  Divisor padded_slots = {};
 };
 
 /// Tile arguments for the usual case, whose kernel needs no calls and half the registers for its

@@ -55,6 +55,7 @@ class Tile {
       constexpr unsigned wide = sizeof(Cell) == 8 ? 2 : 4;
       const bool is_aligned = (args_.columns | args_.slots.value()) % wide == 0;
       if (is_aligned) return drain_by<Cell, wide>(first, step);
+      if (sizeof(Cell) >= 4 && args_.bands > 1) return drain_by_sector<Cell>(first, step);
       drain_by<Cell, 1>(first, step);
     });
   }
@@ -97,6 +98,25 @@ class Tile {
       NOCK_UNROLLED
       for (unsigned k = 0; k < Width; ++k) group.cells[k] = from[k];
       *reinterpret_cast<Group*>(out + (i + (row * gap))) = group;
+    }
+  }
+
+  /// Where rows start off the sectors' boundaries, some lanes idle so that no two warps share a
+  /// sector. Writing part of a sector is what such a matrix spends its time on.
+  template <class Cell>
+  NOCK_HOST_DEVICE void drain_by_sector(unsigned first, unsigned step) const {
+    constexpr unsigned sector = TileArgs::sector_bytes / sizeof(Cell);
+    Cell* out = memory_.writable(reinterpret_cast<Cell*>(args_.out), args_.rows * args_.columns) +
+                position(0, 0);
+    const auto first_skew = static_cast<unsigned>(position(0, 0) % sector);
+    const Divisor padded = args_.padded_slots;
+    for (unsigned i = first; i < rows_ * padded.value(); i += step) {
+      const unsigned row = padded.divide(i);
+      const Index start = row * static_cast<Index>(args_.columns);
+      const unsigned slot =
+          i - (row * padded.value()) - ((first_skew + static_cast<unsigned>(start)) % sector);
+      if (slot < slots_.value())
+        out[start + slot] = reinterpret_cast<const Cell*>(cells_)[(row * args_.pitch()) + slot];
     }
   }
 

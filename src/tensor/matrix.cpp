@@ -51,14 +51,16 @@ class Matrix {
 
  private:
   void choose_bands() {
-    // Whole sectors of 32 bytes keep neighbouring bands from sharing one.
+    // Whole sectors keep neighbouring bands from sharing one.
     const int64_t cell = std::max<int64_t>(to_.width, 4);
     const int64_t most = TileArgs::max_slots * 4 / cell;
     const int64_t even = ceil_div(args_.columns, ceil_div(args_.columns, most));
-    const int64_t slots = args_.columns <= most ? args_.columns : round_up(even, 32 / cell);
+    const int64_t sector = TileArgs::sector_bytes / cell;
+    const int64_t slots = args_.columns <= most ? args_.columns : round_up(even, sector);
     args_.bands = static_cast<unsigned>(ceil_div(args_.columns, slots));
     args_.slots = Divisor{static_cast<unsigned>(slots)};
     args_.last_slots = Divisor{static_cast<unsigned>(((args_.columns - 1) % slots) + 1)};
+    args_.padded_slots = Divisor{static_cast<unsigned>(slots + sector)};
     const int64_t chunks = TileArgs::tile_bytes / (cell * args_.pitch() * TileArgs::chunk);
     args_.tile_rows = TileArgs::chunk * static_cast<unsigned>(std::clamp<int64_t>(chunks, 1, 16));
     is_plain_ &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
