@@ -28,18 +28,18 @@ GIB = 2**30
 TIMED_EPOCHS = 3
 FILES = 16
 # Each table or file comes this many times in an epoch, so that starting up does not decide.
-TABLE_REPEATS = 4
-FILE_REPEATS = 3
+TABLE_REPEATS = 8
+FILE_REPEATS = 2
 
 
 def timed(action: Callable[[], object]) -> tuple[float, float]:
-    """Return the median seconds and CPU seconds of a few runs, after one that is not timed."""
+    """Return the median seconds and CPU seconds of a few runs, so not those of the cold first."""
     times = []
-    for _ in range(1 + TIMED_EPOCHS):
+    for _ in range(TIMED_EPOCHS):
         start, cpu_start = time.perf_counter(), time.process_time()
         action()
         times.append((time.perf_counter() - start, time.process_time() - cpu_start))
-    seconds, cpu_seconds = map(statistics.median, zip(*times[1:], strict=True))
+    seconds, cpu_seconds = map(statistics.median, zip(*times, strict=True))
     return seconds, cpu_seconds
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from nock import _core
-from nock._load.fragments import Batches, Chunk, Fragment
+from nock._load.fragments import PIECE_BYTES, Batches, Chunk, Fragment
 
 MIB = 2**20
 # This holds one of PyArrow's default row groups of a million rows, if a row has 400 bytes.
@@ -148,10 +148,10 @@ class Lane:
         self.pool: ThreadPoolExecutor | None = None
         self.current: _core.Batch | None = None
 
-    def decode_ahead(self, piece_bytes: int, budget: int, stopped: "Future[Any]") -> None:
+    def decode_ahead(self, budget: int, stopped: "Future[Any]") -> None:
         """Start a thread that stays a few pieces ahead, if `budget` has room for them."""
         pool, source = ThreadPoolExecutor(1, "nock-decode"), self.batches
-        submit = functools.partial(pool.submit, decode, source, piece_bytes)
+        submit = functools.partial(pool.submit, decode, source, min(PIECE_BYTES, budget // 3))
         ahead = collections.deque([submit()])
 
         def pieces() -> Generator[Chunk, None, None]:
@@ -180,18 +180,18 @@ class Lane:
 def read_lanes(
     lanes: Sequence[Iterable[Fragment]],
     draws: Iterable[tuple[int, int]],
-    decoding: tuple[int, int] | None,
+    budget: int | None,
     stopped: "Future[Any]",
 ) -> Generator[Chunk, None, None]:
     """Yield the rows that `draws` asks of each lane.
 
-    `decoding` has the bytes of a piece and the budget of all lanes, which then each get a thread.
+    With a `budget` of bytes for all of them, each lane decodes ahead on a thread of its own.
     """
     readers = [Lane(fragments) for fragments in lanes]
     try:
         for reader in readers:
-            if decoding:
-                reader.decode_ahead(decoding[0], decoding[1] // len(lanes), stopped)
+            if budget is not None:
+                reader.decode_ahead(budget // len(lanes), stopped)
         for lane, rows in draws:
             if stopped.done():
                 return

@@ -8,9 +8,8 @@ from typing import Any
 
 from nock._load import plan
 from nock._load.decoding import MIB, host_budget, read_in_order, read_lanes
-from nock._load.formats import STREAMED_BYTES
-from nock._load.fragments import Chunk, Fragment
-from nock._load.sources import Reading, Source
+from nock._load.fragments import Chunk, Fragment, Reading
+from nock._load.sources import Source
 
 # Without `rows`, a row group of up to this size is one batch.
 LARGEST_BATCH_BYTES = 256 * MIB
@@ -27,12 +26,11 @@ class Epochs:
         self.has_warned = False
         self.has_lanes = order.shuffle and not order.cache and source.is_countable
         if self.has_lanes:
-            # A shuffle has under 34 lanes, each with three pieces.
-            piece = min(STREAMED_BYTES, max(MIB, self.budget // 100))
+            # Each of about 20 lanes holds three pieces.
+            most = max(MIB, self.budget // 64)
         else:
-            largest = LARGEST_BATCH_BYTES if order.rows is None else STREAMED_BYTES
-            piece = min(largest, (max_bytes or 2 * largest) // 2)
-        self.reading = Reading(piece, order.ranks if order.shuffle else 0)
+            most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
+        self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
         self.listed: list[Fragment] | None = None
 
     def fragments(self) -> list[Fragment]:
@@ -85,7 +83,7 @@ class Epochs:
         return read_lanes(
             [map(rows_of, lane) for lane in lanes],
             plan.draws(lanes, round_rows),
-            (self.reading.piece_bytes, self.budget) if self.source.needs_decoding else None,
+            self.budget if self.source.needs_decoding else None,
             stopped,
         )
 

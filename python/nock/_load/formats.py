@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 
 from nock._errors import Error, FileError, MissingFile
-from nock._load.fragments import Batches, Fragment
+from nock._load.fragments import Batches, Fragment, Reading
 
 CODECS = {
     b"\x1f\x8b": "gzip",
@@ -27,7 +27,6 @@ CODECS = {
 }
 CONTINUATION = b"\xff\xff\xff\xff"
 IPC_FRAGMENT_BYTES = 16 * 2**20
-STREAMED_BYTES = 16 * 2**20
 SAMPLED_ROWS = 256
 RECENT_FOOTERS = 8
 
@@ -51,11 +50,8 @@ class File(abc.ABC):
     schema: pa.Schema
 
     @abc.abstractmethod
-    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
-        """Return the file's fragments, which have at least `columns`.
-
-        A fragment of more than `size_limit` bytes is decoded in several batches.
-        """
+    def fragments(self, columns: list[str], reading: Reading) -> Iterator[Fragment]:
+        """Return the file's fragments, which have at least `columns`."""
 
 
 def fixed_bytes(kind: pa.DataType) -> int | None:
@@ -87,11 +83,6 @@ def row_size_estimator(
         return fixed + (0 if first is None else int(first.get_total_buffer_size()) // len(first))
 
     return measured
-
-
-def rows_per_read(rows: int, size: int, size_limit: int) -> int:
-    """Return how many rows to decode at a time from a streamed fragment of `size` bytes."""
-    return max(1, rows * min(STREAMED_BYTES, size_limit) // max(size, 1))
 
 
 class FooterCache:
@@ -143,7 +134,7 @@ class Parquet(File):
         with open_parquet(path, metadata=footers.of(path)) as file:
             self.schema = file.schema_arrow
 
-    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
+    def fragments(self, columns: list[str], reading: Reading) -> Iterator[Fragment]:
         read = functools.partial(self.footers.read, self.path)
         wanted = set(columns)
         chosen = [field for field in self.schema if field.name in wanted]
@@ -156,8 +147,7 @@ class Parquet(File):
                 return max(int(stored * share), rows * row_size()) if rows else 0
 
             def batches() -> Batches:
-                step = None if size() <= size_limit else rows_per_read(rows, size(), size_limit)
-                return read(index, names, step)
+                return read(index, names, reading.piece_rows(rows, size(), len(chosen)))
 
             return Fragment(batches, lambda: rows, size, is_sampled=True)
 
@@ -200,7 +190,7 @@ class IpcFile(File):
     def count(self, indices: range) -> int:
         return sum(map(len, self.read(indices, [])))
 
-    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
+    def fragments(self, columns: list[str], reading: Reading) -> Iterator[Fragment]:
         each = self.size // max(self.batches, 1) + 1
         step = max(1, IPC_FRAGMENT_BYTES // each)
         for first in range(0, self.batches, step):
@@ -216,12 +206,12 @@ class SequentialFile(File):
     """A file that can only be read from its start."""
 
     @abc.abstractmethod
-    def read(self, columns: list[str], size_limit: int) -> Batches: ...
+    def read(self, columns: list[str], reading: Reading) -> Batches: ...
 
-    def fragments(self, columns: list[str], size_limit: int) -> Iterator[Fragment]:
+    def fragments(self, columns: list[str], reading: Reading) -> Iterator[Fragment]:
         yield Fragment(
-            lambda: self.read(columns, size_limit),
-            lambda: sum(map(len, self.read([], size_limit))),
+            lambda: self.read(columns, reading),
+            lambda: sum(map(len, self.read([], reading))),
         )
 
 
@@ -231,7 +221,7 @@ class IpcStream(SequentialFile):
         with pa.OSFile(str(path)) as file:
             self.schema = pa.ipc.open_stream(file).schema
 
-    def read(self, columns: list[str], size_limit: int) -> Batches:
+    def read(self, columns: list[str], reading: Reading) -> Batches:
         with pa.OSFile(str(self.path)) as file:
             end = 0
             for batch in validated(
@@ -255,7 +245,7 @@ class FeatherV1(SequentialFile):
 
         return pyarrow.feather.read_table(str(self.path), memory_map=True)
 
-    def read(self, columns: list[str], size_limit: int) -> Batches:
+    def read(self, columns: list[str], reading: Reading) -> Batches:
         return validated(self.table().to_batches())
 
 
@@ -281,9 +271,9 @@ class CompressedFile(SequentialFile):
             plain.flush()
             yield open_plain(self.head, Path(plain.name), FooterCache())
 
-    def read(self, columns: list[str], size_limit: int) -> Batches:
+    def read(self, columns: list[str], reading: Reading) -> Batches:
         with self.unpacked() as file:
-            for fragment in file.fragments(columns, size_limit):
+            for fragment in file.fragments(columns, reading):
                 yield from fragment.read()
 
 

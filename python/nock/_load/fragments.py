@@ -12,6 +12,30 @@ from nock._errors import ProducerError
 Chunk: TypeAlias = pa.RecordBatch | _core.Batch
 Batches = Iterable[Chunk]
 
+# PyArrow decodes fastest in pieces of a few MiB for each column. With larger ones it keeps growing
+# its buffers, and with smaller ones a column's dictionary leaves the cache between them.
+PIECE_BYTES = 16 * 2**20
+COLUMN_PIECE_BYTES = 4 * 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """How a loader reads its source."""
+
+    most_bytes: int
+    """A row group is never decoded in larger pieces than this."""
+    keeps_row_groups: bool
+    """True if a row group is to be one batch, if it may."""
+    shuffled_ranks: int
+    """The number of ranks that shuffle the fragments, or 0 if they are read in order."""
+
+    def piece_rows(self, rows: int, size: int, columns: int) -> int | None:
+        """Return how many rows of a row group to decode at a time, or None for all of them."""
+        piece = min(self.most_bytes, max(PIECE_BYTES, columns * COLUMN_PIECE_BYTES))
+        if size <= (self.most_bytes if self.keeps_row_groups else piece):
+            return None
+        return max(1, rows * piece // size)
+
 
 @dataclasses.dataclass(frozen=True)
 class Fragment:

@@ -2,7 +2,6 @@
 
 import abc
 import contextlib
-import dataclasses
 import functools
 import itertools
 import os
@@ -22,26 +21,16 @@ from nock._load.formats import (
     as_file_errors,
     open_file,
     row_size_estimator,
-    rows_per_read,
 )
-from nock._load.fragments import Batches, Chunk, Fragment
+from nock._load.fragments import Batches, Chunk, Fragment, Reading
 from nock._load.listing import ListedFile, expand, partition_fields
 from nock._load.plan import MIXED_FRAGMENTS
 
 # For a shuffle, a table in memory is split into fragments of at most this many rows.
 BLOCK_ROWS = 32_768
+SCANNED_ROWS = 2**17
 # A shuffle returns to every file all through an epoch, so it keeps this many bytes of footers.
 SHUFFLED_FOOTER_BYTES = 64 * 2**20
-
-
-@dataclasses.dataclass(frozen=True)
-class Reading:
-    """How a loader reads its source."""
-
-    piece_bytes: int
-    """A larger fragment is decoded in several batches."""
-    shuffled_ranks: int
-    """The number of ranks that shuffle the fragments, or 0 if they are read in order."""
 
 
 class Source(abc.ABC):
@@ -276,7 +265,7 @@ class FileSource(Source):
                     batch = batch.append_column(key, pa.repeat(value, len(batch)))
             yield schemas.conform(batch, self.schema, False, where)
 
-    def fragments_of(self, listed: ListedFile, size_limit: int) -> list[Fragment]:
+    def fragments_of(self, listed: ListedFile, reading: Reading) -> list[Fragment]:
         file, schema = self.open(listed)
         schemas.require_compatible(
             schema, self.schema, self.columns is None, repr(str(listed.path))
@@ -287,7 +276,7 @@ class FileSource(Source):
         with as_file_errors(listed.path):
             return [
                 with_file_errors(each, str(listed.path), postprocess)
-                for each in file.fragments(stored, size_limit)
+                for each in file.fragments(stored, reading)
             ]
 
     def fragments(self, reading: Reading) -> Iterator[Fragment]:
@@ -295,7 +284,7 @@ class FileSource(Source):
             self.footers.stored_bytes = SHUFFLED_FOOTER_BYTES
         for index, listed in enumerate(self.files):
             if index not in self.cached_fragments:
-                self.cached_fragments[index] = self.fragments_of(listed, reading.piece_bytes)
+                self.cached_fragments[index] = self.fragments_of(listed, reading)
             yield from self.cached_fragments[index]
 
 
@@ -305,7 +294,7 @@ class DatasetSource(Source):
     def find_schema(self) -> pa.Schema:
         return schemas.select(self.data.schema, self.columns, "the dataset")
 
-    def scan(self, part: Any, columns: Sequence[str] | None, rows: int = 2**17) -> Batches:
+    def scan(self, part: Any, columns: Sequence[str] | None, rows: int = SCANNED_ROWS) -> Batches:
         schema = {} if part is self.data else {"schema": self.data.schema}
         batches: Batches = part.to_batches(
             columns=columns, batch_size=rows, batch_readahead=1, fragment_readahead=1, **schema
@@ -315,13 +304,13 @@ class DatasetSource(Source):
     def whole(self, part: Any) -> Fragment:
         return Fragment(lambda: self.scan(part, self.columns), part.count_rows)
 
-    def row_group(self, group: Any, row_size: Callable[[], int], size_limit: int) -> Fragment:
+    def row_group(self, group: Any, row_size: Callable[[], int], reading: Reading) -> Fragment:
         # The group's count_rows() would count the whole file.
         rows = group.row_groups[0].num_rows
 
         def read() -> Batches:
-            step = min(2**17, rows_per_read(rows, rows * row_size(), size_limit))
-            return self.scan(group, self.columns, step)
+            step = reading.piece_rows(rows, rows * row_size(), len(self.schema)) or SCANNED_ROWS
+            return self.scan(group, self.columns, min(step, SCANNED_ROWS))
 
         return Fragment(read, lambda: rows, lambda: rows * row_size(), is_sampled=True)
 
@@ -342,9 +331,7 @@ class DatasetSource(Source):
                 self.schema, functools.partial(self.scan, part, rows=SAMPLED_ROWS)
             )
             for group in groups:
-                yield with_file_errors(
-                    self.row_group(group, row_size, reading.piece_bytes), where, postprocess
-                )
+                yield with_file_errors(self.row_group(group, row_size, reading), where, postprocess)
 
 
 def is_path(data: object) -> bool:
