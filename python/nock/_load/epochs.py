@@ -13,6 +13,8 @@ from nock._load.sources import Source
 
 # Without `rows`, a row group of up to this size is one batch.
 LARGEST_BATCH_BYTES = 256 * MIB
+# A shuffle has up to 33 lanes, and each needs room for three pieces to keep its thread busy.
+SHUFFLED_PIECES = 100
 
 
 class Epochs:
@@ -26,8 +28,7 @@ class Epochs:
         self.has_warned = False
         self.has_lanes = order.shuffle and not order.cache and source.is_countable
         if self.has_lanes:
-            # Each of about 20 lanes holds three pieces.
-            most = max(MIB, self.budget // 64)
+            most = max(MIB, self.budget // SHUFFLED_PIECES)
         else:
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
         self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
