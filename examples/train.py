@@ -48,7 +48,7 @@ def prepare(path: Path) -> dict[str, nock.Vocabulary]:
     """Writes the flights to `path` if they are not there, and returns their categories."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(read_flights(), path, row_group_size=20_000)
+        pq.write_table(read_flights(), path, row_group_size=10_000)
     table = pq.read_table(path, columns=CATEGORIES)
     return {name: nock.Vocabulary(pc.unique(table[name]).sort()) for name in CATEGORIES}
 

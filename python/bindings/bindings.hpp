@@ -24,6 +24,9 @@ void set_unretryable_error(const Error& error, const char* why);
 Batch close_dropped_lease(const Batch& batch);
 inline Column close_dropped_lease(const Column& column) { return column; }
 
+/// Returns whether `source` has one of Arrow's capsule methods for data.
+bool is_arrow(nb::handle source);
+
 /// Runs `lookup`, and raises a wrong column name as an error that is also a `KeyError`.
 template <class Lookup>
 auto with_key_errors(const Lookup& lookup) {

@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "export.hpp"
+#include "tensor_import.hpp"
 
 namespace nock::python {
 namespace {
@@ -19,11 +20,13 @@ nb::object call_pyarrow(const char* function, nb::handle self) {
   return call(nb::module_::import_("pyarrow").attr(function), nb::make_tuple(self));
 }
 
-/// Accepts whatever `nock.column` does, and a list, a tuple or a range.
+/// Accepts whatever `nock.column` does, and any other sequence.
 Column as_indices(nb::handle indices) {
-  const bool is_listed = nb::isinstance<nb::list>(indices) || nb::isinstance<nb::tuple>(indices) ||
-                         PyRange_Check(indices.ptr());
-  const nb::object given = is_listed ? call_pyarrow("array", indices) : nb::borrow(indices);
+  const bool is_array =
+      is_arrow(indices) || (is_tensor(indices) && !nb::isinstance<nb::tuple>(indices));
+  if (!is_array && !nb::hasattr(indices, "__len__"))
+    throw_type_error("the indices must be a sequence or a tensor of integers", indices);
+  const nb::object given = is_array ? nb::borrow(indices) : call_pyarrow("array", indices);
   const nb::object import = nb::module_::import_("nock._core").attr("column");
   return nb::cast<Column>(call(import, nb::make_tuple(given)));
 }

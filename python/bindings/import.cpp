@@ -41,11 +41,6 @@ bool is_arrow_array(nb::handle source) {
          nb::hasattr(source, "__arrow_c_array__");
 }
 
-bool is_arrow(nb::handle source) {
-  return is_arrow_array(source) || nb::hasattr(source, "__arrow_c_device_stream__") ||
-         nb::hasattr(source, "__arrow_c_stream__");
-}
-
 /// Returns whether `source` is a stream that can be read only once, unlike a table.
 bool is_reader(nb::handle source) {
   return !is_arrow_array(source) && !nb::hasattr(source, "__len__");
@@ -176,6 +171,11 @@ void bind_importer(nb::module_& module, const char* name, const char* doc) {
 }
 
 }  // namespace
+
+bool is_arrow(nb::handle source) {
+  return is_arrow_array(source) || nb::hasattr(source, "__arrow_c_device_stream__") ||
+         nb::hasattr(source, "__arrow_c_stream__");
+}
 
 void bind_import(nb::module_& module) {
   bind_importer<Batch>(

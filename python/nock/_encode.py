@@ -1,7 +1,7 @@
 """`nock.Vocabulary`, and the conversion of the `categories` that `nock.load` is given."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nock import _core
@@ -16,12 +16,18 @@ def as_column(values: Any, subject: str) -> _core.Column:
     is_arrow = any(
         hasattr(values, f"__arrow_c_{kind}__") for kind in ("array", "stream", "device_array")
     )
+    if not is_arrow and not isinstance(values, Iterable):
+        raise TypeError(f"{subject} must be a sequence, not {type(values).__name__}")
     try:
-        return _core.column(values if is_arrow else pa.array(values))
+        column = _core.column(values if is_arrow else pa.array(values))
     except pa.ArrowException as error:
         raise InvalidArgument(f"{subject} must be of one type: {error}") from error
     except OverflowError as error:
         raise InvalidArgument(f"{subject} must fit int64, or be an array of uint64") from error
+    # The distinct values of a pandas or Polars categorical are a dictionary column themselves.
+    if column.dictionary is None or column.null_count:
+        return column
+    return column.dictionary.take(column.codes())
 
 
 class Vocabulary(_core.VocabularyBase):

@@ -236,6 +236,8 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                       const StreamRef& stream) {
   const Field& field = *column.field;
   const std::string who = Path{.name = field.name}.describe();
+  if (!field.children.empty() && field.children.front().codes == Codes::chosen)
+    throw Unsupported{who + " has lists of codes; use ragged()"};
   if (!field.dictionary && field.codes != Codes::chosen) {
     throw Unsupported{str_cat(
         who, " has no codes: it is not dictionary-encoded; encode it, or name it in categories")};

@@ -75,6 +75,12 @@ MUTANTS = [
         ["ItsSourceAndItsVocabularyOutliveAQueuedEncode"],
     ),
     (
+        "src/load/rebatcher.cpp",
+        "chunk_.ready = given.ready;",
+        "",
+        ["AShuffleWaitsForAChunkThatIsStillBeingWritten"],
+    ),
+    (
         "src/exchange/lease.cpp",
         "exported |= buffer.owner->may_have_unseen_work();",
         "static_cast<void>(buffer);",

@@ -9,6 +9,7 @@ import contextlib
 import operator
 import threading
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -209,6 +210,10 @@ def load(
 
     if isinstance(columns, str):
         raise TypeError(f"columns must be a list of names, such as [{columns!r}]")
+    if cache not in (True, False):
+        raise TypeError(f"cache must be True or False, not {cache!r}")
+    if categories is not None and not hasattr(categories, "items"):
+        raise TypeError(f"categories must be a dict by column, not {type(categories).__name__}")
     if remainder not in REMAINDERS:
         raise InvalidArgument(f"remainder must be 'keep', 'drop' or 'pad', not {remainder!r}")
     if shard is not None and (not isinstance(shard, tuple | list) or len(shard) != 2):
@@ -240,6 +245,8 @@ def load(
 
     is_default = isinstance(shuffle, bool) or not shuffle
     window = None if is_default else _int_in_range("shuffle", shuffle, 1)
+    if window == 1:
+        warnings.warn("shuffle=1 is a window of one batch; did you mean True?", stacklevel=2)
     pipeline = _core.Pipeline(
         device,
         order.rows,

@@ -1,6 +1,7 @@
 """This module reads a source in the order of its plan, one epoch at a time."""
 
 import functools
+import math
 import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future
@@ -110,5 +111,5 @@ class Epochs:
         if not self.order.cache or not self.source.is_countable:
             return ""
         rows = len(self.order.rank_rows(sum(each.count() for each in self.fragments())))
-        size = rows * self.row_bytes / MIB
-        return f"; a cache of all {rows:,} rows needs about {size:,.0f} MiB, or less if encoded"
+        size = math.ceil(rows * self.row_bytes / MIB)
+        return f"; a cache of all {rows:,} rows needs about {size:,} MiB, or less if encoded"

@@ -145,6 +145,25 @@ TEST_P(Load, PassesOfOneLoaderRunSideBySide) {
 
 NOCK_TEST_ON(Load, own_memory);
 
+class LoadLate : public Load {};
+
+TEST_P(LoadLate, AShuffleWaitsForAChunkThatIsStillBeingWritten) {
+  const Batch source = batch_of({counting(512)}).to(pinned());
+  const Loader loader{device, {.shuffle = true}};
+  std::ignore = loader.read(Reader<Batch>::of({source})).next();
+  // The late copy goes to memory that held other values.
+  trim();
+  column_of(counting(512, 999)).to(device).synchronize();
+  const Stream stalled{device};
+  runtime->stall(stalled);
+  auto reader = loader.read(Reader<Batch>::of({source.to(device, stalled)}));
+  std::this_thread::sleep_for(100ms);
+  runtime->resume(stalled);
+  EXPECT_TRUE(std::ranges::is_permutation(rest_of(reader), first_rows(512)));
+}
+
+NOCK_TEST_ON(LoadLate, late_work | kernels);
+
 class LoadOnSim : public Load {};
 
 TEST_P(LoadOnSim, OnlyTheConsumersThreadCollects) {

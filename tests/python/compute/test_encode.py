@@ -112,6 +112,11 @@ def test_a_mistake_is_named(make, error, words):
         nock.column(pa.array(["a"])).encode(make())
 
 
+def test_the_values_of_a_vocabulary_may_be_a_dictionary_column():
+    values = pa.array(["a", "x", "b"]).dictionary_encode().take([2, 0])
+    assert codes(nock.column(pa.array(["a", "b", "x"])), nock.Vocabulary(values)) == [1, 0, 2]
+
+
 def test_a_pickle_is_a_call_of_the_constructor():
     column = nock.column(pa.array(["a", "b", "c"]))
     for each in (nock.Hash(99, 1), nock.Vocabulary(["b", "a"]), nock.Vocabulary({"c": 7})):

@@ -50,7 +50,7 @@ def test_indices_are_integers_of_any_kind(device, indices):
         ([0.0], ValueError, "must be integers"),
         ([True], ValueError, "must be integers"),
         (np.zeros((2, 2), int), ValueError, "in one dimension"),
-        (1, TypeError, "not int"),
+        (1, TypeError, "a sequence or a tensor of integers, not int"),
     ],
 )
 def test_a_bad_index_is_named(device, indices, error, words):

@@ -182,6 +182,9 @@ def test_a_sources_own_error_comes_after_its_rows(device):
         ({"categories": {"n": ["a"]}}, ValueError, "its categories are 'u'"),
         ({"categories": {"n": [1, 1]}}, ValueError, "at both 0 and 1"),
         ({"categories": {"n": [1, None]}}, ValueError, "cannot have a null"),
+        ({"categories": ["n"]}, TypeError, "a dict by column, not list"),
+        ({"categories": {"n": 9}}, TypeError, "of 'n' must be a sequence, not int"),
+        ({"cache": "no"}, TypeError, "True or False"),
         ({"categories": {"n": {1, 2}}}, TypeError, "in an order"),
     ],
 )

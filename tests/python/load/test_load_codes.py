@@ -104,6 +104,8 @@ def test_a_nested_dictionary_stays_its_batchs_own_without_a_shuffle(device):
 def test_lists_of_strings_become_lists_of_codes(device, categories):
     table = pa.table({"tags": [["x"], ["b", "a"], None, [], ["new"]]}).slice(1)
     (batch,) = nock.load(table, device, categories={"tags": categories(["a", "b"])})
+    with pytest.raises(nock.Unsupported, match="lists of codes; use ragged"):
+        batch["tags"].codes()
     values, offsets = batch["tags"].ragged()
     assert (read(values).tolist(), read(offsets).tolist()) == ([1, 0, 2], [0, 2, 2, 2, 3])
 

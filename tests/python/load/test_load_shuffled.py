@@ -72,6 +72,11 @@ def test_too_few_row_groups_get_one_warning_whose_advice_works(tmp_path):
         list(nock.load(tmp_path / "data", "cpu", rows=10, shuffle=1600))
 
 
+def test_a_shuffle_of_1_is_probably_a_mistake():
+    with pytest.warns(UserWarning, match="did you mean True"):
+        nock.load(counting(9), "cpu", shuffle=1)
+
+
 def test_a_shuffle_parses_each_footer_once(tmp_path, monkeypatch):
     for i in range(16):
         write_groups(tmp_path / str(i), 30, 2, 60 * i)
