@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/output_buffers.hpp"
 #include "compute/row_sources.hpp"

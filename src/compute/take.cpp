@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/take_level.hpp"
 #include "telemetry/counters.hpp"

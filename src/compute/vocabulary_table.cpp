@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "array/value_walk.hpp"
+#include "base/strings.hpp"
 #include "compute/row_sources.hpp"
 #include "kernels/block.hpp"
 #include "kernels/vocabulary_slots.hpp"

@@ -1,5 +1,6 @@
 #include "load/feeder.hpp"
 
+#include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/take.hpp"
 #include "exchange/view_or_copy.hpp"

@@ -1,5 +1,6 @@
 #include "load/loader_state.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/strings.hpp"

@@ -1,5 +1,6 @@
 #include "load/rebatcher.hpp"
 
+#include "base/strings.hpp"
 #include "transfer/array_source.hpp"
 #include "types/invalid.hpp"
 

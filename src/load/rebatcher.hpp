@@ -1,6 +1,8 @@
 /// The loader's first stage, which cuts a source's chunks into windows. It copies no values.
 #pragma once
 
+#include <algorithm>
+
 #include "load/recoder.hpp"
 #include "stream/chunk_source.hpp"
 

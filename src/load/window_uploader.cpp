@@ -1,5 +1,6 @@
 #include "load/window_uploader.hpp"
 
+#include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "load/budget.hpp"
