@@ -226,7 +226,7 @@ void TakeLevel::measure() {
   }
 }
 
-void TakeLevel::check_totals(const Ranges& step) const {
+void TakeLevel::check_totals(const Ranges& step) {
   if (step.form == RowForm::fixed || step.form == RowForm::views) return;
   const Field& field = *step.node->field;
   const int64_t largest = std::ranges::max(step.totals);

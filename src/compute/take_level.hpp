@@ -84,7 +84,7 @@ class TakeLevel {
   [[nodiscard]] TakeNode child_of(const TakeNode& node, std::size_t index, bool shares_rows) const;
 
   void measure();
-  void check_totals(const Ranges& step) const;
+  static void check_totals(const Ranges& step);
   void request_buffers(std::size_t batch);
   void launch_gathers();
   std::vector<TakeNode> launch_ranges();

@@ -17,8 +17,8 @@ NOCK_HOST_DEVICE int64_t code_of(const Key& key, const Lookup& lookup) {
   if (lookup.kind == LookupKind::hash)
     return key.murmur3(lookup.seed) % static_cast<std::uint32_t>(lookup.size);
   if (lookup.kind == LookupKind::position) {
-    if (key.word >= static_cast<std::uint64_t>(lookup.size)) return bad_row;
     const auto position = static_cast<int64_t>(key.word);
+    if (position < 0 || position >= lookup.size) return bad_row;
     if (lookup.validity && !load_bit(lookup.validity, position)) return lookup.unknown;
     return load<std::int32_t>(lookup.table, position);
   }

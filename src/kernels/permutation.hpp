@@ -25,10 +25,11 @@ class Permutation {
 
   NOCK_HOST_DEVICE int64_t operator()(int64_t position) const {
     if (low_bits_ == 0) return position;
+    const auto end = static_cast<std::uint64_t>(size_);
     auto value = static_cast<std::uint64_t>(position);
     do {
       value = scrambled(value);
-    } while (value >= static_cast<std::uint64_t>(size_));
+    } while (value >= end);
     return static_cast<int64_t>(value);
   }
 

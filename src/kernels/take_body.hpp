@@ -92,10 +92,10 @@ struct Tile {
   }
 
   GatherTask task;
-  int64_t first;
-  unsigned rows;
-  const int64_t* tags;
-  std::byte* flags;
+  int64_t first = 0;
+  unsigned rows = 0;
+  const int64_t* tags = nullptr;
+  std::byte* flags = nullptr;
   Addresses memory;
 };
 

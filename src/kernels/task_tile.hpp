@@ -12,8 +12,8 @@ struct TaskTile {
 };
 
 inline void add_tiles(std::vector<TaskTile>& tiles, std::size_t task, std::int64_t count) {
-  for (std::uint32_t tile = 0; tile < count; ++tile)
-    tiles.push_back({static_cast<std::uint32_t>(task), tile});
+  for (std::int64_t tile = 0; tile < count; ++tile)
+    tiles.push_back({static_cast<std::uint32_t>(task), static_cast<std::uint32_t>(tile)});
 }
 
 }  // namespace nock::detail

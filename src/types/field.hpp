@@ -59,7 +59,9 @@ using Steps = std::vector<std::size_t>;
 /// `Node` is a `Field` or an `Array`.
 template <class Node>
 Node& node_at(Node& root, std::span<const std::size_t> steps) noexcept {
-  return steps.empty() ? root : node_at(root.children[steps.front()], steps.subspan(1));
+  Node* node = &root;
+  for (const std::size_t step : steps) node = &node->children[step];
+  return *node;
 }
 
 /// The path from the root to a node. It lives on the stack, and becomes text only for an error.

@@ -211,7 +211,7 @@ TEST_P(LoadOnSim, AWindowThatFindsNoMemoryIsShuffledByTheHost) {
 TEST_P(LoadOnSim, AFailureAtAnyCallOfAnyStageIsSeenAndLeaksNothing) {
   for (int kind = 0; kind < 3; ++kind) {
     bool has_failed = true;
-    for (int64_t after = 0; has_failed && after < affordable(400); ++after) {
+    for (unsigned after = 0; has_failed && after < affordable(400); ++after) {
       HostStream source{.chunks = 3};
       int64_t rows = 0;
       try {
