@@ -46,6 +46,7 @@ class _Pass:
         try:
             batch = next(self.batches, None) if self.batches and not self.stopped.done() else None
             if self.stopped.done():
+                del batch  # The error's traceback would keep it.
                 raise InvalidArgument("the loader has been closed")
             return batch if isinstance(batch, _core.Batch | None) else _core.batch(batch)
         except BaseException as error:

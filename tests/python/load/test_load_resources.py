@@ -139,6 +139,22 @@ def test_closing_ends_a_pass_with_an_error(device):
             list(rest)
 
 
+def test_a_batch_that_arrives_while_the_loader_closes_is_let_go():
+    is_reading = threading.Event()
+
+    def batches():
+        yield counting(1)
+        is_reading.set()
+        time.sleep(0.1)
+        yield nock.batch(counting(1))
+
+    with nock.load(batches(), "sim") as loader:
+        rest = iter(loader)
+        next(rest)
+        assert is_reading.wait(20)
+    assert eventually(lambda: nock.stats()["live_imports"] == 0)
+
+
 def test_a_lost_device_ends_a_pass():
     batches = iter(nock.load(numbered(99, 64), "sim"))
     next(batches)
