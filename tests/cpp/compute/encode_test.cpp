@@ -74,8 +74,9 @@ TEST_P(EncodeLate, ItsSourceAndItsVocabularyOutliveAQueuedEncode) {
   EXPECT_EQ(codes.receipt().host_waits, 0);
   source.reset();
   vocabulary.reset();
-  // Each of these would reuse the memory of one of those two.
-  const std::array others{column_of(counting(1024, 100)).to(device),
+  // Each of these would reuse the memory of one of those two. As a table, negative numbers are
+  // empty slots, in which a search ends.
+  const std::array others{column_of(counting(1024, -2048)).to(device),
                           column_of(counting(1024, -1024)).to(device)};
   for (const Column& other : others) other.synchronize();
   runtime->resume(stalled);
