@@ -9,7 +9,7 @@ from typing import Any
 
 from nock._load import plan
 from nock._load.decoding import MIB, host_budget, read_in_order, read_lanes
-from nock._load.fragments import Chunk, Fragment, Reading
+from nock._load.fragments import PIECE_BYTES, Chunk, Fragment, Reading
 from nock._load.sources import Source
 
 # Without `rows`, a row group of up to this size is one batch.
@@ -29,7 +29,8 @@ class Epochs:
         self.has_warned = False
         self.has_lanes = order.shuffle and not order.cache and source.is_countable
         if self.has_lanes:
-            most = max(MIB, self.budget // SHUFFLED_PIECES)
+            # Larger pieces make the lanes decode in bursts, which is slower.
+            most = min(PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
         else:
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
         self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
