@@ -198,6 +198,9 @@ def load(
     seed: int = 0,
     categories: Mapping[str, object] | None = None,
     cache: bool = False,
+    filter: object = None,
+    schema: object = None,
+    filesystem: object = None,
 ) -> Loader:
     """Stream files, a dataset, a table or batches to a device. Nothing is read until it is used.
 
@@ -226,7 +229,9 @@ def load(
         raise InvalidArgument(f"a shard's index must be below their number, but shard is {shard}")
     if rows is None and (shuffle or cache or remainder != "keep"):
         rows = DEFAULT_ROWS
-    data = source_of(source, None if columns is None else list(columns))
+    given = {"filter": filter, "schema": schema, "filesystem": filesystem}
+    given = {name: value for name, value in given.items() if value is not None}
+    data = source_of(source, None if columns is None else list(columns), **given)
     if shard and count > 1 and not data.is_countable:
         raise InvalidArgument(
             f"a {type(source).__name__} cannot be sharded, since its order may differ between "

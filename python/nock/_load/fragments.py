@@ -12,8 +12,7 @@ from nock._errors import ProducerError
 Chunk: TypeAlias = pa.RecordBatch | _core.Batch
 Batches = Iterable[Chunk]
 
-# PyArrow decodes fastest in pieces of a few MiB for each column. With larger ones it keeps growing
-# its buffers, and with smaller ones a column's dictionary leaves the cache between them.
+# PyArrow was measured to decode fastest in pieces of a few MiB for each column.
 PIECE_BYTES = 16 * 2**20
 COLUMN_PIECE_BYTES = 4 * 2**20
 
@@ -47,6 +46,8 @@ class Fragment:
     """Estimates the decoded size. Without that, the fragment is not decoded ahead whole."""
     is_sampled: bool = False
     """True if `nbytes` comes from decoded rows, rather than from a size on disk."""
+    read_rows: Callable[[int, int], Batches] | None = None
+    """Reads from one row up to another, if that is possible without reading the rows before."""
 
     def row_bytes(self) -> float:
         """Estimate the decoded bytes of a row. The fragment must have rows."""
@@ -59,17 +60,25 @@ class Fragment:
     def rows(self, start: int, stop: int) -> "Fragment":
         """Return a fragment with this one's rows from `start` up to `stop`."""
 
-        def read() -> Iterator[Chunk]:
-            seen = 0
-            for batch in self.read():
-                first, end = max(start - seen, 0), min(stop - seen, len(batch))
-                if first < end:
-                    yield batch if end - first == len(batch) else batch.slice(first, end - first)
-                seen += len(batch)
-                if seen >= stop:
-                    return
-            raise ProducerError(
-                f"the source has changed: a part of it had {self.count():,} rows, but has {seen:,}"
-            )
+        def read_rows(first: int, end: int) -> Batches:
+            return (self.read_rows or self.read_and_skip)(start + first, start + end)
 
-        return dataclasses.replace(self, read=read, count=lambda: stop - start)
+        return dataclasses.replace(
+            self,
+            read=lambda: read_rows(0, stop - start),
+            count=lambda: stop - start,
+            read_rows=read_rows,
+        )
+
+    def read_and_skip(self, start: int, stop: int) -> Iterator[Chunk]:
+        seen = 0
+        for batch in self.read():
+            first, end = max(start - seen, 0), min(stop - seen, len(batch))
+            if first < end:
+                yield batch if end - first == len(batch) else batch.slice(first, end - first)
+            seen += len(batch)
+            if seen >= stop:
+                return
+        raise ProducerError(
+            f"the source has changed: a part of it had {self.count():,} rows, but has {seen:,}"
+        )
