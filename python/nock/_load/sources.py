@@ -53,6 +53,13 @@ class Source(abc.ABC):
     def fragments(self, reading: Reading) -> Iterable[Fragment]:
         """Return the fragments of one pass."""
 
+    def first_rows(self, count: int) -> Chunk | None:
+        """Return up to `count` of the first rows, or None if there are none."""
+        for fragment in self.fragments(Reading(2**20, False, 0)):
+            for batch in filter(len, fragment.read()):
+                return batch.slice(0, min(count, len(batch)))
+        return None
+
     def conformed(self, batches: Batches, where: str) -> Batches:
         for batch in batches:
             yield schemas.conform(batch, self.schema, self.columns is None, where)
@@ -168,6 +175,16 @@ class StreamSource(Source):
         schema, self.opened = self.open()
         return schemas.select(schema, self.columns, "the source")
 
+    def first_rows(self, count: int) -> Chunk | None:
+        schema = self.schema
+        rest = iter(self.open()[1] if self.opened is None else self.opened)
+        first = next(filter(len, rest), None)
+        self.opened = rest if first is None else itertools.chain(iter([first]), rest)
+        if first is None:
+            return None
+        first = schemas.conform(first, schema, self.columns is None, "a batch")
+        return first.slice(0, min(count, len(first)))
+
     def used_up(self) -> InvalidArgument:
         return InvalidArgument(
             f"the source, a {type(self.data).__name__}, can be read only once; "
@@ -215,7 +232,7 @@ class FileSource(Source):
     def __init__(self, data: Any, columns: Sequence[str] | None) -> None:
         super().__init__(data, columns)
         self.footers = FooterCache()
-        self.cached_fragments: dict[int, list[Fragment]] = {}
+        self.cached_fragments: dict[tuple[int, Reading], list[Fragment]] = {}
 
     @functools.cached_property
     def files(self) -> list[ListedFile]:
@@ -283,9 +300,9 @@ class FileSource(Source):
         if reading.shuffled_ranks:
             self.footers.stored_bytes = SHUFFLED_FOOTER_BYTES
         for index, listed in enumerate(self.files):
-            if index not in self.cached_fragments:
-                self.cached_fragments[index] = self.fragments_of(listed, reading)
-            yield from self.cached_fragments[index]
+            if (index, reading) not in self.cached_fragments:
+                self.cached_fragments[index, reading] = self.fragments_of(listed, reading)
+            yield from self.cached_fragments[index, reading]
 
 
 class DatasetSource(Source):
@@ -346,7 +363,16 @@ def is_in_memory(data: object) -> bool:
     return local or isinstance(data, pa.Table | pa.RecordBatch | _core.Batch | Mapping)
 
 
-def source_of(data: Any, columns: Sequence[str] | None) -> Source:
+def source_of(
+    data: Any,
+    columns: Sequence[str] | None = None,
+    *,
+    filter: Any = None,
+    schema: Any = None,
+    filesystem: Any = None,
+) -> Source:
+    if any(each is not None for each in (filter, schema, filesystem)):
+        raise InvalidArgument("this source takes no filter, schema or filesystem")
     if is_path(data):
         return FileSource(data, columns)
     if is_in_memory(data):
