@@ -57,14 +57,19 @@ std::string_view first_argument(std::string_view arguments) noexcept {
   return arguments;
 }
 
-std::string quote(std::string_view foreign) {
-  constexpr std::size_t longest = 80;
-  std::string out = "'";
+std::string printable(std::string_view foreign, std::size_t longest) {
+  // The cut does not split a character of UTF-8.
+  for (int i = 0; i < 3 && longest < foreign.size(); ++i) {
+    if (static_cast<unsigned char>(foreign[longest]) >> 6U == 2) --longest;
+  }
+  std::string out;
   for (const char letter : foreign.substr(0, longest)) {
     const auto byte = static_cast<unsigned char>(letter);
     out += byte < 0x20 || byte == 0x7f ? printed("\\x%02x", unsigned{byte}) : std::string{letter};
   }
-  return out + (foreign.size() > longest ? "...'" : "'");
+  return foreign.size() > longest ? out + "..." : out;
 }
+
+std::string quote(std::string_view foreign) { return "'" + printable(foreign, 80) + "'"; }
 
 }  // namespace nock::detail

@@ -35,7 +35,9 @@ std::string line_text(SourceLine where);
 /// Returns the first of a macro's stringified arguments. A `<` right after a name is taken to open
 /// template arguments.
 std::string_view first_argument(std::string_view arguments) noexcept;
-/// Puts foreign text in quotes, cuts it to a readable length and escapes its control bytes.
+/// Cuts foreign text to `longest` bytes, and escapes its control bytes.
+std::string printable(std::string_view foreign, std::size_t longest);
+/// Does the same for a name, and puts it in quotes.
 std::string quote(std::string_view foreign);
 
 }  // namespace nock::detail

@@ -73,15 +73,14 @@ std::size_t column_index(const Field& batch, int64_t index) {
 }
 
 std::size_t column_named(const Field& batch, std::string_view name) {
-  const auto& columns = batch.children;
-  const auto found = std::ranges::find(columns, name, &Field::name);
-  if (found == columns.end())
+  const std::size_t found = child_named(batch, name);
+  if (found == NameIndex::none)
     throw InvalidArgument{str_cat("there is no column called ", quote(name))};
-  if (std::ranges::find(found + 1, columns.end(), name, &Field::name) != columns.end()) {
+  if (found == NameIndex::several) {
     throw InvalidArgument{
         str_cat("several columns are called ", quote(name), "; choose by position")};
   }
-  return found - columns.begin();
+  return found;
 }
 
 bool same_formats(const Field& left, const Field& right) noexcept {

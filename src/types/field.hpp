@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "types/layout.hpp"
+#include "types/name_index.hpp"
 
 namespace nock::detail {
 
@@ -29,6 +30,7 @@ struct Field {
   /// The type of a dictionary's values. If it is set, `format` describes the codes.
   std::shared_ptr<const Field> dictionary = {};
   Codes codes = Codes::any;
+  NameIndex names = {};
 
   /// Returns the metadata value for `key`, or an empty string if there is no such key.
   [[nodiscard]] std::string_view metadata_value(std::string_view key) const noexcept;
@@ -45,7 +47,7 @@ using FieldPtr = std::shared_ptr<const Field>;
 std::shared_ptr<Field> plain_field(std::string_view format);
 /// Throws `InvalidArgument` unless the batch has a column there.
 std::size_t column_index(const Field& batch, int64_t index);
-/// Throws `InvalidArgument` unless exactly one column has this name.
+/// Throws `InvalidArgument` unless exactly one column has this name. It takes constant time.
 std::size_t column_named(const Field& batch, std::string_view name);
 
 /// Returns whether the formats agree at every level. Names, flags and metadata may differ.

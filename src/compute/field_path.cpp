@@ -1,0 +1,219 @@
+#include "compute/field_path.hpp"
+
+#include "base/strings.hpp"
+#include "compute/host_fallback.hpp"
+#include "compute/output_buffers.hpp"
+#include "kernels/encode.hpp"
+#include "kernels/take.hpp"
+#include "telemetry/counters.hpp"
+#include "telemetry/receipt.hpp"
+#include "transfer/array_source.hpp"
+#include "types/type_name.hpp"
+
+namespace nock::detail {
+namespace {
+
+/// The search for one path, which goes back to a shorter name if a longer one leads nowhere.
+struct PathSearch {
+  bool descend(const Field& parent, std::size_t begin) {
+    if (parent.layout.kind != Kind::structure) return false;
+    const std::string_view rest = path.substr(begin);
+    for (std::size_t size = rest.size(); size != std::string_view::npos;
+         size = rest.substr(0, size).rfind('.')) {
+      const std::size_t child = child_named(parent, rest.substr(0, size));
+      if (child == NameIndex::none) continue;
+      const std::string_view so_far = path.substr(0, begin + size);
+      if (child == NameIndex::several) {
+        throw InvalidArgument{str_cat("several ", steps.empty() ? "columns" : "fields",
+                                      " are called ", quote(so_far),
+                                      steps.empty() ? "; choose by position" : "")};
+      }
+      steps.push_back(child);
+      if (size == rest.size() || descend(parent.children[child], begin + size + 1)) return true;
+      steps.pop_back();
+      if (nearest.empty())
+        nearest = str_cat("; ", quote(so_far), " is ", type_name(parent.children[child]));
+    }
+    return false;
+  }
+
+  std::string_view path;
+  Steps steps = {};
+  /// Describes the first field that a part of the path did name.
+  std::string nearest = {};
+};
+
+/// The validity of a run of rows: a bitmap, and the bit for the first of them.
+struct Bits {
+  Buffer bitmap;
+  int64_t first = 0;
+};
+
+/// Returns the same rows with a small offset, so that a slice's new bitmap covers little else.
+Array rebased(const Field& field, Array array) {
+  const Layout& layout = field.layout;
+  const int64_t skipped = array.offset - (array.offset % (8 * buffer_alignment));
+  if (skipped == 0) return array;
+  array.offset -= skipped;
+  for (std::size_t i = 0; i < max_fixed_buffers; ++i) {
+    const Role role = layout_spec(layout.kind).roles.at(i);
+    const int64_t bytes = layout.buffer_bytes(role, skipped) - layout.buffer_bytes(role, 0);
+    Buffer& buffer = array.buffers.at(i);
+    if (buffer.data) buffer = {buffer.data + bytes, buffer.size - bytes, buffer.owner};
+  }
+  if (layout.kind != Kind::structure && layout.kind != Kind::fixed_list) return array;
+  const int64_t elements = skipped * (layout.kind == Kind::structure ? 1 : layout.width);
+  for (std::size_t i = 0; i < array.children.size(); ++i) {
+    Array& child = array.children[i];
+    child = slice(field.children[i], child, elements, child.length - elements);
+  }
+  return array;
+}
+
+/// Gives the column a bitmap that also has the nulls of `parent`.
+///
+/// The encode kernel does it: a row's code is null if the row is, or if the entry that it names in
+/// a table is. Here each row names its own position in the parent, and the codes are thrown away.
+void add_nulls(DeviceArray& column, const Bits& parent, const StreamRef& stream) {
+  const Array from = rebased(*column.field, column.array);
+  const int64_t rows = from.offset + from.length;
+  const int64_t entries = (parent.first % 8) + from.length;
+  ExecContext context{column, stream, "nock: field"};
+  context.keep(from.buffers[0]);
+  context.keep(parent.bitmap);
+
+  // The rows before the offset wrap around to the parent's end, and nobody reads their bits.
+  ListRowsArgs positions{.order = Permutation{entries},
+                         .first = round_up(from.offset, entries) - from.offset + (parent.first % 8),
+                         .count = rows,
+                         .out = reinterpret_cast<int64_t*>(context.temporary(8 * rows))};
+  positions.results = reinterpret_cast<int64_t*>(context.temporary(8 * positions.grid().blocks));
+  context.launch(positions);
+  std::byte* zeros = context.temporary(4 * entries);
+  context.run({.kind = CopyKind::fill, .size = 4 * entries}, zeros);
+
+  column.array = from;
+  column.array.packed = false;
+  column.array.null_count = NullCount::unknown;
+  OutputBuffers outputs{context, stream};
+  outputs.request(column.array.buffers[0], ceil_div(rows, 8), Path{.name = column.field->name});
+  outputs.allocate();
+  const std::vector<EncodeTask> task{
+      {.source = {.validity = from.null_count.get() == 0 ? nullptr : from.buffers[0].data,
+                  .values = reinterpret_cast<const std::byte*>(positions.out),
+                  .width = 8},
+       .lookup = {.table = zeros,
+                  .validity = parent.bitmap.data + (parent.first / 8),
+                  .size = entries,
+                  .unknown = -1,
+                  .kind = LookupKind::position},
+       .rows = rows,
+       .codes = reinterpret_cast<std::int32_t*>(context.temporary(4 * rows)),
+       .validity = writable(column.array.buffers[0]),
+       .kind = ValueKind::signed_integer}};
+  std::vector<TaskTile> tiles;
+  add_tiles(tiles, 0, ceil_div(rows, EncodeArgs::tile_rows));
+  context.launch(EncodeArgs{context.stage(task), context.stage(tiles), std::ssize(tiles),
+                            reinterpret_cast<int64_t*>(context.temporary(8 * std::ssize(tiles)))});
+  column.ready = outputs.finish();
+}
+
+/// Returns the field's rows as they are stored, and lists the validity of each parent with nulls.
+DeviceArray stored_field(const DeviceArray& data, std::span<const std::size_t> steps,
+                         std::vector<Bits>& parents) {
+  const Field* field = data.field.get();
+  const Array* array = &data.array;
+  const int64_t length = array->length;
+  int64_t first = 0;
+  for (const std::size_t step : steps) {
+    first += array->offset;
+    if (length > 0 && array->null_count.get() != 0) {
+      // Where only some of a parent's rows are in view, its nulls may lie among the others.
+      const Array rows{length, first, NullCount::unknown, false, array->buffers};
+      if (null_count(length == array->length ? *array : rows, data) > 0)
+        parents.push_back({array->buffers[0], first});
+    }
+    field = &field->children[step];
+    array = &array->children[step];
+  }
+  return {type_at(data.field, steps), slice(*field, *array, length == 0 ? 0 : first, length),
+          data.location, data.ready};
+}
+
+DeviceArrayPtr with_nulls(DeviceArray column, std::span<const Bits> parents,
+                          const StreamRef& stream) {
+  for (const Bits& parent : parents) add_nulls(column, parent, stream);
+  return std::make_shared<const DeviceArray>(std::move(column));
+}
+
+/// Has the host do `with_nulls`. The parents travel as columns of booleans.
+DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<Bits> parents,
+                                  const StreamRef& stream) {
+  for (Bits& parent : parents) {
+    const DeviceArray flags{plain_field("b"),
+                            {.length = column.array.length,
+                             .offset = parent.first,
+                             .buffers = {Buffer{}, parent.bitmap}},
+                            column.location,
+                            column.ready};
+    parent = {HostFallback{flags}.download(stream)->array.buffers[1]};
+  }
+  const HostFallback host{column};
+  return host.upload(*with_nulls(*host.download(stream), parents, {}), stream);
+}
+
+}  // namespace
+
+Steps steps_to_field(const Field& root, std::string_view path) {
+  PathSearch search{path};
+  if (search.descend(root, 0)) return std::move(search.steps);
+  throw InvalidArgument{str_cat("there is no column called ", quote(path), search.nearest)};
+}
+
+FieldPtr type_at(const FieldPtr& root, std::span<const std::size_t> steps) {
+  const Field* node = &root->children[steps.front()];
+  // A batch is never nullable, so its columns keep their own types.
+  const int64_t nullable = root->flags & ARROW_FLAG_NULLABLE;
+  if (steps.size() == 1 && (nullable & ~node->flags) == 0) return {root, node};
+  const auto type = std::make_shared<Field>(node_at(*root, steps));
+  type->flags |= nullable;
+  type->name = node->name;
+  for (const std::size_t step : steps.subspan(1)) {
+    type->flags |= node->flags & ARROW_FLAG_NULLABLE;
+    node = &node->children[step];
+    type->name += "." + node->name;
+  }
+  return type;
+}
+
+ArrayResult field_at(const DeviceArray& data, std::span<const std::size_t> steps,
+                     const StreamRef& stream) {
+  data.require_data();
+  const Meter meter;
+  std::vector<Bits> parents;
+  DeviceArray column = stored_field(data, steps, parents);
+  ArrayResult out;
+  if (parents.empty() || column.field->layout.kind == Kind::null) {
+    out.data = std::make_shared<const DeviceArray>(std::move(column));
+    meter.read_into(out.receipt);
+    return out;
+  }
+  const std::string subject = Path{.name = column.field->name}.describe();
+  if (!column.field->layout.has_validity()) {
+    throw Unsupported{str_cat(subject, " lies in a struct that has nulls, but it is ",
+                              type_name(*column.field), ", which has no validity of its own")};
+  }
+  static_cast<void>(data.location.require_backend());
+  out.receipt = copy_receipt(Reason::converted, subject + " gets the nulls of its parents");
+  if (HostFallback::is_needed(data.location)) {
+    out.data = with_nulls_on_host(column, std::move(parents), stream);
+    HostFallback::explain(out.receipt, data.location, "masked");
+  } else {
+    out.data = with_nulls(std::move(column), parents, stream);
+  }
+  meter.read_into(out.receipt);
+  record_receipt(out.receipt);
+  return out;
+}
+
+}  // namespace nock::detail
