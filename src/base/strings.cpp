@@ -70,6 +70,6 @@ std::string printable(std::string_view foreign, std::size_t longest) {
   return foreign.size() > longest ? out + "..." : out;
 }
 
-std::string quote(std::string_view foreign) { return "'" + printable(foreign, 80) + "'"; }
+std::string quote(std::string_view foreign) { return str_cat("'", printable(foreign, 80), "'"); }
 
 }  // namespace nock::detail
