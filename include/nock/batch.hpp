@@ -34,7 +34,11 @@ class NOCK_API Batch : public Data<Batch> {
   [[nodiscard]] std::int64_t index_of(std::string_view name) const;
 
   [[nodiscard]] Column column(std::int64_t index) const;
+  /// The name may be a path through structs, such as "user.age", unless a column has that very
+  /// name. A field is null where any of its parents is. That takes a new validity bitmap if a
+  /// parent has nulls, and the receipt then says so.
   [[nodiscard]] Column column(std::string_view name) const;
+  /// Takes names and paths as `column` does. A field's column is named by its path.
   [[nodiscard]] Batch select(const std::vector<std::string>& names) const;
 
   /// Returns the columns side by side, cast as `Column::to_tensor` would cast them, in one launch
@@ -55,5 +59,12 @@ class NOCK_API Batch : public Data<Batch> {
 };
 
 extern template class Data<Batch>;
+
+namespace detail {
+/// These serve the Python package.
+NOCK_API bool has_column(const Batch& batch, std::string_view path);
+NOCK_API Column struct_field(const Column& column, std::string_view path);
+NOCK_API std::string type_name(const Column& column);
+}  // namespace detail
 
 }  // namespace nock

@@ -1,5 +1,9 @@
 /// This file binds `Batch` and `Column`.
 
+#include <algorithm>
+#include <array>
+#include <span>
+
 #include "bindings.hpp"
 #include "export.hpp"
 #include "tensor_import.hpp"
@@ -40,9 +44,11 @@ Options options_for(const ConsumerSpec& consumer, const CopyArguments& arguments
   return options;
 }
 
-template <class Chunk>
-nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char* doc) {
-  nb::class_<Chunk> type{module, name, doc, nb::is_weak_referenceable(), nb::dynamic_attr()};
+template <class Chunk, class... Extras>
+nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char* doc,
+                              const Extras&... extras) {
+  nb::class_<Chunk> type{module,   name, doc, nb::is_weak_referenceable(), nb::dynamic_attr(),
+                         extras...};
   type.def_prop_ro("device", [](const Chunk& self) { return self.device(); })
       .def_prop_ro(
           "receipt", [](const Chunk& self) { return self.receipt(); },
@@ -80,6 +86,13 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
           },
           "device"_a = nb::none(), NOCK_COPY_KEYWORDS,
           "The same data on a device, copied only if it must be.")
+      .def(
+          "to_arrow",
+          [](nb::handle self) {
+            return call_pyarrow(std::is_same_v<Chunk, Batch> ? "record_batch" : "array",
+                                call(self.attr("to"), nb::make_tuple("cpu")));
+          },
+          "The same data as PyArrow's, on the host. It is copied only if it must be.")
       .def(
           "offer",
           [](const Chunk& self, const ConsumerSpec& consumer, NOCK_COPY_PARAMETERS) {
@@ -129,6 +142,36 @@ Column column_at(const Batch& batch, std::int64_t index) {
           .c_str());
 }
 
+/// Runs `lookup` on the batch, and without the GIL if a path may make it wait for the device.
+template <class Lookup>
+auto look_up(const Batch& batch, std::span<const std::string> names, const Lookup& lookup) {
+  const auto has_dot = [](const std::string& name) { return name.find('.') != std::string::npos; };
+  return with_key_errors([&] {
+    return std::ranges::any_of(names, has_dot) ? with_snapshot(batch, lookup)
+                                               : lookup(close_dropped_lease(batch));
+  });
+}
+
+Column field_of(const Column& column, nb::handle key) {
+  std::string path;
+  if (!nb::try_cast(key, path))
+    throw_type_error("a column's key must be the name of a struct's field", key);
+  return with_key_errors(
+      [&] { return without_gil([&] { return detail::struct_field(column, path); }); });
+}
+
+/// This is `Column.__getitem__`. A plain method of that name would make a column a sequence, which
+/// NumPy, PyTorch and `iter` would then try to read by position.
+PyObject* column_subscript(PyObject* self, PyObject* key) noexcept {
+  const auto method = nb::steal(PyObject_GetAttrString(self, "_field"));
+  return method.is_valid() ? PyObject_CallOneArg(method.ptr(), key) : nullptr;
+}
+
+nb::object as_numpy(nb::handle self, nb::handle dtype, nb::handle copy) {
+  return call(nb::module_::import_("nock._numpy").attr("as_numpy"),
+              nb::make_tuple(self, dtype, copy));
+}
+
 nb::list column_names(const Batch& batch) {
   nb::list names;
   for (const std::string& name : batch.column_names()) names.append(to_python_str(name));
@@ -138,8 +181,13 @@ nb::list column_names(const Batch& batch) {
 }  // namespace
 
 void bind_data(nb::module_& module) {
-  auto column = bind_common<Column>(module, "Column", "One immutable Arrow array on a device.");
+  static const std::array<PyType_Slot, 2> slots{
+      {{Py_mp_subscript, reinterpret_cast<void*>(column_subscript)}, {}}};
+  auto column = bind_common<Column>(module, "Column", "One immutable Arrow array on a device.",
+                                    nb::type_slots(slots.data()));
   column.def("__len__", &Column::length)
+      .def("_field", field_of, "key"_a.none())
+      .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def_prop_ro("name", [](const Column& self) { return to_python_str(self.name()); })
       .def_prop_ro(
           "type",
@@ -149,9 +197,9 @@ void bind_data(nb::module_& module) {
           "null_count",
           [](const Column& self) { return without_gil([&] { return self.null_count(); }); })
       .def("__repr__", [](const Column& self) {
-        return nb::str("<nock.Column {!r}: {} rows of format {!r} on {}>")
-            .format(to_python_str(self.name()), self.length(), to_python_str(self.format()),
-                    self.device().name());
+        return nb::str("<nock.Column {!r}: {} rows of {} on {}>")
+            .format(to_python_str(self.name()), self.length(),
+                    to_python_str(detail::type_name(self)), self.device().name());
       });
 
   auto batch = bind_common<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
@@ -170,20 +218,21 @@ void bind_data(nb::module_& module) {
       .def(
           "__getitem__",
           [](const Batch& self, const std::string& name) {
-            return with_key_errors([&] { return close_dropped_lease(self).column(name); });
+            return look_up(self, {&name, 1}, [&](const Batch& own) { return own.column(name); });
           },
           "key"_a)
       .def("__getitem__", column_at, "key"_a)
       .def("__contains__",
            [](const Batch& self, nb::handle name) {
-             return column_names(self).attr("__contains__")(name);
+             std::string path;
+             return nb::try_cast(name, path) && detail::has_column(self, path);
            })
       .def(
           "select",
           [](const Batch& self, const std::vector<std::string>& names) {
-            return with_key_errors([&] { return close_dropped_lease(self).select(names); });
+            return look_up(self, names, [&](const Batch& own) { return own.select(names); });
           },
-          "names"_a, "Some columns of the same memory.")
+          "names"_a, "Some columns, or fields of structs by path, of the same memory.")
       .def("__repr__", [](const Batch& self) {
         return nb::str("<nock.Batch: {} rows, {} columns on {}>")
             .format(self.num_rows(), self.num_columns(), self.device().name());

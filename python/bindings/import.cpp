@@ -66,7 +66,8 @@ std::vector<Chunk> chunks_of(nb::handle source, const ChunkTarget& each = {}) {
   }
   throw_type_error(
       "the data must have an Arrow capsule method such as __arrow_c_array__ or "
-      "__arrow_c_stream__ (for a PyArrow dataset or scanner, pass its .to_reader())",
+      "__arrow_c_stream__ (for a PyArrow dataset, pass its .scanner().to_reader(), and for a "
+      "scanner its .to_reader())",
       source);
 }
 

@@ -3,9 +3,11 @@
 
 #include "api/construct.hpp"
 #include "base/strings.hpp"
+#include "compute/field_path.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/to_tensor.hpp"
+#include "types/type_name.hpp"
 
 namespace nock {
 
@@ -37,9 +39,9 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
                                     " rows, but ", quote(first), " has ", batch.array.length)};
     }
     if (part.location != batch.location) {
-      throw InvalidArgument{str_cat("column ", quote(name), " is on ", part.location.device.name(),
-                                    ", and ", quote(first),
-                                    " is elsewhere; name one device for both")};
+      throw InvalidArgument{str_cat(
+          "column ", quote(name), " is on ", part.location.device.name(), ", and ", quote(first),
+          " is elsewhere, on ", batch.location.device.name(), "; move them to one device first")};
     }
     field->children.emplace_back(*part.field).name = name;
     batch.array.children.push_back(part.array);
@@ -73,7 +75,11 @@ std::int64_t Batch::index_of(std::string_view name) const {
   return static_cast<std::int64_t>(detail::column_named(*impl().field, name));
 }
 
-Column Batch::column(std::string_view name) const { return column(index_of(name)); }
+Column Batch::column(std::string_view name) const {
+  const detail::Steps steps = detail::steps_to_field(*impl().field, name);
+  if (steps.size() == 1) return column(static_cast<std::int64_t>(steps.front()));
+  return detail::make<Column>(detail::field_at(impl(), steps));
+}
 
 Tensor Batch::to_matrix(const MatrixOptions& options, const StreamRef& stream) const {
   return detail::make(detail::to_matrix(impl(), options, stream));
@@ -83,13 +89,37 @@ Batch Batch::select(const std::vector<std::string>& names) const {
   const Field& all = *impl().field;
   auto field =
       std::make_shared<Field>(Field{all.format, all.name, all.metadata, all.flags, all.layout});
-  detail::Array array{.length = num_rows()};
+  DeviceArray batch{field, {.length = num_rows()}, impl().location, nullptr};
+  Receipt receipt;
+  std::vector<detail::EventPtr> events{impl().ready};
   for (const std::string& name : names) {
-    const auto index = static_cast<std::size_t>(index_of(name));
-    field->children.push_back(all.children[index]);
-    array.children.push_back(impl().array.children[index]);
+    const Column chosen = column(name);
+    const DeviceArray& part = *detail::Access::impl(chosen);
+    field->children.push_back(*part.field);
+    batch.array.children.push_back(part.array);
+    events.push_back(part.ready);
+    detail::merge_receipt(receipt, chosen.receipt());
   }
-  return detail::make_part<Batch>(impl(), std::move(field), std::move(array));
+  impl().require_data();
+  batch.ready = detail::after_all(std::move(events));
+  return detail::make<Batch>({std::make_shared<const DeviceArray>(std::move(batch)), receipt});
+}
+
+bool detail::has_column(const Batch& batch, std::string_view path) {
+  return has_field(*Access::impl(batch)->field, path);
+}
+
+Column detail::struct_field(const Column& column, std::string_view path) {
+  const DeviceArray& data = *Access::impl(column);
+  if (!has_field(*data.field, path)) {
+    throw InvalidArgument{str_cat(Path{.name = data.field->name}.describe(), " is ",
+                                  type_name(*data.field), ", which has no field ", quote(path))};
+  }
+  return make<Column>(field_at(data, steps_to_field(*data.field, path)));
+}
+
+std::string detail::type_name(const Column& column) {
+  return type_name(*Access::impl(column)->field);
 }
 
 }  // namespace nock

@@ -51,7 +51,8 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     const LayoutSpec& parts = layout_spec(field.layout.kind);
     const bool is_opaque = !data.location.backend;
     node.length = array.length;
-    node.offset = array.offset;
+    // PyArrow takes an empty array's buffers to be empty, and then fails to write it at an offset.
+    node.offset = array.length == 0 ? 0 : array.offset;
     node.null_count = array.null_count.get();
     if (node.null_count == NullCount::unknown && !is_opaque)
       node.null_count = null_count(array, data);

@@ -1,6 +1,7 @@
 /// Fills in an `ArrowSchema` from a `Field`.
 #include "cdata/export.hpp"
 #include "cdata/export_release.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -13,9 +14,7 @@ class ExportedSchema final : public ExportedTree<ArrowSchema> {
     write(*field_, root());
   }
 
-  [[nodiscard]] std::string describe() const override {
-    return str_cat("schema of format ", quote(field_->format));
-  }
+  [[nodiscard]] std::string describe() const override { return "schema of " + type_name(*field_); }
 
  private:
   void write(const Field& field, ArrowSchema& node) noexcept {

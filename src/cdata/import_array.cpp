@@ -8,6 +8,7 @@
 #include "telemetry/counters.hpp"
 #include "transfer/array_source.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -67,7 +68,7 @@ std::span<const void* const> buffer_list(const Field& field, const ArrowArray& a
                         ? array.n_buffers >= wanted && array.n_buffers - wanted <= 16 * max_nodes
                         : array.n_buffers == wanted || legacy;
   if (!fits) {
-    invalid(path, "the format ", quote(field.format), " needs ", wanted, is_view ? " or more" : "",
+    invalid(path, type_name(field), " needs ", wanted, is_view ? " or more" : "",
             " buffers, but it has ", array.n_buffers);
   }
   if (wanted == 0) return {};

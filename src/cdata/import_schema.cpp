@@ -5,6 +5,7 @@
 #include "cdata/import.hpp"
 #include "types/element.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -37,16 +38,13 @@ void read_format(const char* format, Field& out, const Path& path) {
   if (out.format.starts_with("_pl")) {
     throw Unsupported{str_cat(path.describe(), ": ", quote(format),
                               " is a private format of Polars; ",
-                              "cast the column first, to Int64 or Decimal say")};
+                              "cast the column first, to Int64 or Decimal(38, 0) say")};
   }
   invalid(path, quote(format), " is not an Arrow format string");
 }
 
 void check_children(const Field& field, const Path& path) {
   const Layout& layout = field.layout;
-  if (field.dictionary && !layout.is_integer()) {
-    invalid(path, "dictionary codes must be integers, not ", quote(field.format));
-  }
   if (layout.is_map) {
     const Field& entries = field.children[0];
     if (entries.layout.kind != Kind::structure || entries.children.size() != 2) {
@@ -56,7 +54,7 @@ void check_children(const Field& field, const Path& path) {
   if (layout.kind == Kind::run_end) {
     const Field& ends = field.children[0];
     if (ends.layout.number != Number::signed_integer || ends.layout.width < 2 || ends.dictionary) {
-      invalid(path, "run ends must be int16, int32 or int64, not ", quote(ends.format));
+      invalid(path, "run ends must be int16, int32 or int64, not ", type_name(ends));
     }
   }
 }
@@ -110,13 +108,15 @@ class SchemaReader {
     for (std::size_t i = 0; i < out.children.size(); ++i) {
       read(schema->children[i], out.children[i], path.child(out, i), depth + 1);
     }
+    check_children(out, path);
     if (schema->dictionary) {
+      if (!out.layout.is_integer())
+        invalid(path, "dictionary codes must be integers, not ", type_name(out));
       auto values = std::make_shared<Field>();
       take_nodes(1, path);
       read(schema->dictionary, *values, path.dictionary(), depth + 1);
       out.dictionary = std::move(values);
     }
-    check_children(out, path);
   }
 
  private:
@@ -156,8 +156,8 @@ FieldPtr import_schema(const ArrowSchema& schema, Root root) {
     latest.set(field);
   }
   if (root == Root::batch && field->layout.kind != Kind::structure) {
-    invalid(Path{.name = field->name}, "a record batch must be a struct, but the format is ",
-            quote(field->format), "; import it as a column instead");
+    invalid(Path{.name = field->name}, "a record batch must be a struct, not ", type_name(*field),
+            "; import it as a column instead");
   }
   return field;
 }

@@ -5,6 +5,7 @@
 
 #include "array/value_walk.hpp"
 #include "types/half.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -143,14 +144,6 @@ std::pair<std::string, std::string> from_difference(std::span<Token> got, std::s
   return {prefix + value_text(got.subspan(part)), value_text(wanted.subspan(part))};
 }
 
-std::string type_text(const Field& encoded) {
-  const Field& field = decoded(encoded);
-  std::string parts;
-  for (const Field& child : field.children)
-    parts += str_cat(parts.empty() ? "" : ", ", child.name, ": ", type_text(child));
-  return parts.empty() ? field.format : str_cat(field.format, "<", parts, ">");
-}
-
 }  // namespace
 
 void check_options(const CompareOptions& options) {
@@ -166,9 +159,9 @@ void compare_rows(TypedArray actual, TypedArray expected, const CompareOptions& 
                                   " rows with the expected ", expected.array.length)};
   }
   if (!same_values(actual.field, expected.field)) {
-    throw InvalidArgument{str_cat(path.describe(), " cannot be compared: its type (format ",
-                                  quote(type_text(actual.field)), ") is not the expected one (",
-                                  quote(type_text(expected.field)), ")")};
+    throw InvalidArgument{str_cat(path.describe(), " cannot be compared: it is ",
+                                  type_name(actual.field), ", but ", type_name(expected.field),
+                                  " is expected")};
   }
   Tokens got;
   Tokens wanted;

@@ -11,6 +11,7 @@
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -100,14 +101,16 @@ Steps steps_to_values(const Field& column, const CodeSource& source) {
   const Field* node = &column;
   for (; is_plain_list(node->layout); node = &node->children.front()) steps.push_back(0);
   while (node->dictionary) node = node->dictionary.get();
-  const std::string subject = str_cat(Path{.name = column.name}.describe(),
-                                      " has values of format ", quote(node->format), ", but ");
+  const auto refuse = [&](const std::string& why) {
+    return InvalidArgument{
+        str_cat(Path{.name = column.name}.describe(), " is ", type_name(column), ", but ", why)};
+  };
   const auto kind = value_kind(*node);
-  if (!kind) throw InvalidArgument{subject + "only strings, binaries and integers can be encoded"};
+  if (!kind) throw refuse("only strings, binaries and integers can be encoded");
   if (const auto* vocabulary = std::get_if<TablePtr>(&source)) {
     const Field& known = *(*vocabulary)->type();
     if (kind != ValueKind::null && known.layout.is_integer() != node->layout.is_integer())
-      throw InvalidArgument{str_cat(subject, "its categories are ", quote(known.format))};
+      throw refuse("its categories are " + type_name(known));
   }
   return steps;
 }

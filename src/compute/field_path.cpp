@@ -24,9 +24,9 @@ struct PathSearch {
       if (child == NameIndex::none) continue;
       const std::string_view so_far = path.substr(0, begin + size);
       if (child == NameIndex::several) {
-        throw InvalidArgument{str_cat("several ", steps.empty() ? "columns" : "fields",
-                                      " are called ", quote(so_far),
-                                      steps.empty() ? "; choose by position" : "")};
+        ambiguity = str_cat("several columns are called ", quote(so_far),
+                            steps.empty() ? "; choose by position" : "");
+        return true;
       }
       steps.push_back(child);
       if (size == rest.size() || descend(parent.children[child], begin + size + 1)) return true;
@@ -41,6 +41,8 @@ struct PathSearch {
   Steps steps = {};
   /// Describes the first field that a part of the path did name.
   std::string nearest = {};
+  /// Holds the error if the search ended at a name that several fields have.
+  std::string ambiguity = {};
 };
 
 /// The validity of a run of rows: a bitmap, and the bit for the first of them.
@@ -166,8 +168,14 @@ DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<Bits> p
 
 Steps steps_to_field(const Field& root, std::string_view path) {
   PathSearch search{path};
-  if (search.descend(root, 0)) return std::move(search.steps);
-  throw InvalidArgument{str_cat("there is no column called ", quote(path), search.nearest)};
+  if (!search.descend(root, 0))
+    throw InvalidArgument{str_cat("there is no column called ", quote(path), search.nearest)};
+  if (!search.ambiguity.empty()) throw InvalidArgument{search.ambiguity};
+  return std::move(search.steps);
+}
+
+bool has_field(const Field& root, std::string_view path) {
+  return PathSearch{path}.descend(root, 0);
 }
 
 FieldPtr type_at(const FieldPtr& root, std::span<const std::size_t> steps) {

@@ -12,6 +12,8 @@ namespace nock::detail {
 /// each level, a longer name with dots in it wins over a shorter one. Throws `InvalidArgument`
 /// unless there is exactly one such field.
 Steps steps_to_field(const Field& root, std::string_view path);
+/// Returns whether the path names any field, or several.
+bool has_field(const Field& root, std::string_view path);
 
 /// Returns the type of what `field_at` gives. Its name is its path, and it is nullable if any
 /// parent is. There must be at least one step.

@@ -8,6 +8,7 @@
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -123,9 +124,8 @@ void check_index_type(const DeviceArray& indices) {
   // An empty list has no type to speak of.
   if (indices.array.length == 0 && field.children.empty()) return;
   if (!field.layout.is_integer() || field.dictionary) {
-    throw InvalidArgument{str_cat("the indices must be integers in one dimension, not of format ",
-                                  quote(field.dictionary ? field.dictionary->format : field.format),
-                                  field.dictionary ? " in a dictionary" : "")};
+    throw InvalidArgument{
+        str_cat("the indices must be integers in one dimension, not ", type_name(field))};
   }
   if (const int64_t nulls = null_count(indices.array, indices); nulls > 0)
     throw InvalidArgument{str_cat("an index cannot be null, but ", nulls, " of them are")};

@@ -5,6 +5,7 @@
 
 #include "kernels/prefix_sum.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -233,8 +234,8 @@ void TakeLevel::check_totals(const Ranges& step) {
   if (const int64_t most = index_layout(field).max_integer(); largest > most) {
     throw Unsupported{str_cat(step.node->path->describe(), ": its ",
                               step.form == RowForm::run_ends ? "run ends" : "offsets",
-                              " would reach ", largest, ", and its type holds at most ", most,
-                              "; use a wider type or fewer rows")};
+                              " would reach ", largest, ", and ", type_name(field),
+                              " holds at most ", most, "; use a wider type or fewer rows")};
   }
   if (step.form != RowForm::union_child || step.child + 1 < std::ssize(field.children)) return;
   for (std::size_t batch = 0; batch < step.totals.size(); ++batch) {

@@ -9,6 +9,7 @@
 #include "kernels/vocabulary_slots.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -19,8 +20,7 @@ constexpr int64_t slot_words = sizeof(VocabularySlot) / 8;
 std::vector<std::int32_t> checked_ids(const DeviceArray& given, int64_t values) {
   const Field& field = *given.field;
   if (!field.layout.is_integer() || field.dictionary)
-    throw InvalidArgument{
-        str_cat("a vocabulary's ids must be integers, not of format ", quote(field.format))};
+    throw InvalidArgument{str_cat("a vocabulary's ids must be integers, not ", type_name(field))};
   if (given.array.length != values)
     throw InvalidArgument{
         str_cat("a vocabulary has ", values, " values, but ", given.array.length, " ids")};
@@ -66,7 +66,7 @@ VocabularyTable::VocabularyTable(const DeviceArray& values, const DeviceArray* i
   if (count == 0 || count > largest_code) refuse("must number from 1 to 2^31 - 2");
   const ValueKind kind = value_kind(*type_).value_or(ValueKind::null);
   if (values.field->dictionary || kind == ValueKind::null)
-    refuse("must be plain strings or integers, not of format ", quote(type_->format));
+    refuse("must be plain strings or integers, not ", type_name(*values.field));
   values.probe();
   const DeviceArrayPtr known = copy_to(ResolvedDevice::cpu(), values);
   if (null_count(known->array, *known) > 0) refuse("cannot have a null");

@@ -11,6 +11,7 @@
 #include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -121,7 +122,8 @@ std::size_t OpenLease::writable_column(int64_t column) const {
   const std::size_t index = column_index(*data_.field, column);
   if (is_writable(data_.field->children[index])) return index;
   throw Unsupported{str_cat(Path{}.child(*data_.field, index).describe(),
-                            " cannot be written: a lease covers fixed-width columns alone")};
+                            " cannot be written: it is ", type_name(data_.field->children[index]),
+                            ", and a lease covers fixed-width columns alone")};
 }
 
 DeviceArray OpenLease::values(int64_t column) {

@@ -4,6 +4,7 @@
 
 #include "cdata/import.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -39,17 +40,18 @@ std::string_view nearest(const Layouts& layouts, std::string_view format,
 }
 
 /// Changes every format in `field` to one that `layouts` allow. Returns whether anything changed.
-bool restrict_to(const Layouts& layouts, Field& field) {
+bool restrict_to(const Layouts& layouts, Field& field, const Path& path) {
   const std::string format{nearest(layouts, field.format, field.dictionary != nullptr)};
   bool changed = format != field.format;
   field.set_format(format);
-  for (Field& child : field.children) changed |= restrict_to(layouts, child);
+  for (std::size_t i = 0; i < field.children.size(); ++i)
+    changed |= restrict_to(layouts, field.children[i], path.child(field, i));
   if (field.dictionary) {
     auto values = std::make_shared<Field>(*field.dictionary);
-    changed |= restrict_to(layouts, *values);
+    changed |= restrict_to(layouts, *values, path.dictionary());
     field.dictionary = std::move(values);
   }
-  if (changed) field.require_flexible_storage("converted");
+  if (changed) field.require_flexible_storage("converted", path);
   return changed;
 }
 
@@ -75,20 +77,18 @@ void check_order(const Field& from, const Field& to, const Path& path) {
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     const std::string& name = to.children[i].name;
     if (name == from.children[i].name || !replaced.contains(name)) continue;
-    throw Unsupported{str_cat(
-        path.describe(), " has ", quote(name), " in another position than the schema does; ",
-        "a schema matches fields by position, so select them in that order first")};
+    throw Unsupported{str_cat(path.describe(), " has ", quote(name),
+                              " in another position than the schema does; ",
+                              "a schema matches fields by position, so give it the order of the "
+                              "data, or first select a batch's columns in its order")};
   }
 }
 
 void check_convertible(const Field& from, const Field& to, const Path& path,
                        bool is_run_ends = false) {
   if (!holds_same_values(from, to, is_run_ends)) {
-    const auto type = [](const Field& field) {
-      return (field.dictionary ? "a dictionary with codes " : "") + quote(field.format);
-    };
     throw Unsupported{
-        str_cat(path.describe(), " is ", type(from), " and cannot become ", type(to),
+        str_cat(path.describe(), " is ", type_name(from), " and cannot become ", type_name(to),
                 ": a schema converts between layouts of the same values, and casts nothing")};
   }
   if (from.children.size() != to.children.size()) {
@@ -113,7 +113,7 @@ FieldPtr target_type(const FieldPtr& field, const Options& options) {
   }
   if (options.layouts == Layouts{}) return target;
   auto restricted = std::make_shared<Field>(*target);
-  return restrict_to(options.layouts, *restricted) ? restricted : target;
+  return restrict_to(options.layouts, *restricted, Path{.name = field->name}) ? restricted : target;
 }
 
 bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary) noexcept {
@@ -122,7 +122,7 @@ bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary
 
 std::string first_difference(const Field& from, const Field& to, const Path& path) {
   if (from.format != to.format) {
-    return str_cat(path.describe(), " from ", quote(from.format), " to ", quote(to.format));
+    return str_cat(path.describe(), " from ", type_name(from), " to ", type_name(to));
   }
   for (std::size_t i = 0; i < from.children.size(); ++i) {
     if (same_formats(from.children[i], to.children[i])) continue;

@@ -13,7 +13,7 @@ FieldPtr target_type(const FieldPtr& field, const Options& options);
 /// Returns whether `layouts` allow a node of `format`.
 bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary) noexcept;
 
-/// Describes the first node whose format differs, as in "column 'x' from 'vu' to 'u'".
+/// Describes the first node whose format differs, as in "column 'x' from binary to large_binary".
 std::string first_difference(const Field& from, const Field& to, const Path& path);
 
 }  // namespace nock::detail

@@ -10,6 +10,7 @@
 #include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
 #include "transfer/transfer.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -19,8 +20,9 @@ std::vector<const DeviceArray*> chunks_that_matter(std::span<const DeviceArrayPt
   std::vector<const DeviceArray*> kept;
   for (const DeviceArrayPtr& chunk : chunks) {
     if (!same_type(*chunk->field, *chunks.front()->field)) {
-      throw InvalidArgument{
-          str_cat("chunk ", &chunk - chunks.data(), " differs in type from the first")};
+      throw InvalidArgument{str_cat("chunk ", &chunk - chunks.data(),
+                                    " differs in type from the first: ",
+                                    type_difference(*chunk->field, *chunks.front()->field))};
     }
     chunk->probe();
     if (chunk->array.length > 0) kept.push_back(chunk.get());

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/strings.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -16,7 +17,8 @@ class ListedChunks final : public ChunkSource {
     for (ArrayResult& chunk : chunks_) {
       chunk = checked(std::move(chunk));
       if (!same_type(*chunk.data->field, *field())) {
-        throw InvalidArgument{"the chunks of a reader must all have one type"};
+        throw InvalidArgument{"the chunks of a reader must all have one type, but in one, " +
+                              type_difference(*chunk.data->field, *field())};
       }
     }
   }

@@ -52,12 +52,13 @@ void Field::set_format(std::string_view new_format) {
   format = new_format;
 }
 
-void Field::require_flexible_storage(const char* change) const {
+void Field::require_flexible_storage(const char* change, const Path& path) const {
   const std::string_view extension = metadata_value("ARROW:extension:name");
   if (extension.empty() || extension == "arrow.json" || extension == "arrow.opaque") return;
-  throw Unsupported{str_cat("the storage of ", quote(name), " would have to be ", change,
-                            ", which its extension type ", quote(extension),
-                            " may misread; pass a schema that has the type you want")};
+  throw Unsupported{
+      str_cat("the storage of ", path.describe(), " would have to be ", change,
+              ", which its extension type ", quote(extension),
+              " may misread; pass a schema that has the storage type you want in its place")};
 }
 
 std::shared_ptr<Field> plain_field(std::string_view format) {

@@ -18,6 +18,8 @@ enum class Codes : std::uint8_t {
   chosen,  ///< The codes come from the user's categories, vocabulary or hash.
 };
 
+struct Path;
+
 /// One node of a schema.
 struct Field {
   std::string format;
@@ -38,7 +40,7 @@ struct Field {
   void set_format(std::string_view new_format);
   /// Throws `Unsupported` if this is an extension type that would misread another storage layout.
   /// `change` is a verb for the message, such as "widened".
-  void require_flexible_storage(const char* change) const;
+  void require_flexible_storage(const char* change, const Path& path) const;
 };
 
 using FieldPtr = std::shared_ptr<const Field>;

@@ -151,8 +151,27 @@ std::string spelled(const Field& field) {
   return str_cat("extension<", extension, extension_parameters(field, extension), ">");
 }
 
+std::string difference(const Field& given, const Field& wanted, const Path& path) {
+  if (given.format == wanted.format && given.children.size() == wanted.children.size()) {
+    for (std::size_t i = 0; i < given.children.size(); ++i) {
+      const Field& child = given.children[i];
+      if (child.name != wanted.children[i].name) {
+        return str_cat(path.describe(), " has ", quote(child.name), " in place of ",
+                       quote(wanted.children[i].name));
+      }
+      if (!same_type(child, wanted.children[i]))
+        return difference(child, wanted.children[i], path.child(given, i));
+    }
+  }
+  return str_cat(path.describe(), " is ", type_name(given), ", not ", type_name(wanted));
+}
+
 }  // namespace
 
 std::string type_name(const Field& field) { return printable(spelled(field), longest); }
+
+std::string type_difference(const Field& given, const Field& wanted) {
+  return difference(given, wanted, Path{.name = given.name});
+}
 
 }  // namespace nock::detail

@@ -11,4 +11,7 @@ namespace nock::detail {
 /// escaped, and a very long type is cut short with "...".
 std::string type_name(const Field& field);
 
+/// Describes the first place where `same_type` fails, as in "column 'x' is int32, not int64".
+std::string type_difference(const Field& given, const Field& wanted);
+
 }  // namespace nock::detail

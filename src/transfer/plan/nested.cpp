@@ -25,7 +25,8 @@ std::vector<Range> used_by_union(Planner& planner, const Node& node, const Segme
     const auto child = static_cast<std::size_t>(found);
     const int64_t offset = load<std::int32_t>(offsets, row);
     if (offset < 0 || offset >= segment.array->children[child].length) {
-      invalid(node.path, "the union offset ", offset, " lies outside child ", child);
+      invalid(node.path, "the union offset ", offset, " lies outside its child ",
+              quote(node.from.children[child].name));
     }
     Range& range = used[child];
     range = {range.size() == 0 ? offset : std::min(range.begin, offset),

@@ -1,4 +1,5 @@
 #include "transfer/plan/planner.hpp"
+#include "types/type_name.hpp"
 
 #include <algorithm>
 #include <map>
@@ -25,15 +26,16 @@ std::string_view wider_format(std::string_view format) noexcept {
   return {};
 }
 
-void set_format_at(Field& field, std::span<const int64_t> steps, std::string_view format) {
-  field.require_flexible_storage("widened");
+void set_format_at(Field& field, std::span<const int64_t> steps, std::string_view format,
+                   const Path& path) {
+  field.require_flexible_storage("widened", path);
   if (steps.empty()) return field.set_format(format);
   if (steps.front() != Path::in_dictionary) {
-    return set_format_at(field.children[static_cast<std::size_t>(steps.front())], steps.subspan(1),
-                         format);
+    const auto child = static_cast<std::size_t>(steps.front());
+    return set_format_at(field.children[child], steps.subspan(1), format, path.child(field, child));
   }
   auto values = std::make_shared<Field>(*field.dictionary);
-  set_format_at(*values, steps.subspan(1), format);
+  set_format_at(*values, steps.subspan(1), format, path.dictionary());
   field.dictionary = std::move(values);
 }
 
@@ -88,7 +90,7 @@ Plan Planner::run(const FieldPtr& field, std::span<const Segment> segments, Arra
   if (end_ > 0) plan_.block_ends.push_back(end_);
   if (!widenings_.empty()) {
     auto widened = std::make_shared<Field>(*plan_.field);
-    for (const auto& [steps, format] : widenings_) set_format_at(*widened, steps, format);
+    for (const auto& [steps, format] : widenings_) set_format_at(*widened, steps, format, path);
     plan_.field = std::move(widened);
   }
   return std::move(plan_);
@@ -239,9 +241,9 @@ int Planner::integer_width(const Field& to, const Path& path, int64_t largest, c
     const std::string_view next = wider_format(wide.format);
     if (next.empty() || !options_.may_widen ||
         !options_.may_widen(next, to.dictionary != nullptr)) {
-      throw Unsupported{str_cat(path.describe(), ": its ", what, " would reach ", largest,
-                                ", and the format ", quote(to.format), " holds at most ",
-                                to.layout.max_integer(), "; use a wider type or fewer rows")};
+      throw Unsupported{str_cat(path.describe(), ": its ", what, " would reach ", largest, ", and ",
+                                type_name(to), " holds at most ", to.layout.max_integer(),
+                                "; use a wider type or fewer rows")};
     }
     wide.set_format(next);
   }

@@ -145,7 +145,7 @@ TEST_P(ExchangeLifetime, LeaksAndSecondReleasesAreCountedAndListed) {
   DLManagedTensorVersioned* tensor = column.to_dlpack();
   using testing::StartsWith;
   EXPECT_THAT(exports().live,
-              testing::ElementsAre(StartsWith("schema of format 'l'"),
+              testing::ElementsAre(StartsWith("schema of int64"),
                                    StartsWith("array of 3 rows on " + device.name()),
                                    StartsWith("tensor of 3 elements")));
   const auto deleter = tensor->deleter;

@@ -106,7 +106,7 @@ TEST_P(ExchangeOffer, MisalignedBuffersAndOffsetsAreCopiedOnTheDevice) {
 TEST_P(ExchangeOffer, OnlyTheColumnsThatNeedItAreConverted) {
   const Batch batch = batch_of({counting(2), strings({"a", "b"}, "U").named("text")}).to(device);
   const Batch offered = batch.offer({}, {}, {.layouts = {.large_strings = false}});
-  EXPECT_EQ(offered.receipt().detail, "column 'text' from 'U' to 'u'");
+  EXPECT_EQ(offered.receipt().detail, "column 'text' from large_string to string");
   EXPECT_EQ(offered.receipt().bytes_on_device, 128);
   EXPECT_EQ(values_of(offered.column(0)), values_of(batch.column(0)));
   EXPECT_EQ(consume(offered), consume(batch));
@@ -119,7 +119,8 @@ TEST_P(ExchangeOffer, ASchemaRenamesForFreeAndCastsNothing) {
     return batch.to({}, {}, {.copy = Copy::never, .schema = &target.schema});
   };
   EXPECT_THAT(as({.format = "u", .name = "new"}).column_names(), testing::ElementsAre("new"));
-  EXPECT_THAT([&] { as({"z"}); }, throws<Unsupported>("column 'old' is 'u' and cannot become 'z'"));
+  EXPECT_THAT([&] { as({"z"}); },
+              throws<Unsupported>("column 'old' is string and cannot become binary"));
   EXPECT_THAT([&] { as({.format = "u", .flags = 0}); },
               throws<Unsupported>("column 'old' has nulls"));
 }

@@ -81,5 +81,5 @@ def test_long_values_are_shown_from_where_they_part():
     assert nock.compare(*lists).mismatches == [("", 0, "part 768 on: 1]", "2]")]
     texts = [pa.array(["x" * 200 + last]) for last in "ab"]
     assert nock.compare(*texts).mismatches == [("", 0, "byte 200 on: 'a'", "'b'")]
-    with pytest.raises(nock.InvalidArgument, match=r"\+l<item: g>.*\+l<item: l>"):
+    with pytest.raises(nock.InvalidArgument, match=r"list<item: double>.*list<item: int64>"):
         nock.compare(lists[0], pa.array([[1]]))

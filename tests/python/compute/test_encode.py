@@ -103,7 +103,7 @@ def test_a_vocabulary_goes_to_each_device_once(device):
         (lambda: nock.Vocabulary({"a"}), TypeError, "in an order"),
         (lambda: nock.Vocabulary({"a": -1}), ValueError, "ids must be from 0"),
         (lambda: nock.Vocabulary({"a": "b"}), ValueError, "ids must be integers"),
-        (lambda: nock.Vocabulary([1]), ValueError, "its categories are 'l'"),
+        (lambda: nock.Vocabulary([1]), ValueError, "its categories are int64"),
         (lambda: ["a"], TypeError, "a nock.Vocabulary or a nock.Hash, not list"),
     ],
 )
@@ -126,5 +126,5 @@ def test_a_pickle_is_a_call_of_the_constructor():
 
 
 def test_floats_are_not_encoded():
-    with pytest.raises(nock.InvalidArgument, match="'x' has values of format 'g', but only"):
+    with pytest.raises(nock.InvalidArgument, match="'x' is list<item: double>, but only"):
         nock.batch({"x": pa.array([[0.5]])})["x"].encode(nock.Hash(9))

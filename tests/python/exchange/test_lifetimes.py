@@ -89,7 +89,7 @@ def test_trim_returns_all_but_the_kept_batch(device):
 def test_leaked_exports_are_listed():
     capsules = nock.column(pa.array([1, 2])).__arrow_c_array__()
     assert [each.split(" #")[0] for each in nock.exports()["live"][-2:]] == [
-        "schema of format 'l'",
+        "schema of int64",
         "array of 2 rows on cpu",
     ]
     del capsules
