@@ -196,9 +196,9 @@ def print_tensors(results: Results) -> None:
     )
     rows = []
     for work, figures in results.items():
-        if work.startswith("to_matrix"):
+        if target := {"to_matrix": 70, "padded": 50}.get(work.partition(" ")[0]):
             rates = {who: figure / 1e3 for who, figure in figures.items()}
-            share = at_least(100 * rates["nock"] / rates["plain"], 70)
+            share = at_least(100 * rates["nock"] / rates["plain"], target)
             rows.append([work, *cells(rates, ["plain", "nock"]), *share])
     print_table(["GB/s", "yardstick", "nock", "%", "target"], rows)
 

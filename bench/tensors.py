@@ -1,6 +1,7 @@
-"""From the host to matrices, and `to_matrix` on resident data."""
+"""From the host to matrices, and `to_matrix` and `padded` on resident data."""
 
 import itertools
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from loading import GIB, Figure
 from runtimes import ROTATED_BYTES, median_us
-from shapes import DENSE, SPARSE, clicks
+from shapes import DENSE, SPARSE, clicks, tokens
 
 import nock
 
@@ -44,22 +45,29 @@ def to_two_matrices() -> Iterator[Figure]:
         yield "two matrices", who, median_us(move, itertools.cycle(copies))
 
 
-def resident_matrices() -> Iterator[Figure]:
-    """In bytes read and written each microsecond."""
+def device_copy_rate() -> float:
+    """In bytes read and written each microsecond, as are the rates of the work beside it."""
     import torch
 
-    stream = torch.cuda.Stream()
     source, target = torch.zeros(2, GIB, dtype=torch.uint8, device="cuda")
 
     def copy(_: object) -> None:
         target.copy_(source)
         torch.cuda.synchronize()
 
+    return 2 * GIB / median_us(copy, itertools.repeat(None))
+
+
+def resident_matrices() -> Iterator[Figure]:
+    import torch
+
+    stream = torch.cuda.Stream()
+
     def to_matrix(batch: nock.Batch) -> None:
         batch.to_matrix(fill=0, stream=stream)
         stream.synchronize()
 
-    copy_rate = 2 * GIB / median_us(copy, itertools.repeat(None))
+    copy_rate = device_copy_rate()
     for count, (kind, dtypes) in itertools.product(
         [40, 1000, 1001], {"float32": MIXED[:1], "mixed nullable": MIXED}.items()
     ):
@@ -76,7 +84,30 @@ def resident_matrices() -> Iterator[Figure]:
         )
 
 
+def resident_tokens() -> Iterator[Figure]:
+    import torch
+
+    stream = torch.cuda.Stream()
+    batch = nock.batch(tokens(), "cuda")
+
+    def pad(arguments: dict[str, Any]) -> int:
+        values, _ = batch["values"].padded(**arguments, stream=stream)
+        stream.synchronize()
+        return math.prod(values.shape) * (np.dtype(values.dtype).itemsize + 1)
+
+    copy_rate = device_copy_rate()
+    ways: dict[str, dict[str, Any]] = {
+        "to the longest row": {},
+        "to a given length": {"length": 1024, "truncate": True},
+        "to a given length, as int64": {"length": 1024, "truncate": True, "dtype": "int64"},
+    }
+    for way, arguments in ways.items():
+        work, moved = f"padded tokens, {way}", batch.nbytes + pad(arguments)
+        yield work, "plain", copy_rate
+        yield work, "nock", moved / median_us(pad, itertools.repeat(arguments))
+
+
 def measure() -> Iterator[Figure]:
-    for part in (to_two_matrices, resident_matrices):
+    for part in (to_two_matrices, resident_matrices, resident_tokens):
         yield from part()
         nock.trim()

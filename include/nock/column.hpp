@@ -43,9 +43,10 @@ class NOCK_API Column : public Data<Column> {
   /// host waits for it unless the column is plain integers with a known null count.
   [[nodiscard]] Column encode(const Encoder& encoder, const StreamRef& stream = {}) const;
 
-  /// Returns numbers, booleans, or fixed-size lists of them as a tensor, in place if possible and
-  /// otherwise converted on `stream`. An integer that does not fit is an error, as is a fraction
-  /// cast to an integer. The host waits if either error is possible.
+  /// Returns numbers, booleans, or lists of one length of them as a tensor, in place if possible
+  /// and otherwise converted on `stream`. An integer that does not fit is an error, as are a
+  /// fraction cast to an integer and lists of several lengths. The host waits if such an error is
+  /// possible.
   [[nodiscard]] Tensor to_tensor(const CastOptions& options = {},
                                  const StreamRef& stream = {}) const;
   /// Returns a tensor of booleans, true for each row that is not null.
@@ -57,6 +58,10 @@ class NOCK_API Column : public Data<Column> {
   /// empty, and `options` apply to the values. The host waits to learn the number of values, unless
   /// nock laid the column out with offsets and it has no nulls.
   [[nodiscard]] Ragged ragged(const CastOptions& options = {}, const StreamRef& stream = {}) const;
+  /// Returns lists padded to one length, and their mask, made on `stream`. Casts are checked as in
+  /// `to_tensor`. The host waits to learn the longest row if no length is given, and otherwise only
+  /// if an error is possible.
+  [[nodiscard]] Padded padded(const PadOptions& options = {}, const StreamRef& stream = {}) const;
 
   /// `to_dlpack`, `to_legacy_dlpack` and `address` act as they do on the result of `to_tensor()`.
   /// All three refuse decimals, and `address` refuses a column that would need a copy.

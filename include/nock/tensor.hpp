@@ -52,10 +52,12 @@ struct CastOptions {
   /// The value for nulls. Without a fill, a null is an error.
   std::optional<Fill> fill = {};
   Copy copy = Copy::when_needed;
+  /// Makes NaN count as null, so that it is filled too. By default it is a value like any other.
+  bool nan_is_null = false;
 };
 
 struct MatrixOptions {
-  /// The columns to use, by default all of them.
+  /// The columns to use, by default all of them. A path such as "user.age" names a struct's field.
   std::optional<std::vector<std::string>> columns = {};
   DType dtype = DType::float32;
   /// The value for nulls in the columns that `fills` does not name.
@@ -64,6 +66,24 @@ struct MatrixOptions {
   /// Lets a temporal column into a matrix of floats, although a float32 timestamp is off by
   /// minutes.
   bool temporal_floats = false;
+  /// Works as in `CastOptions`.
+  bool nan_is_null = false;
+};
+
+enum class Side : std::uint8_t { left, right };
+
+struct PadOptions {
+  /// The length of each padded row, by default that of the longest.
+  std::optional<std::int64_t> length = {};
+  /// The value for padding and for nulls.
+  Fill fill = std::int64_t{0};
+  /// `dtype` and `nan_is_null` work as in `CastOptions`.
+  std::optional<DType> dtype = {};
+  /// Where the padding goes.
+  Side side = Side::right;
+  /// Keeps the first `length` values of a longer row, which is otherwise an error.
+  bool truncate = false;
+  bool nan_is_null = false;
 };
 
 struct TensorOptions {
@@ -119,6 +139,13 @@ class NOCK_API Tensor {
 struct Ragged {
   Tensor values;
   Tensor offsets;
+};
+
+/// Both tensors have the shape (rows, length), and inner lists add axes to the values. The mask is
+/// true for each element that is neither padding nor null.
+struct Padded {
+  Tensor values;
+  Tensor mask;
 };
 
 }  // namespace nock

@@ -30,25 +30,42 @@ std::optional<Fill> as_fill(nb::handle fill) {
   return nb::cast<double>(nb::float_{fill});
 }
 
-CastOptions as_cast(nb::handle dtype, nb::handle fill, std::optional<bool> copy) {
-  return {dtype.is_none() ? std::nullopt : std::optional{as_dtype(dtype)}, as_fill(fill),
-          as_copy(copy)};
+std::optional<DType> as_optional_dtype(nb::handle dtype) {
+  return dtype.is_none() ? std::nullopt : std::optional{as_dtype(dtype)};
 }
 
 /// Calls a method of `Column` that takes `CastOptions` and a stream.
 template <auto Method>
 auto call_with_cast(const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
-                    std::optional<bool> copy) {
-  const CastOptions options = as_cast(dtype, fill, copy);
+                    std::optional<bool> copy, bool nan_is_null) {
+  const CastOptions options{as_optional_dtype(dtype), as_fill(fill), as_copy(copy), nan_is_null};
   const StreamRef stream_ref = as_stream(stream);
   return without_gil([&] { return (self.*Method)(options, stream_ref); });
 }
 
+nb::tuple padded(const Column& self, std::optional<std::int64_t> length, nb::handle fill,
+                 nb::handle dtype, const std::string& side, bool truncate, bool nan_is_null,
+                 nb::handle stream) {
+  const std::optional<Fill> value = as_fill(fill);
+  if (!value) throw_type_error("a fill must be a number", fill);
+  if (side != "left" && side != "right")
+    throw InvalidArgument{"side must be 'left' or 'right', not '" + side + "'"};
+  const PadOptions options{
+      length,   *value,     as_optional_dtype(dtype), side == "left" ? Side::left : Side::right,
+      truncate, nan_is_null};
+  const StreamRef stream_ref = as_stream(stream);
+  const auto [values, mask] = without_gil([&] { return self.padded(options, stream_ref); });
+  return nb::make_tuple(values, mask);
+}
+
 Tensor to_matrix(const Batch& self, std::optional<std::vector<std::string>> columns,
-                 nb::handle dtype, nb::handle fill, nb::handle stream, bool temporal_floats) {
+                 nb::handle dtype, nb::handle fill, nb::handle stream, bool temporal_floats,
+                 bool nan_is_null) {
   const Batch batch = close_dropped_lease(self);
-  MatrixOptions options{
-      .columns = std::move(columns), .dtype = as_dtype(dtype), .temporal_floats = temporal_floats};
+  MatrixOptions options{.columns = std::move(columns),
+                        .dtype = as_dtype(dtype),
+                        .temporal_floats = temporal_floats,
+                        .nan_is_null = nan_is_null};
   if (nb::hasattr(fill, "items")) {
     for (const nb::handle item : fill.attr("items")()) {
       if (!nb::isinstance<nb::str>(item[0]))
@@ -196,22 +213,32 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
       .def_prop_ro("dictionary", &Column::dictionary,
                    "The values that the codes stand for, or None.")
       .def("to_tensor", call_with_cast<&Column::to_tensor>, "dtype"_a = nb::none(),
-           "fill"_a = nb::none(), NOCK_CAST_KEYWORDS,
+           "fill"_a = nb::none(), NOCK_CAST_KEYWORDS, "nan_is_null"_a = false,
            "The values, in place if they can be. Without a fill, a null is an error.")
-      .def("codes", call_with_cast<&Column::codes>, "dtype"_a = nb::none(), "fill"_a = nb::none(),
-           NOCK_CAST_KEYWORDS, "A dictionary column's codes.")
+      .def(
+          "codes",
+          [](const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
+             std::optional<bool> copy) {
+            return call_with_cast<&Column::codes>(self, dtype, fill, stream, copy, false);
+          },
+          "dtype"_a = nb::none(), "fill"_a = nb::none(), NOCK_CAST_KEYWORDS,
+          "A dictionary column's codes.")
       .def(
           "ragged",
           [](const Column& self, nb::handle fill, nb::handle dtype, nb::handle stream,
-             std::optional<bool> copy) {
+             std::optional<bool> copy, bool nan_is_null) {
             const auto [values, offsets] =
-                call_with_cast<&Column::ragged>(self, dtype, fill, stream, copy);
+                call_with_cast<&Column::ragged>(self, dtype, fill, stream, copy, nan_is_null);
             return nb::make_tuple(values, offsets);
           },
           "fill"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "stream"_a = nb::none(),
-          "copy"_a = nb::none(),
+          "copy"_a = nb::none(), "nan_is_null"_a = false,
           "The values of lists or the bytes of strings, and int64 offsets from 0. Null rows are "
           "empty.")
+      .def("padded", padded, "length"_a = nb::none(), nb::kw_only(), "fill"_a.none() = 0,
+           "dtype"_a = nb::none(), "side"_a = "right", "truncate"_a = false,
+           "nan_is_null"_a = false, "stream"_a = nb::none(),
+           "Lists padded to one length, and a mask that is false for padding and for nulls.")
       .def(
           "mask",
           [](const Column& self, nb::handle stream) {
@@ -222,7 +249,8 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
 
   batch.def("to_matrix", to_matrix, "columns"_a = nb::none(), "dtype"_a = "float32",
             "fill"_a = nb::none(), nb::kw_only(), "stream"_a = nb::none(),
-            "temporal_floats"_a = false, "Columns side by side, cast and filled in one launch.");
+            "temporal_floats"_a = false, "nan_is_null"_a = false,
+            "Columns side by side, cast and filled in one launch.");
 }
 
 }  // namespace nock::python

@@ -6,7 +6,7 @@
 #include "compute/field_path.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/receipt.hpp"
-#include "tensor/to_tensor.hpp"
+#include "tensor/to_matrix.hpp"
 #include "types/type_name.hpp"
 
 namespace nock {

@@ -7,6 +7,7 @@
 #include "telemetry/receipt.hpp"
 #include "tensor/from_tensor.hpp"
 #include "tensor/numeric_view.hpp"
+#include "tensor/padded.hpp"
 #include "tensor/ragged.hpp"
 #include "tensor/to_tensor.hpp"
 #include "transfer/array_source.hpp"
@@ -17,9 +18,8 @@ namespace {
 /// Returns the tensor for a DLPack export of the column itself. Nobody asked for a cast, so nothing
 /// may be rounded.
 Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options) {
-  const detail::NumericView numbers{*column.field, column.array, column.field->name};
-  if (numbers.encoding() == detail::Encoding::decimal)
-    numbers.refuse("a decimal would be rounded; use to_tensor()");
+  if (detail::below_lists(*column.field).format.starts_with("d:"))
+    detail::refuse_tensor(column.field->name, "a decimal would be rounded; use to_tensor()");
   const Copy copy = options.copy == Copy::never ? Copy::never : Copy::when_needed;
   Tensor tensor = detail::make(detail::to_tensor(column, {.copy = copy}, {}));
   if (!tensor.receipt().zero_copy) options.copy = Copy::when_needed;
@@ -76,6 +76,11 @@ Tensor Column::codes(const CastOptions& options, const StreamRef& stream) const 
 Ragged Column::ragged(const CastOptions& options, const StreamRef& stream) const {
   auto [values, offsets] = detail::ragged_of(impl(), options, stream);
   return {detail::make(std::move(values)), detail::make(std::move(offsets))};
+}
+
+Padded Column::padded(const PadOptions& options, const StreamRef& stream) const {
+  auto [values, mask] = detail::padded_of(impl(), options, stream);
+  return {detail::make(std::move(values)), detail::make(std::move(mask))};
 }
 
 const void* Column::address() const {

@@ -4,6 +4,8 @@
 #include "kernels/check_body.hpp"
 #include "kernels/copy_body.hpp"
 #include "kernels/encode_body.hpp"
+#include "kernels/list_extent_body.hpp"
+#include "kernels/pad_body.hpp"
 #include "kernels/prefix_sum_body.hpp"
 #include "kernels/restride_body.hpp"
 #include "kernels/row_lengths_body.hpp"

@@ -117,4 +117,24 @@ NOCK_OUT_OF_LINE double unscaled(const std::byte* values, int64_t index, int wid
   return is_negative ? -magnitude : magnitude;
 }
 
+struct CastInteger {
+  std::uint64_t bits;
+  bool fits;
+};
+
+/// Casts a decimal's unscaled integer to an integer type.
+NOCK_OUT_OF_LINE CastInteger unscaled_as(CastTarget to, const std::byte* values, int64_t index,
+                                         int width) {
+  const int64_t limbs = width <= 8 ? 1 : width / 8;
+  const int64_t low = load_integer(values, index * limbs, width <= 8 ? width : 8);
+  const bool is_negative =
+      (limbs == 1 ? low : load<int64_t>(values, ((index + 1) * limbs) - 1)) < 0;
+  CastInteger out{};
+  out.fits = is_negative ? low < 0 && casts::to_integer(low, to, out.bits)
+                         : casts::to_integer(static_cast<std::uint64_t>(low), to, out.bits);
+  for (int64_t i = 1; i < limbs; ++i)
+    out.fits = out.fits && load<int64_t>(values, (index * limbs) + i) == (is_negative ? -1 : 0);
+  return out;
+}
+
 }  // namespace nock::detail

@@ -39,9 +39,14 @@
   X(row_lengths, RowLengthsArgs, 256, 0)  \
   X(restride, RestrideArgs, 256, 0)
 
+#define NOCK_KERNELS_lists(X)             \
+  X(plain_pad, PlainPadArgs, 256, 4)      \
+  X(pad, PadArgs, 256, 0)                 \
+  X(list_extent, ListExtentArgs, 256, 0)
+
 // A family is compiled as one module, from backends/gpu/FAMILY.cu.
 #define NOCK_KERNEL_FAMILIES(F, X) \
-  F(copy, X) F(check, X) F(scan, X) F(take, X) F(encode, X) F(tensor, X)
+  F(copy, X) F(check, X) F(scan, X) F(take, X) F(encode, X) F(tensor, X) F(lists, X)
 // clang-format on
 
 #define NOCK_KERNELS_OF(family, X) NOCK_KERNELS_##family(X)

@@ -4,56 +4,10 @@
 /// is one column of a band.
 #pragma once
 
+#include "kernels/column_slice.hpp"
 #include "kernels/launch.hpp"
-#include "types/element.hpp"
-#include "types/encoding.hpp"
 
 namespace nock::detail {
-
-/// Divides by multiplying with a reciprocal. Dividend times divisor must be below 2^31.
-class Divisor {
- public:
-  Divisor() = default;
-  explicit Divisor(unsigned value) : value_(value), reciprocal_((0x80000000U / value) + 1) {}
-
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned value() const { return value_; }
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned divide(unsigned dividend) const {
-    return static_cast<unsigned>((std::uint64_t{2 * dividend} * reciprocal_) >> 32U);
-  }
-
- private:
-  unsigned value_ = 1;
-  unsigned reciprocal_ = 0x80000001U;
-};
-
-/// The validity of an enclosing list. Element `i` is covered by bit `(i + origin) / span`.
-struct ParentValidity {
-  const std::byte* bits;
-  int64_t origin;
-  int64_t span;
-};
-
-/// The part of one column that lies in one band of the matrix's columns.
-struct ColumnSlice {
-  /// The values are aligned to their width, unless they are decimals.
-  const std::byte* values = nullptr;
-  const std::byte* validity = nullptr;
-  /// Row `r` takes `count` elements from `first + r * span` on.
-  int64_t first = 0;
-  int64_t span = 1;
-  /// The bits to write for a null, in the target type.
-  std::uint64_t fill = 0;
-  /// A decimal is divided by `scale`, or multiplied by its magnitude if `scale` is negative.
-  double scale = 1;
-  Divisor count = {};
-  std::uint32_t first_parent : 24 = 0;
-  std::uint32_t parents : 8 = 0;
-  /// The slot of the band at which this slice starts.
-  std::uint8_t slot = 0;
-  Encoding encoding = Encoding::none;
-  std::uint8_t width = 0;
-  bool has_fill = false;
-};
 
 /// Selects rows of a list's child to lay end to end: those at `starts[i]` go to `offsets[i]`.
 struct Selection {
@@ -103,11 +57,12 @@ struct TileArgs {
   Divisor last_slots = {};
   /// This is `slots` and the cells of one more sector, if there are several bands.
   Divisor padded_slots = {};
+  bool nan_is_null = false;
 };
 
 /// Tile arguments for the usual case, whose kernel needs no calls and half the registers for its
-/// indices. There must be no parent validity, decimal or selection, and a tile must span fewer than
-/// 2^31 elements of any column and of the matrix.
+/// indices. There must be no parent validity, decimal, selection or `nan_is_null`, and a tile must
+/// span fewer than 2^31 elements of any column and of the matrix.
 struct PlainTileArgs {
   TileArgs tile;
   /// If `tile.slices` is null, there is one band, and these are its slices. That saves a copy,

@@ -3,7 +3,7 @@
 
 #include "kernels/atomics.hpp"
 #include "kernels/block.hpp"
-#include "kernels/cast.hpp"
+#include "kernels/column_reader.hpp"
 #include "kernels/tile.hpp"
 
 namespace nock::detail {
@@ -61,18 +61,9 @@ class Tile {
   }
 
  private:
-  /// An element's index relative to an origin.
-  using Index = std::conditional_t<IsPlain, unsigned, int64_t>;
+  using Reader = ColumnReader<IsPlain>;
+  using Index = typename Reader::Index;
 
-  template <class Action>
-  NOCK_HOST_DEVICE static void with_type(unsigned width, Action action) {
-    switch (width) {
-      case 1: return action(std::uint8_t{});
-      case 2: return action(std::uint16_t{});
-      case 4: return action(std::uint32_t{});
-      default: return action(std::uint64_t{});
-    }
-  }
   template <class Action>
   NOCK_HOST_DEVICE void with_cell_type(Action action) const {
     with_type(args_.target.width, action);
@@ -130,66 +121,6 @@ class Tile {
            ((load<int64_t>(from.starts, list) - load<int64_t>(from.offsets, list)) * from.span);
   }
 
-  NOCK_OUT_OF_LINE static bool has_valid_parents(const ParentValidity* parents, unsigned count,
-                                                 int64_t element, Addresses memory) {
-    parents = memory.readable(parents, count);
-    for (unsigned i = 0; i < count; ++i) {
-      if (!load_bit(memory.readable(parents[i].bits),
-                    (element + parents[i].origin) / parents[i].span))
-        return false;
-    }
-    return true;
-  }
-
-  /// Returns a mask whose bit `k` is the bitmap's bit at `origin` plus item `k` of `at`.
-  NOCK_HOST_DEVICE static unsigned load_bits(const std::byte* bitmap, int64_t origin,
-                                             ThreadItems<Index>& at) {
-    const std::byte* bytes = bitmap + (origin >> 3);
-    const auto skipped = static_cast<unsigned>(origin & 7);
-    unsigned bits = 0;
-    at.each([&](Index i, unsigned k) {
-      bits |= ((static_cast<unsigned>(bytes[(i + skipped) >> 3]) >> ((i + skipped) & 7)) & 1U) << k;
-    });
-    return bits;
-  }
-
-  /// No load depends on a branch of its own, so that all of them are in flight together.
-  NOCK_HOST_DEVICE static void load_words(const ColumnSlice& slice, int64_t origin,
-                                          ThreadItems<Index>& at,
-                                          ThreadItems<std::uint64_t>& words) {
-    if (slice.encoding == Encoding::none) return;
-    if (slice.encoding == Encoding::bit) {
-      const unsigned bits = load_bits(slice.values, origin, at);
-      return words.each([&](std::uint64_t& word, unsigned k) { word = (bits >> k) & 1U; });
-    }
-    if (!IsPlain && slice.encoding == Encoding::decimal) {
-      return at.each([&](Index i, unsigned k) {
-        const double whole = unscaled(slice.values, origin + i, slice.width);
-        words.values[k] =
-            same_bits<std::uint64_t>(slice.scale < 0 ? whole * -slice.scale : whole / slice.scale);
-      });
-    }
-    with_type(slice.width, [&](auto zero) {
-      const auto* values = reinterpret_cast<const decltype(zero)*>(slice.values) + origin;
-      at.each([&](Index i, unsigned k) { words.values[k] = values[i]; });
-    });
-  }
-
-  [[nodiscard]] NOCK_HOST_DEVICE unsigned load_nulls(const ColumnSlice& slice, int64_t origin,
-                                                     ThreadItems<Index>& at) const {
-    if (slice.encoding == Encoding::none) return 0xffU;
-    unsigned nulls = slice.validity ? load_bits(slice.validity, origin, at) ^ 0xffU : 0;
-    if (!IsPlain && slice.parents > 0) {
-      at.each([&](Index i, unsigned k) {
-        nulls |= has_valid_parents(args_.parents + slice.first_parent, slice.parents, origin + i,
-                                   memory_)
-                     ? 0
-                     : 1U << k;
-      });
-    }
-    return nulls;
-  }
-
   /// Loads and casts elements `begin`, `begin + lanes` and so on. Past the end, it loads the last
   /// element again. `IsRun` says that all of them exist and each is one row, which spares the
   /// kernel most of its arithmetic.
@@ -216,11 +147,10 @@ class Tile {
     });
 
     ThreadItems<std::uint64_t> words{};
-    load_words(slice, origin, at, words);
-    const unsigned nulls = load_nulls(slice, origin, at);
-    const bool is_decimal = !IsPlain && slice.encoding == Encoding::decimal;
-    const unsigned unfit = cast(words, is_decimal ? Encoding::floating : slice.encoding,
-                                is_decimal ? 8 : slice.width, args_.target);
+    Reader::load_words(slice, origin, at, words);
+    unsigned nulls = Reader::load_nulls(slice, origin, at, args_.parents, memory_);
+    if (!IsPlain && args_.nan_is_null) nulls |= Reader::find_nans(slice, words);
+    const unsigned unfit = Reader::cast_words(slice, origin, at, words, args_.target);
 
     const unsigned skipped = args_.pitch() - count.value();
     const unsigned slot = slice.slot;

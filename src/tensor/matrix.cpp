@@ -1,28 +1,17 @@
 #include "tensor/matrix.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "base/strings.hpp"
-#include "kernels/cast.hpp"
 
 namespace nock::detail {
 namespace {
-
-constexpr const char* null_advice = ", and a tensor has none; pass a fill";
-
-double decimal_scale(const Field& field) {
-  const int scale = std::stoi(field.format.substr(field.format.find(',') + 1));
-  const double power = std::pow(10.0, std::min(std::abs(static_cast<double>(scale)), 308.0));
-  return scale < 0 ? -power : power;
-}
 
 /// Lays the columns out in bands, and launches the kernel on them.
 class Matrix {
  public:
   Matrix(ExecContext& context, std::span<const MatrixColumn> columns, const DTypeInfo& to)
-      : context_(context), columns_(columns), to_(to) {}
+      : context_(context), columns_(columns), to_(to), reads_(context, to) {}
 
   Buffer make(int64_t rows, const Selection& selection) {
     for (const MatrixColumn& column : columns_) {
@@ -41,7 +30,7 @@ class Matrix {
     const Buffer out = context_.allocate(
         saturating_product(saturating_product(rows, width_), to_.width), "a tensor");
     for (const MatrixColumn& column : columns_) {
-      describe(column, selection.offsets != nullptr, slices_.emplace_back());
+      reads_.describe(column, selection.offsets != nullptr, slices_.emplace_back());
       if (!is_empty) assign_slots(is_flat ? 1 : column.numbers.per_row());
     }
     args_.out = writable(out);
@@ -66,57 +55,6 @@ class Matrix {
     is_plain_ &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
   }
 
-  /// Writes straight into `slice`, since with a thousand columns copying each one is measurable.
-  void describe(const MatrixColumn& column, bool is_selected, ColumnSlice& slice) {
-    const NumericView& numbers = column.numbers;
-    const NumericView::Level& leaf = numbers.leaf();
-    const bool is_decimal = numbers.encoding() == Encoding::decimal;
-    if (is_decimal && !to_.is_float())
-      numbers.refuse(str_cat("a decimal casts only to floats, not ", to_.name));
-    const auto note_nulls = [&](const NumericView::Level& level) {
-      if (!level.may_have_nulls()) return false;
-      context_.keep(level.array->buffers[0]);
-      if (column.fill) return true;
-      const int64_t known = level.array->null_count.get();
-      if (known > 0 && level.is_whole() && !is_selected) refuse_nulls(numbers, known);
-      may_fail_ = true;
-      return true;
-    };
-    slice.values = leaf.array->buffers[1].data;
-    slice.first = leaf.first;
-    slice.fill = bits_for(column);
-    slice.scale = is_decimal ? decimal_scale(numbers.leaf_field()) : 1;
-    slice.encoding = numbers.encoding();
-    slice.width = static_cast<std::uint8_t>(numbers.width());
-    slice.has_fill = column.fill != nullptr;
-    if (!numbers.lists().empty()) slice.first_parent = parents_.size() & 0xffffffU;
-    for (const NumericView::Level& list : numbers.lists()) {
-      if (!note_nulls(list)) continue;
-      parents_.push_back(
-          {list.array->buffers[0].data, (list.first * list.span) - leaf.first, list.span});
-      ++slice.parents;
-    }
-    if (note_nulls(leaf)) slice.validity = leaf.array->buffers[0].data;
-    context_.keep(leaf.array->buffers[1]);
-    // A wide table has few types, so each is checked once.
-    if (const auto type = std::uint64_t{1} << ((8 * static_cast<unsigned>(slice.encoding)) +
-                                               std::bit_width(slice.width));
-        (seen_types_ & type) == 0) {
-      seen_types_ |= type;
-      may_fail_ |= numbers.may_not_fit(to_);
-    }
-    is_plain_ &= !is_decimal && parents_.empty();
-  }
-
-  /// Returns the bits of the column's fill. They are cached, since most columns have the fill of
-  /// the one before.
-  std::uint64_t bits_for(const MatrixColumn& column) {
-    if (!column.fill) return 0;
-    if (std::exchange(latest_fill_, column.fill) != column.fill)
-      latest_bits_ = fill_bits(column, to_);
-    return latest_bits_;
-  }
-
   /// Gives the latest column slice its slots, and splits it wherever a band ends.
   void assign_slots(int64_t span) {
     if (span == 0) return slices_.pop_back();
@@ -134,14 +72,17 @@ class Matrix {
   }
 
   void run() {
-    if (is_plain_ && !may_fail_ && args_.bands == 1) {
+    is_plain_ &= reads_.is_plain();
+    args_.nan_is_null = reads_.nan_is_null();
+    if (is_plain_ && !reads_.may_fail() && args_.bands == 1) {
       PlainTileArgs args{args_, static_cast<unsigned>(slices_.size())};
       std::ranges::copy(slices_, args.slices);
       return context_.launch(args);
     }
     band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
     const std::array parts{std::as_bytes(std::span{&TileArgs::no_error, 1}).subspan(0),
-                           std::as_bytes(std::span{slices_}), std::as_bytes(std::span{parents_}),
+                           std::as_bytes(std::span{slices_}),
+                           std::as_bytes(std::span{reads_.parents()}),
                            std::as_bytes(std::span{band_starts_})};
     std::array<std::size_t, parts.size() + 1> at{};
     for (std::size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + parts[i].size();
@@ -159,7 +100,7 @@ class Matrix {
     } else {
       context_.launch(args_);
     }
-    if (!may_fail_) return;
+    if (!reads_.may_fail()) return;
     const std::uint64_t error = context_.read_back(args_.first_error, 1, "a cast to be checked")[0];
     if (error == TileArgs::no_error) return;
     throw_cast_error(static_cast<int64_t>(error / 2), error % 2 == 1);
@@ -170,50 +111,26 @@ class Matrix {
     for (int64_t slot = position % width_; slot >= column->numbers.per_row(); ++column)
       slot -= column->numbers.per_row();
     const int64_t row = position / width_;
-    if (is_null)
-      column->numbers.refuse(str_cat("it has nulls, the first in row ", row, null_advice));
-    throw InvalidArgument{str_cat(column->numbers.describe(), " has a value in row ", row, " that ",
-                                  to_.name, " cannot hold")};
+    if (is_null) {
+      column->numbers.refuse_nulls(
+          str_cat(column->has_null_nans() ? "nulls or NaN" : "nulls", ", the first in row ", row));
+    }
+    column->numbers.refuse_value(row, to_);
   }
 
   ExecContext& context_;
   std::span<const MatrixColumn> columns_;
   const DTypeInfo& to_;
+  ColumnReads reads_;
   TileArgs args_;
   int64_t width_ = 0;
   int64_t slot_ = 0;
   bool is_plain_ = true;
-  bool may_fail_ = false;
-  std::uint64_t seen_types_ = 0;
-  const Fill* latest_fill_ = nullptr;
-  std::uint64_t latest_bits_ = 0;
   std::vector<ColumnSlice> slices_;
-  std::vector<ParentValidity> parents_;
   std::vector<std::uint32_t> band_starts_;
 };
 
 }  // namespace
-
-std::uint64_t fill_bits(const MatrixColumn& column, const DTypeInfo& to) {
-  constexpr std::array encodings{Encoding::signed_integer, Encoding::unsigned_integer,
-                                 Encoding::floating};
-  const Fill& fill = *column.fill;
-  ThreadItems<std::uint64_t> words{
-      {std::visit([](auto value) { return same_bits<std::uint64_t>(value); }, fill)}};
-  const bool fits = (cast(words, encodings[fill.index()], 8, to.target()) & 1U) == 0;
-  const std::uint64_t bits = words.values[0];
-  // Unlike a column's floats, a finite fill may not round to infinity.
-  const double* real = std::get_if<double>(&fill);
-  const double rounded =
-      to.dtype == DType::float16    ? from_half(static_cast<std::uint16_t>(bits))
-      : to.dtype == DType::bfloat16 ? same_bits<float>(static_cast<std::uint32_t>(bits << 16U))
-      : to.dtype == DType::float32  ? same_bits<float>(static_cast<std::uint32_t>(bits))
-                                    : 0;
-  if (fits && !(real && std::isfinite(*real) && std::isinf(rounded))) return bits;
-  throw InvalidArgument{str_cat(to.name, " cannot hold ",
-                                std::visit([](auto value) { return std::to_string(value); }, fill),
-                                ", the fill of ", column.numbers.describe())};
-}
 
 Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, int64_t rows,
                    const DTypeInfo& to) {
@@ -223,10 +140,6 @@ Buffer make_matrix(ExecContext& context, std::span<const MatrixColumn> columns, 
 Buffer make_selection(ExecContext& context, const MatrixColumn& column, const Selection& selection,
                       int64_t rows, const DTypeInfo& to) {
   return Matrix{context, {&column, 1}, to}.make(rows, selection);
-}
-
-void refuse_nulls(const NumericView& numbers, int64_t count) {
-  numbers.refuse(str_cat("it has ", count, count == 1 ? " null" : " nulls", null_advice));
 }
 
 }  // namespace nock::detail

@@ -1,6 +1,8 @@
 #include "tensor/numeric_view.hpp"
 
 #include "base/strings.hpp"
+#include "compute/vocabulary_table.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -19,20 +21,59 @@ std::optional<Encoding> encoding_of(const Field& field) noexcept {
   return std::nullopt;
 }
 
-std::string advice_for(const Field& field) {
-  if (field.dictionary) return "it is dictionary-encoded; use codes()";
-  const Kind kind = field.layout.kind;
-  const bool is_ragged = kind == Kind::binary || kind == Kind::binary_view || kind == Kind::list ||
-                         kind == Kind::list_view;
-  return str_cat("its format ", quote(field.format), " is not numeric",
-                 is_ragged ? "; use ragged()" : "");
+/// Returns the dotted path to a field with numbers in a struct, or an empty string if it has none.
+std::string numeric_field_of(const Field& parent) {
+  if (parent.layout.kind != Kind::structure) return {};
+  for (const Field& field : parent.children) {
+    if (encoding_of(field) && !field.dictionary) return "." + field.name;
+    if (const std::string below = numeric_field_of(field); !below.empty())
+      return str_cat(".", field.name, below);
+  }
+  return {};
+}
+
+std::string advice_for(const Field& column) {
+  if (column.dictionary) return "; a dictionary-encoded column has codes()";
+  if (const std::string path = numeric_field_of(column); !path.empty())
+    return "; use its fields, such as " +
+           quote(column.name.empty() ? path.substr(1) : column.name + path);
+  if (!is_encodable(column)) return {};
+  return str_cat("; encode it first, with encode()",
+                 is_list(column) ? "" : ", or use ragged() for its bytes");
+}
+
+[[noreturn]] void refuse_type(const Field& column) {
+  refuse_tensor(column.name,
+                str_cat("it is ", type_name(column), ", which is not numeric", advice_for(column)));
 }
 
 }  // namespace
 
-NumericView::NumericView(const Field& field, const Array& array, std::string_view name,
-                         bool as_codes)
-    : name_(name), leaf_field_(&field), leaf_{&array, array.offset, array.length} {
+bool is_list(const Field& field) noexcept {
+  const Kind kind = field.layout.kind;
+  return kind == Kind::list || kind == Kind::list_view || kind == Kind::fixed_list;
+}
+
+const Field& below_lists(const Field& field) noexcept {
+  return is_list(field) ? below_lists(field.children.front()) : field;
+}
+
+bool is_encodable(const Field& field) noexcept {
+  const Field& leaf = below_lists(field);
+  return value_kind(leaf.dictionary ? *leaf.dictionary : leaf).has_value();
+}
+
+void require_numbers(const Field& column) {
+  const Field& leaf = below_lists(column);
+  if (!encoding_of(leaf) || leaf.dictionary) refuse_type(column);
+}
+
+void refuse_tensor(std::string_view name, const std::string& why) {
+  throw Unsupported{str_cat(Path{.name = name}.describe(), " cannot be a tensor: ", why)};
+}
+
+NumericView::NumericView(const Field& field, const Array& array, bool as_codes)
+    : name_(field.name), leaf_field_(&field), leaf_{&array, array.offset, array.length} {
   while (leaf_field_->layout.kind == Kind::fixed_list) {
     const int64_t size = leaf_field_->layout.width;
     lists_.push_back(leaf_);
@@ -43,13 +84,23 @@ NumericView::NumericView(const Field& field, const Array& array, std::string_vie
     leaf_field_ = &leaf_field_->children.front();
   }
   const auto encoding = encoding_of(*leaf_field_);
-  if (!encoding || (leaf_field_->dictionary && !as_codes)) refuse(advice_for(*leaf_field_));
+  if (!encoding || (leaf_field_->dictionary && !as_codes)) refuse_type(field);
   encoding_ = *encoding;
   width_ = std::max(1, leaf_field_->layout.width);
 }
 
-void NumericView::refuse(const std::string& why) const {
-  throw Unsupported{str_cat(describe(), " cannot be a tensor: ", why)};
+void NumericView::refuse_nulls(const std::string& nulls) const {
+  refuse(
+      str_cat("it has ", nulls, ", and a tensor has none; pass a fill, as in to_tensor(fill=0)"));
+}
+
+void NumericView::refuse_nulls(int64_t count) const {
+  refuse_nulls(str_cat(count, count == 1 ? " null" : " nulls"));
+}
+
+void NumericView::refuse_value(int64_t row, const DTypeInfo& to) const {
+  throw InvalidArgument{
+      str_cat(describe(), " has a value in row ", row, " that ", to.name, " cannot hold")};
 }
 
 const DTypeInfo& NumericView::own_type() const noexcept {

@@ -6,6 +6,17 @@
 
 namespace nock::detail {
 
+/// Returns whether the type is a list of any kind, with a fixed size or without.
+bool is_list(const Field& field) noexcept;
+/// Returns the type below all levels of lists.
+const Field& below_lists(const Field& field) noexcept;
+/// Returns whether `Column::encode` takes the type.
+bool is_encodable(const Field& field) noexcept;
+/// Throws `Unsupported`, with advice, unless the column has numbers below any lists.
+void require_numbers(const Field& column);
+/// Throws `Unsupported`, saying why the column of that name cannot be a tensor.
+[[noreturn]] void refuse_tensor(std::string_view name, const std::string& why);
+
 /// The numbers of a column's rows, below any fixed-size lists. The column must outlive the view.
 class NumericView {
  public:
@@ -23,12 +34,16 @@ class NumericView {
     [[nodiscard]] bool is_whole() const noexcept { return length == array->length; }
   };
 
-  /// Throws `Unsupported`, with advice, for a type that has no numbers. `name` is the column's.
-  NumericView(const Field& field, const Array& array, std::string_view name, bool as_codes = false);
+  /// Throws `Unsupported`, with advice, for a type that has no numbers.
+  NumericView(const Field& field, const Array& array, bool as_codes = false);
 
   [[nodiscard]] std::string describe() const { return Path{.name = name_}.describe(); }
-  /// Throws `Unsupported`, saying why the column cannot be a tensor.
-  [[noreturn]] void refuse(const std::string& why) const;
+  [[noreturn]] void refuse(const std::string& why) const { refuse_tensor(name_, why); }
+  /// Both overloads throw `Unsupported`, and advise a fill. `nulls` completes "it has".
+  [[noreturn]] void refuse_nulls(const std::string& nulls) const;
+  [[noreturn]] void refuse_nulls(int64_t count) const;
+  /// Throws `InvalidArgument`, for a value in that row that `to` cannot hold.
+  [[noreturn]] void refuse_value(int64_t row, const DTypeInfo& to) const;
 
   [[nodiscard]] int64_t rows() const noexcept { return top().length; }
   [[nodiscard]] int64_t per_row() const noexcept { return top().span; }

@@ -6,10 +6,12 @@
 #include "kernels/row_lengths.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
+#include "tensor/fixed_lists.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "tensor/to_tensor.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -23,14 +25,43 @@ RowForm form_of(const Field& field, const Path& path) {
     case Kind::fixed_list: return RowForm::fixed;
     default:
       if (field.format.starts_with("w:")) return RowForm::fixed;
-      throw Unsupported{
-          str_cat(path.describe(), " cannot be ragged: it has neither lists nor strings")};
+      throw Unsupported{str_cat(path.describe(), " cannot be ragged: it is ", type_name(field),
+                                ", which has neither lists nor strings")};
   }
+}
+
+/// Returns the bytes that the rows of strings are made of, under the column's name. Views have
+/// theirs in several buffers, which this does not cover.
+DeviceArray all_bytes(const DeviceArray& column, const CastOptions& options) {
+  const Path path{.name = column.field->name};
+  const RowForm form = form_of(*column.field, path);
+  if (options.dtype.value_or(DType::uint8) != DType::uint8) {
+    throw InvalidArgument{
+        str_cat("the ragged values of ", path.describe(), " are bytes, so their type is uint8")};
+  }
+  const auto field = plain_field("C");
+  field->name = column.field->name;
+  const Buffer& bytes = column.array.buffers[form == RowForm::offsets ? 2 : 1];
+  return {
+      field, {.length = bytes.size, .buffers = {Buffer{}, bytes}}, column.location, column.ready};
+}
+
+std::array<TensorResult, 2> ragged_on_host(const DeviceArray& column, const CastOptions& options,
+                                           const StreamRef& stream) {
+  const auto made = make_on_host(column, stream, options.copy, [&](DeviceArray on_host) {
+    // A copy is packed, but its offsets are no sounder than those that it was made from.
+    on_host.array.packed = false;
+    const auto [values, offsets] = ragged_of(on_host, options, {});
+    return std::vector{values, offsets};
+  });
+  return {made[0], made[1]};
 }
 
 class RaggedRows {
  public:
-  RaggedRows(const DeviceArray& column, const CastOptions& options, const StreamRef& stream)
+  /// `elements` are those that the rows are made of.
+  RaggedRows(const DeviceArray& column, DeviceArray elements, const CastOptions& options,
+             const StreamRef& stream)
       : column_(column),
         array_(column.array),
         options_(options),
@@ -38,7 +69,7 @@ class RaggedRows {
         path_{.name = column.field->name},
         form_(form_of(*column.field, path_)),
         is_list_(!column.field->children.empty()),
-        elements_(all_elements()) {}
+        elements_(std::move(elements)) {}
 
   std::array<TensorResult, 2> make() {
     // What nock packed starts at zero and uses all of its elements, so nothing need be read.
@@ -49,15 +80,8 @@ class RaggedRows {
       return {to_tensor(elements_, options_, stream_),
               to_tensor({type, offsets, column_.location, column_.ready}, {DType::int64}, stream_)};
     }
-    if (HostFallback::is_needed(column_.location)) {
-      const auto made = make_on_host(column_, stream_, options_.copy, [&](DeviceArray on_host) {
-        // A copy is packed, but its offsets are no sounder than those that it was made from.
-        on_host.array.packed = false;
-        const auto [values, offsets] = ragged_of(on_host, options_, {});
-        return std::vector{values, offsets};
-      });
-      return {made[0], made[1]};
-    }
+    if (HostFallback::is_needed(column_.location))
+      return ragged_on_host(column_, options_, stream_);
     const Meter meter;
     RowSources sources;
     sources.add(column_, *column_.field, array_, path_);
@@ -95,28 +119,6 @@ class RaggedRows {
   }
 
  private:
-  /// Returns the elements that the rows are made of, under the column's name. Views have theirs in
-  /// several buffers, which this does not cover.
-  [[nodiscard]] DeviceArray all_elements() const {
-    const auto field =
-        is_list_ ? std::make_shared<Field>(column_.field->children.front()) : plain_field("C");
-    field->name = column_.field->name;
-    if (is_list_) {
-      const NumericView checked_first{*field, array_.children.front(), field->name};
-      return aligned_for_kernels({field, array_.children.front(), column_.location, column_.ready},
-                                 stream_);
-    }
-    if (options_.dtype.value_or(DType::uint8) != DType::uint8) {
-      throw InvalidArgument{
-          str_cat("the ragged values of ", path_.describe(), " are bytes, so their type is uint8")};
-    }
-    const Buffer& bytes = array_.buffers[form_ == RowForm::offsets ? 2 : 1];
-    return {field,
-            {.length = bytes.size, .buffers = {Buffer{}, bytes}},
-            column_.location,
-            column_.ready};
-  }
-
   struct Extent {
     /// The number of elements in all valid rows.
     int64_t total;
@@ -152,7 +154,8 @@ class RaggedRows {
                   writable(bytes));
       return dense_tensor(bytes, DType::uint8, {total}, column_.location, context.finish());
     }
-    const MatrixColumn source{*elements_.field, elements_.array, false, fill_of(options_.fill)};
+    const MatrixColumn source{
+        {*elements_.field, elements_.array}, fill_of(options_.fill), options_.nan_is_null};
     const DTypeInfo& to = options_.dtype ? dtype_info(*options_.dtype) : source.numbers.own_type();
     rows.span = source.numbers.per_row();
     const Buffer values = make_selection(context, source, rows, total, to);
@@ -174,7 +177,16 @@ class RaggedRows {
 
 std::array<TensorResult, 2> ragged_of(const DeviceArray& column, const CastOptions& options,
                                       const StreamRef& stream) {
-  return RaggedRows{column, options, stream}.make();
+  if (!is_list(*column.field))
+    return RaggedRows{column, all_bytes(column, options), options, stream}.make();
+  require_numbers(*column.field);
+  if (has_variable_lists(column.field->children.front()) &&
+      HostFallback::is_needed(column.location))
+    return ragged_on_host(column, options, stream);
+  const auto [elements, receipt] = list_elements(column, stream, options.copy);
+  auto made = RaggedRows{column, *elements, options, stream}.make();
+  merge_receipt(made[0].receipt, receipt);
+  return made;
 }
 
 }  // namespace nock::detail

@@ -1,15 +1,15 @@
 #include "tensor/to_tensor.hpp"
 
-#include <unordered_map>
-
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
+#include "tensor/aligned.hpp"
+#include "tensor/fixed_lists.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/row_shape.hpp"
 #include "transfer/array_source.hpp"
-#include "transfer/transfer.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -38,9 +38,8 @@ Receipt why_cast(const NumericView& numbers, const DTypeInfo& to) {
   if (numbers.encoding() == Encoding::bit)
     return copy_receipt(Reason::converted, "its booleans are packed in bits");
   if (numbers.encoding() != to.encoding || numbers.width() != to.width) {
-    return copy_receipt(
-        Reason::converted,
-        str_cat("its format ", quote(numbers.leaf_field().format), " is cast to ", to.name));
+    return copy_receipt(Reason::converted,
+                        str_cat(type_name(numbers.leaf_field()), " is cast to ", to.name));
   }
   return numbers.is_aligned()
              ? Receipt{}
@@ -56,74 +55,34 @@ DeviceTensor in_place(const NumericView& numbers, const DeviceArray& column) {
                      column.location, column.ready);
 }
 
-bool is_aligned(const Field& field, const Array& array) noexcept {
-  if (field.layout.kind == Kind::fixed) {
-    return reinterpret_cast<std::uintptr_t>(array.buffers[1].data) %
-               std::clamp(field.layout.width, 1, 8) ==
-           0;
-  }
-  return std::ranges::equal(field.children, array.children, is_aligned);
-}
-
-/// Returns the positions of the chosen columns.
-std::vector<std::size_t> choose_columns(const Field& batch, const MatrixOptions& options) {
-  constexpr std::size_t several = SIZE_MAX;
-  std::unordered_map<std::string_view, std::size_t> positions;
-  std::vector<std::size_t> chosen;
-  for (std::size_t i = 0; i < batch.children.size(); ++i) {
-    if (!options.columns) chosen.push_back(i);
-    if (!options.columns && options.fills.empty()) continue;
-    const auto [entry, is_new] = positions.try_emplace(batch.children[i].name, i);
-    if (!is_new) entry->second = several;
-  }
-  const auto position_of = [&](const std::string& name) {
-    const auto found = positions.find(name);
-    return found == positions.end() || found->second == several ? column_named(batch, name)
-                                                                : found->second;
-  };
-  for (const auto& [name, fill] : options.fills) position_of(name);
-  if (options.columns)
-    std::ranges::transform(*options.columns, std::back_inserter(chosen), position_of);
-  return chosen;
-}
-
-/// Returns the batch with only the chosen columns' data. The others keep their names and positions,
-/// but become nulls, which take no memory.
-DeviceArray with_only(const DeviceArray& batch, std::span<const std::size_t> chosen) {
-  auto field = plain_field("+s");
-  Array array{.length = batch.array.length};
-  for (const Field& column : batch.field->children) {
-    field->children.emplace_back(*plain_field("n")).name = column.name;
-    array.children.push_back({.length = array.length, .null_count = array.length});
-  }
-  for (const std::size_t index : chosen) {
-    field->children[index] = batch.field->children[index];
-    array.children[index] = batch.array.children[index];
-  }
-  return {std::move(field), std::move(array), batch.location, batch.ready};
-}
-
 TensorResult with_recorded_receipt(TensorResult made, const Meter& meter) {
   meter.read_into(made.receipt);
   record_receipt(made.receipt);
   return made;
 }
 
-}  // namespace
-
-DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream) {
-  if (is_aligned(*data.field, data.array)) return data;
-  CopyRequest request{is_host(data.location.space) ? StreamRef{} : stream};
-  request.plan.may_alias = [](const Field& from, const Field& /*to*/, const Array& array,
-                              int64_t /*first*/) { return is_aligned(from, array); };
-  return *copy_to(data.location, data, request);
+TensorResult cast_on_host(const DeviceArray& column, const CastOptions& options,
+                          const StreamRef& stream) {
+  return make_on_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
+    return std::vector{to_tensor(on_host, options, {})};
+  })[0];
 }
 
+}  // namespace
+
 DeviceTensor view_as_tensor(const DeviceArray& column) {
-  const NumericView numbers{*column.field, column.array, column.field->name};
+  if (has_variable_lists(*column.field)) {
+    require_numbers(*column.field);
+    if (HostFallback::is_needed(column.location))
+      refuse_tensor(column.field->name, "its device cannot check its lengths; use to_tensor()");
+    const auto [fixed, receipt] = with_fixed_lists(column, {});
+    if (receipt.zero_copy) return view_as_tensor(*fixed);
+    refuse_tensor(column.field->name, "its lists do not lie end to end; use to_tensor()");
+  }
+  const NumericView numbers{*column.field, column.array};
   static_cast<void>(column.location.require_backend());
   if (const int64_t nulls = nulls_in(numbers, column, true).value_or(0); nulls > 0)
-    refuse_nulls(numbers, nulls);
+    numbers.refuse_nulls(nulls);
   const Receipt obstacle = why_cast(numbers, numbers.own_type());
   if (!obstacle.zero_copy) numbers.refuse(obstacle.detail + "; use to_tensor()");
   return in_place(numbers, column);
@@ -131,8 +90,16 @@ DeviceTensor view_as_tensor(const DeviceArray& column) {
 
 TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
                        const StreamRef& stream) {
+  if (has_variable_lists(*column.field)) {
+    require_numbers(*column.field);
+    if (HostFallback::is_needed(column.location)) return cast_on_host(column, options, stream);
+    const auto [fixed, receipt] = with_fixed_lists(column, stream, options.copy);
+    TensorResult made = to_tensor(*fixed, options, stream);
+    merge_receipt(made.receipt, receipt);
+    return made;
+  }
   const Meter meter;
-  MatrixColumn source{*column.field, column.array, false, fill_of(options.fill)};
+  MatrixColumn source{{*column.field, column.array}, fill_of(options.fill), options.nan_is_null};
   static_cast<void>(column.location.require_backend());
   column.probe();
   const DTypeInfo& to = options.dtype ? dtype_info(*options.dtype) : source.numbers.own_type();
@@ -140,6 +107,8 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
   Receipt receipt = why_cast(source.numbers, to);
   if (receipt.zero_copy && options.copy == Copy::always)
     receipt = copy_receipt(Reason::copy_requested, "a copy was asked for");
+  if (receipt.zero_copy && source.has_null_nans())
+    receipt = copy_receipt(Reason::converted, "its NaNs count as nulls");
   if (receipt.zero_copy) {
     const auto nulls =
         nulls_in(source.numbers, column, !options.fill || options.copy == Copy::never);
@@ -148,19 +117,15 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
         BoundStream::after(column.ready, *column.location.backend, stream);
       return with_recorded_receipt({in_place(source.numbers, column)}, meter);
     }
-    if (!options.fill) refuse_nulls(source.numbers, nulls.value_or(0));
+    if (!options.fill) source.numbers.refuse_nulls(nulls.value_or(0));
     receipt = copy_receipt(Reason::converted, "its nulls are filled");
   }
   receipt.detail = str_cat(source.numbers.describe(), ": ", receipt.detail);
   refuse_if_forbidden(receipt, options.copy);
 
-  if (HostFallback::is_needed(column.location)) {
-    return make_on_host(column, stream, options.copy, [&](const DeviceArray& on_host) {
-      return std::vector{to_tensor(on_host, options, {})};
-    })[0];
-  }
+  if (HostFallback::is_needed(column.location)) return cast_on_host(column, options, stream);
   const DeviceArray aligned = aligned_for_kernels(column, stream);
-  source.numbers = {*aligned.field, aligned.array, column.field->name};
+  source.numbers = {*aligned.field, aligned.array};
   ExecContext context{aligned, stream, "nock: tensor"};
   Buffer values = make_matrix(context, {&source, 1}, column.array.length, to);
   return with_recorded_receipt({shaped_like(*column.field, column.array.length, std::move(values),
@@ -169,55 +134,12 @@ TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
                                meter);
 }
 
-TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
-                       const StreamRef& stream) {
-  const Meter meter;
-  batch.require_data();
-  const DTypeInfo& to = dtype_info(options.dtype);
-  std::vector<MatrixColumn> columns;
-  const std::vector<std::size_t> chosen = choose_columns(*batch.field, options);
-  if (HostFallback::is_needed(batch.location)) {
-    return make_on_host(with_only(batch, chosen), stream, Copy::when_needed,
-                        [&](const DeviceArray& on_host) {
-                          return std::vector{to_matrix(on_host, options, {})};
-                        })[0];
-  }
-  columns.reserve(chosen.size());
-  int64_t width = 0;
-  for (const std::size_t index : chosen) {
-    const Field& field = batch.field->children[index];
-    const auto own_fill = options.fills.find(field.name);
-    const NumericView& numbers =
-        columns
-            .emplace_back(
-                field, batch.array.children[index], field.codes == Codes::chosen && !to.is_float(),
-                own_fill == options.fills.end() ? fill_of(options.fill) : &own_fill->second)
-            .numbers;
-    if (!numbers.is_aligned())
-      return to_matrix(aligned_for_kernels(batch, stream), options, stream);
-    if (numbers.leaf_field().layout.number == Number::none &&
-        is_temporal_integer(numbers.leaf_field().format) && to.is_float() &&
-        !options.temporal_floats) {
-      numbers.refuse(str_cat("it is temporal, and ", to.name,
-                             " may round it; set temporal_floats, or use int64"));
-    }
-    width = std::min(width + numbers.per_row(), max_bytes);
-  }
-  ExecContext context{batch, stream, "nock: tensor"};
-  Buffer values = make_matrix(context, columns, batch.array.length, to);
-  return with_recorded_receipt(
-      {dense_tensor(std::move(values), to.dtype, {batch.array.length, width}, batch.location,
-                    context.finish()),
-       copy_receipt(Reason::converted,
-                    str_cat(columns.size(), " columns to a matrix of ", to.name))},
-      meter);
-}
-
 TensorResult mask_of(const DeviceArray& column, const StreamRef& stream) {
   const Layout& layout = column.field->layout;
   if (!layout.has_validity() && layout.kind != Kind::null) {
     throw Unsupported{str_cat(Path{.name = column.field->name}.describe(),
-                              " has no mask of its own: its nulls are its children's")};
+                              " has no mask of its own: it is ", type_name(*column.field),
+                              ", whose nulls are its children's")};
   }
   // Without a bitmap all rows are alike, so the fill of a column of nulls can stand for them.
   const Buffer& bitmap = column.array.buffers[0];
@@ -236,11 +158,13 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                       const StreamRef& stream) {
   const Field& field = *column.field;
   const std::string who = Path{.name = field.name}.describe();
-  if (!field.children.empty() && field.children.front().codes == Codes::chosen)
-    throw Unsupported{who + " has lists of codes; use ragged()"};
+  const Field& leaf = below_lists(field);
+  if (is_list(field) && leaf.codes == Codes::chosen && !leaf.dictionary)
+    throw Unsupported{who + " has lists of codes; use ragged() or padded()"};
   if (!field.dictionary && field.codes != Codes::chosen) {
-    throw Unsupported{str_cat(
-        who, " has no codes: it is not dictionary-encoded; encode it, or name it in categories")};
+    throw Unsupported{str_cat(who, " has no codes: it is ", type_name(field),
+                              ", which is not dictionary-encoded",
+                              is_encodable(field) ? "; encode it, or name it in categories" : "")};
   }
   if (field.codes == Codes::local) {
     throw InvalidArgument{

@@ -5,19 +5,14 @@
 
 namespace nock::detail {
 
-/// Views the column in place. It queues nothing, so the caller must wait for `ready`. Throws
+/// Views the column in place. It queues no cast, so the caller must wait for `ready`. Throws
 /// `Unsupported` if a copy is needed.
 DeviceTensor view_as_tensor(const DeviceArray& column);
 
 TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,
                        const StreamRef& stream);
-TensorResult to_matrix(const DeviceArray& batch, const MatrixOptions& options,
-                       const StreamRef& stream);
 TensorResult mask_of(const DeviceArray& column, const StreamRef& stream);
 TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                       const StreamRef& stream);
-
-/// Returns the data as it is if a kernel may load its numbers whole, and else an aligned copy.
-DeviceArray aligned_for_kernels(const DeviceArray& data, const StreamRef& stream);
 
 }  // namespace nock::detail

@@ -51,10 +51,16 @@ MUTANTS = [
         ["ACastWaitsForItsSource"],
     ),
     (
-        "src/tensor/matrix.cpp",
+        "src/tensor/column_reads.cpp",
         "context_.keep(leaf.array->buffers[1]);",
         "",
         ["ASourceOutlivesItsQueuedCast"],
+    ),
+    (
+        "src/tensor/list_extent.cpp",
+        "context.keep(column.array);",
+        "",
+        ["ListsOutliveTheirQueuedPadding"],
     ),
     (
         "src/compute/take.cpp",

@@ -29,7 +29,9 @@ std::int64_t rows_of(Managed* tensor) {
 
 void use_tensor_options() {
   for (const CastOptions& each :
-       {CastOptions{}, CastOptions{.dtype = {}, .fill = {}, .copy = Copy::when_needed}}) {
+       {CastOptions{},
+        CastOptions{.dtype = {}, .fill = {}, .copy = Copy::when_needed, .nan_is_null = false}}) {
+    same(each.nan_is_null, false);
     same(each.dtype, std::optional<DType>{});
     same(each.fill, std::optional<Fill>{});
     same(each.copy, Copy::when_needed);
@@ -38,12 +40,27 @@ void use_tensor_options() {
                                                                    .dtype = DType::float32,
                                                                    .fill = {},
                                                                    .fills = {},
-                                                                   .temporal_floats = false}}) {
+                                                                   .temporal_floats = false,
+                                                                   .nan_is_null = false}}) {
     same(each.columns, std::optional<std::vector<std::string>>{});
     same(each.dtype, DType::float32);
     same(each.fill, std::optional<Fill>{});
     same(each.fills, std::map<std::string, Fill, std::less<>>{});
     same(each.temporal_floats, false);
+    same(each.nan_is_null, false);
+  }
+  for (const PadOptions& each : {PadOptions{}, PadOptions{.length = {},
+                                                          .fill = std::int64_t{0},
+                                                          .dtype = {},
+                                                          .side = Side::right,
+                                                          .truncate = false,
+                                                          .nan_is_null = false}}) {
+    same(each.length, std::optional<std::int64_t>{});
+    same(each.fill, Fill{std::int64_t{0}});
+    same(each.dtype, std::optional<DType>{});
+    same(each.side, Side::right);
+    same(each.truncate, false);
+    same(each.nan_is_null, false);
   }
   for (const TensorOptions& each :
        {TensorOptions{},
@@ -101,6 +118,10 @@ void use_column(const Stream& stream) {
                       .offsets = lists.ragged(CastOptions{}, stream).offsets};
   same(ragged.values.shape()[0], 2L);
   same(ragged.offsets.shape()[0], 3L);
+  const Padded padded{.values = lists.padded().values,
+                      .mask = lists.padded({.length = 4, .side = Side::left}, stream).mask};
+  same(padded.values.shape()[1], 1L);
+  same(padded.mask.shape()[1], 4L);
 }
 
 void use_tensor(const Stream& stream) {

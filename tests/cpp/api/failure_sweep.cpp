@@ -145,6 +145,16 @@ TEST_P(Sweep, Tensors) {
   });
 }
 
+TEST_P(Sweep, Lists) {
+  const HostArray pairs{
+      "+l", 3, {bitmap({true, false, true}), integers({0, 2, 2, 4}, 4)}, {counting(4)}};
+  sweep([&](Inputs& /*inputs*/) {
+    const Column there = column_of(pairs).to(device);
+    std::ignore = there.padded({.dtype = DType::int8});
+    std::ignore = there.to_tensor({.fill = 0});
+  });
+}
+
 TEST_P(Sweep, TakeAndEncode) {
   sweep([&](Inputs& inputs) {
     const Batch here = inputs.first();

@@ -45,6 +45,24 @@ TEST_P(TensorCast, ASourceOutlivesItsQueuedCast) {
   EXPECT_EQ(read<float>(tensor).back(), 520);
 }
 
+TEST_P(TensorCast, ListsOutliveTheirQueuedPadding) {
+  // The lists are offsets alone, so no buffer of values keeps their memory alive.
+  const auto lists = [&](int64_t end) {
+    const HostArray empty_rows{"+w:0", end, {{}}, {counting(0)}};
+    return column_of({"+L", 1, {{}, integers({0, end}, 8)}, {empty_rows}}).to(device);
+  };
+  const Stream stalled{device};
+  std::optional<Column> source = lists(2);
+  source->synchronize();
+  runtime->stall(stalled);
+  const Padded padded = source->padded({.length = 3, .truncate = true}, stalled);
+  EXPECT_EQ(padded.mask.receipt().host_waits, 0);
+  source.reset();
+  lists(1).synchronize();
+  runtime->resume(stalled);
+  EXPECT_THAT(read<std::uint8_t>(padded.mask), testing::ElementsAre(1, 1, 0));
+}
+
 TEST_P(TensorCast, EveryCellOfAMatrixOfManyTilesIsWritten) {
   constexpr int64_t rows = 700;
   for (const int64_t columns : {1, 20, 40, 41, 97}) {
@@ -85,6 +103,8 @@ TEST_P(TensorCast, AnyColumnGivesTheTensorsThatTheCpuDoesOrItsRefusal) {
     agree([](const Column& it) { return it.mask(); });
     agree([](const Column& it) { return it.ragged({.fill = 1}).values; });
     agree([](const Column& it) { return it.ragged({.fill = 1}).offsets; });
+    agree([](const Column& it) { return it.padded({.fill = 1}).values; });
+    agree([](const Column& it) { return it.padded({.length = 2, .truncate = true}).mask; });
   }
   EXPECT_GT(accepted, affordable(300));
 }

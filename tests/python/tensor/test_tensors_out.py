@@ -53,7 +53,6 @@ def test_a_matrix_waits_only_if_a_value_may_not_fit():
         (lambda b: b.to_matrix(["n"], fill="0"), TypeError, "a fill must be a number"),
         (lambda b: b.to_matrix(["s"]), nock.Unsupported, r"column 's'.*use ragged\(\)"),
         (lambda b: b.to_matrix(["t"]), nock.Unsupported, r"column 't'.*temporal_floats"),
-        (lambda b: b["d"].to_tensor("int64"), nock.Unsupported, "only to floats"),
         (lambda b: b["n"].to_tensor("float16"), ValueError, "float16 cannot hold"),
         (lambda b: b["n"].to_tensor("float32", copy=False), nock.CopyRequired, "cast to float32"),
         (lambda b: b["n"].ragged(), nock.Unsupported, "neither lists nor strings"),
@@ -61,7 +60,7 @@ def test_a_matrix_waits_only_if_a_value_may_not_fit():
     ],
 )
 def test_a_mistake_is_named(device, call, error, words):
-    table = {"n": [70_000], "s": ["x"], "t": pa.array([1], pa.date32()), "d": [decimal.Decimal(1)]}
+    table = {"n": [70_000], "s": ["x"], "t": pa.array([1], pa.date32())}
     with pytest.raises(error, match=words):
         call(nock.batch(pa.table(table), device))
 
@@ -209,3 +208,53 @@ def test_empty_shapes(device, rows):
 def test_a_fill_may_be_an_array_of_one_number():
     filled = nock.column(pa.array([1.0, None])).to_tensor(fill=np.array(0.75))
     assert np.asarray(filled).tolist() == [1, 0.75]
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.decimal32(9), pa.decimal64(18), pa.decimal128(38), pa.decimal256(76)]
+)
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "int8"])
+def test_a_decimal_of_scale_0_casts_to_checked_integers(device, kind, dtype):
+    """DuckDB's sum of integers is a decimal(38, 0)."""
+    edges = [s * 2**b + d for b in (0, 7, 53, 63, 64, 128) for s in (1, -1) for d in (-1, 0, 1)]
+    edges = [each for each in edges if abs(each) < 10**kind.precision]
+    fitting = [each for each in edges if np.iinfo(dtype).min <= each <= np.iinfo(dtype).max]
+    batch = nock.batch({"sum": pa.array([*fitting, None, *edges], kind)}, device)
+    first = batch.slice(0, len(fitting) + 1)
+    assert read(first["sum"].to_tensor(dtype, fill=5)).tolist() == [*fitting, 5]
+    for row, value in enumerate(edges, len(first)):
+        if value not in fitting:
+            with pytest.raises(ValueError, match=f"'sum' has a value in row 0 that {dtype} cannot"):
+                batch.slice(row, 1).to_matrix(dtype=dtype)
+
+
+@pytest.mark.parametrize("kind", ["float16", "float32", "float64"])
+def test_a_fill_leaves_nan_unless_it_counts_as_null(device, kind):
+    """rapidsai/cudf#7007"""
+    numbers = np.array([1, np.nan, -np.nan, -np.inf, 7], kind)
+    array = pa.array(numbers, mask=numbers == 7)
+    batch = nock.batch({"x": array}, device)
+    filled = [1, 0, 0, -np.inf, 0]
+    np.testing.assert_array_equal(read(batch["x"].to_tensor(fill=0)), [*numbers[:4], 0])
+    assert read(batch["x"].to_tensor(fill=0, nan_is_null=True)).tolist() == filled
+    assert read(batch.to_matrix(fill=0, nan_is_null=True)).ravel().tolist() == filled
+    lists = nock.column(pa.ListArray.from_arrays([0, 5], array), device)
+    assert read(lists.ragged(0, nan_is_null=True)[0]).tolist() == filled
+    first = batch["x"].slice(0, 3)
+    assert read(first.to_tensor("int8", 4, nan_is_null=True)).tolist() == [1, 4, 4]
+    with pytest.raises(nock.Unsupported, match="nulls or NaN, the first in row 1"):
+        first.to_tensor(nan_is_null=True)
+
+
+def test_a_matrix_takes_fields_by_path(device):
+    users = [{"age": 9, "taste": [9, 9]}, None, {"age": 30, "taste": [1, 2]}]
+    batch = nock.batch(pa.table({"user": users, "user.id": [5, 6, 7]}), device).slice(1)
+    names = ["user.age", "user.id", "user.taste"]
+    matrix = batch.to_matrix(names, fill={"user.age": -1, "user.taste": 0})
+    assert read(matrix).tolist() == [[-1, 6, 0, 0], [30, 7, 1, 2]]
+    with pytest.raises(nock.Unsupported, match=r"column 'user.age'.*null"):
+        batch.to_matrix(["user.age"])
+    with pytest.raises(ValueError, match=r"'user.age' has a value in row 1 that bool cannot"):
+        batch.to_matrix(["user.age"], "bool", 0)
+    with pytest.raises(KeyError, match=r"no column called 'user.name'"):
+        batch.to_matrix(["user.name"])
