@@ -99,7 +99,7 @@ Device device_with(ArrowDeviceType type, const DeviceIdentity& identity) {
   }
   throw DeviceUnavailable{
       "the batch is on a GPU that this process does not see; look at CUDA_VISIBLE_DEVICES, or send "
-      "a copy"};
+      "its bytes instead, as pickle.dumps(batch) gives them"};
 }
 
 ResolvedDevice ResolvedDevice::of(Device device) {

@@ -53,7 +53,8 @@ IpcDescriptor IpcDescriptor::parse(std::span<const std::byte> bytes) {
     throw DeviceUnavailable{str_cat(
         "the descriptor is from ",
         given.host != here.host ? "another host, or from before a restart" : "another container",
-        ", and memory cannot be shared that far; send a copy of the batch instead")};
+        ", and memory cannot be shared that far; send the batch's bytes instead, as "
+        "pickle.dumps(batch) gives them")};
   }
   return given;
 }

@@ -85,7 +85,7 @@ void IpcLockFile::require_living_owner() const {
     throw_system_error("asking after a share's owner");
   if (lock.l_type != F_UNLCK) return;
   throw ProducerError{str_cat("process ", owner_, ", which shared the batch, has ended; to keep a ",
-                              "batch beyond its owner, copy it first"),
+                              "batch beyond its owner, copy it first, as batch.to(copy=True) does"),
                       EOWNERDEAD};
 }
 

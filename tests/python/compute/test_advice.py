@@ -1,5 +1,7 @@
 """Each test provokes an error that gives advice, and then follows that advice."""
 
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -7,6 +9,9 @@ import pytest
 
 import nock
 import nock.sim
+
+from support.peer_process import Peer
+from support.scripts import run
 
 TABLE = pa.table({"a": [1, 2], "b": [3, 4]})
 
@@ -211,6 +216,47 @@ def test_memory_is_released_and_a_stream_is_kept_for_the_retry(device):
         assert pa.table(kept.to(device).to_arrow()) == table
     finally:
         nock.set_pool_limits(device)
+
+
+@pytest.mark.needs("ipc")
+def test_a_copy_outlives_the_owner_of_a_share(device):
+    with Peer() as owner:
+        descriptor = owner("s = nock.Share(nock.batch(t), d); s.descriptor", t=TABLE, d=device)
+        batch = nock.open_shared(descriptor)
+        copied = batch.to(copy=True)
+        copied.synchronize()
+        owner.kill()
+    with advises(r"copy it first, as batch\.to\(copy=True\) does"):
+        batch.to_arrow()
+    assert pa.table(copied.to_arrow()) == TABLE
+
+
+def test_a_process_that_cannot_see_the_device_gets_a_pickle():
+    with (
+        Peer(NOCK_SIM_VISIBLE_DEVICES="1") as peer,
+        nock.Share(nock.batch(TABLE), "sim:0") as share,
+    ):
+        with advises(r"send its bytes instead, as pickle\.dumps\(batch\) gives them"):
+            peer("nock.open_shared(d)", d=share.descriptor)
+        sent = peer("import pickle; pickle.loads(p).to_arrow()", p=pickle.dumps(share.batch))
+    assert pa.table(sent) == TABLE
+
+
+def test_a_process_is_spawned_instead_of_forked():
+    script = """
+        import multiprocessing
+        round_trip("sim")
+        for method in "fork", "spawn":
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                try:
+                    print(len(pool.apply(eval, ["__import__('nock').batch(t, 'sim').to_arrow()",
+                                                {"t": pa.table({"n": [1, 2]})}])))
+                except nock.DeviceUnavailable as error:
+                    print(error)
+    """
+    forked, spawned = run(script).splitlines()
+    assert "start processes with 'spawn' instead" in forked
+    assert spawned == "2"
 
 
 def test_errors_about_types_name_the_column_and_both_types():
