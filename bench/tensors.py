@@ -93,7 +93,7 @@ def resident_tokens() -> Iterator[Figure]:
     def pad(arguments: dict[str, Any]) -> int:
         values, _ = batch["values"].padded(**arguments, stream=stream)
         stream.synchronize()
-        return math.prod(values.shape) * (np.dtype(values.dtype).itemsize + 1)
+        return int(math.prod(values.shape) * (np.dtype(values.dtype).itemsize + 1))
 
     copy_rate = device_copy_rate()
     ways: dict[str, dict[str, Any]] = {

@@ -64,7 +64,8 @@ class NOCK_API Column : public Data<Column> {
   [[nodiscard]] Padded padded(const PadOptions& options = {}, const StreamRef& stream = {}) const;
 
   /// `to_dlpack`, `to_legacy_dlpack` and `address` act as they do on the result of `to_tensor()`.
-  /// All three refuse decimals, and `address` refuses a column that would need a copy.
+  /// All three refuse decimals, and `address` refuses a column that would need a copy, or
+  /// whose lists have no fixed size.
   [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const TensorOptions& options = {}) const;
   [[nodiscard]] DLManagedTensor* to_legacy_dlpack(const TensorOptions& options = {}) const;
   [[nodiscard]] const void* address() const;

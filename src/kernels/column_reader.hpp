@@ -29,12 +29,16 @@ NOCK_OUT_OF_LINE bool has_valid_parents(const ParentValidity* parents, unsigned 
   return true;
 }
 
+/// An element's index relative to an origin.
+template <bool IsPlain>
+using ElementIndex = std::conditional_t<IsPlain, unsigned, int64_t>;
+
 /// Each function works on the elements at `origin` plus each item of `at`, and bit `k` of a mask
 /// is for item `k`. The slice's buffers must be readable. A plain reader takes no decimals and no
 /// parent validity, and so makes no calls.
 template <bool IsPlain>
 struct ColumnReader {
-  using Index = std::conditional_t<IsPlain, unsigned, int64_t>;
+  using Index = ElementIndex<IsPlain>;
   using Words = ThreadItems<std::uint64_t>;
 
   NOCK_HOST_DEVICE static unsigned load_bits(const std::byte* bitmap, int64_t origin,

@@ -29,7 +29,7 @@ class PaddedTile {
 
   NOCK_HOST_DEVICE void locate_rows(Stride stride) const {
     const RowSource lists = args_.lists.readable(memory_);
-    for (int64_t i = stride.first; i < args_.tile_rows(); i += stride.step) {
+    for (int64_t i = stride.first; i < int64_t{args_.tile_rows()}; i += stride.step) {
       rows_[i] = {};
       if (first_row_ + i >= args_.rows || !lists.is_valid(first_row_ + i)) continue;
       const RowRange range = range_of(args_.form, lists, first_row_ + i);
@@ -55,7 +55,7 @@ class PaddedTile {
 
  private:
   using Reader = ColumnReader<IsPlain>;
-  using Index = typename Reader::Index;
+  using Index = ElementIndex<IsPlain>;
 
   /// A thread writes runs of neighbouring cells, each with one store of up to 16 bytes.
   NOCK_HOST_DEVICE static constexpr unsigned run_of(unsigned cell_bytes) {
@@ -118,7 +118,7 @@ class PaddedTile {
       empty |= is_padding ? 1U << k : 0;
     });
 
-    typename Reader::Words words{};
+    ThreadItems<std::uint64_t> words{};
     if (args_.values) Reader::load_words(numbers, numbers.first, at, words);
     empty |= Reader::load_nulls(numbers, numbers.first, at, args_.parents, memory_);
     if (!IsPlain && args_.nan_is_null) empty |= Reader::find_nans(numbers, words);

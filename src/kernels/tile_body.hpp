@@ -62,7 +62,7 @@ class Tile {
 
  private:
   using Reader = ColumnReader<IsPlain>;
-  using Index = typename Reader::Index;
+  using Index = ElementIndex<IsPlain>;
 
   template <class Action>
   NOCK_HOST_DEVICE void with_cell_type(Action action) const {

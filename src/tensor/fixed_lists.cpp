@@ -43,7 +43,7 @@ class ListLevels {
  private:
   struct Elements {
     /// The length of every list.
-    int64_t length;
+    int64_t length = 0;
     /// The elements of the rows in view, end to end.
     Array array;
   };
@@ -64,15 +64,15 @@ class ListLevels {
     elements.length = array.length * length;
 
     // Only the validity needs the offset.
-    const bool has_nulls = array.buffers[0].data && array.null_count.get() != 0;
+    const bool has_nulls = array.length > 0 && array.buffers[0].data && array.null_count.get() != 0;
     const int64_t offset = has_nulls ? array.offset : 0;
     if (has_nulls) parents_.push_back({array.buffers[0].data, offset, 1});
     for (ParentValidity& parent : parents_) {
-      parent.origin *= length;
+      parent.origin = saturating_product(parent.origin, length);
       parent.span *= length;
     }
     fix(depth + 1, field.children.front(), elements);
-    if (const int64_t skipped = offset * length; skipped > 0) {
+    if (const int64_t skipped = saturating_product(offset, length); skipped > 0) {
       elements.offset -= skipped;
       elements.length += skipped;
       if (elements.null_count.get() != 0) elements.null_count = NullCount::unknown;

@@ -55,7 +55,9 @@ bool is_list(const Field& field) noexcept {
 }
 
 const Field& below_lists(const Field& field) noexcept {
-  return is_list(field) ? below_lists(field.children.front()) : field;
+  const Field* level = &field;
+  while (is_list(*level)) level = &level->children.front();
+  return *level;
 }
 
 bool is_encodable(const Field& field) noexcept {

@@ -73,11 +73,8 @@ TensorResult cast_on_host(const DeviceArray& column, const CastOptions& options,
 DeviceTensor view_as_tensor(const DeviceArray& column) {
   if (has_variable_lists(*column.field)) {
     require_numbers(*column.field);
-    if (HostFallback::is_needed(column.location))
-      refuse_tensor(column.field->name, "its device cannot check its lengths; use to_tensor()");
-    const auto [fixed, receipt] = with_fixed_lists(column, {});
-    if (receipt.zero_copy) return view_as_tensor(*fixed);
-    refuse_tensor(column.field->name, "its lists do not lie end to end; use to_tensor()");
+    // Consumers probe for an address, and must not change their protocol with each batch's lengths.
+    refuse_tensor(column.field->name, "the lengths of its lists are unchecked; use to_tensor()");
   }
   const NumericView numbers{*column.field, column.array};
   static_cast<void>(column.location.require_backend());

@@ -5,8 +5,8 @@
 
 namespace nock::detail {
 
-/// Views the column in place. It queues no cast, so the caller must wait for `ready`. Throws
-/// `Unsupported` if a copy is needed.
+/// Views the column in place. It queues nothing, so the caller must wait for `ready`. Throws
+/// `Unsupported` if a copy is needed, or a check of the lengths of lists.
 DeviceTensor view_as_tensor(const DeviceArray& column);
 
 TensorResult to_tensor(const DeviceArray& column, const CastOptions& options,

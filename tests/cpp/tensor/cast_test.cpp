@@ -109,6 +109,12 @@ TEST_P(TensorCast, AnyColumnGivesTheTensorsThatTheCpuDoesOrItsRefusal) {
   EXPECT_GT(accepted, affordable(300));
 }
 
+TEST_P(TensorCast, ListsHaveAnAddressOnlyOnceTheirLengthsAreChecked) {
+  const Column lists = column_of({"+l", 2, {{}, integers({0, 2, 4}, 4)}, {counting(4)}}).to(device);
+  EXPECT_THAT([&] { return lists.address(); }, throws<Unsupported>("use to_tensor()"));
+  EXPECT_THAT(read<int64_t>(lists.to_tensor()), testing::ElementsAre(0, 1, 2, 3));
+}
+
 TEST_P(TensorCast, AnExportIsCopiedToTheAlignmentThatItsConsumerNeeds) {
   const Column odd = column_of(counting(9)).to(device).slice(1, 8);
   EXPECT_THAT([&] { return odd.to_dlpack({.copy = Copy::never, .alignment = 16}); },
