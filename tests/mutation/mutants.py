@@ -59,7 +59,7 @@ MUTANTS = [
     (
         "src/tensor/list_extent.cpp",
         "context.keep(column.array);",
-        "",
+        "static_cast<void>(context);",
         ["ListsOutliveTheirQueuedPadding"],
     ),
     (
