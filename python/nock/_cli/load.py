@@ -18,18 +18,19 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
     statuses = "0 loaded, 1 a file or the device failed, 3 the data came back changed"
     terminal.configure_parser(parser, run, "nock load trips/ --rows 65536 --verify", statuses)
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="Parquet or Arrow files, globs or folders")
+    add("files", nargs="+", metavar="FILE", help="Parquet or Arrow files, globs, folders or URIs")
     add("--device", default="auto", help="such as cuda:1 or cpu; the default is the best one")
     add("--rows", type=terminal.positive_int, help="rows in each batch")
     add("--column", action="append", metavar="NAME", help="load only this one; may be repeated")
     add("--verify", action="store_true", help="bring each batch back, and compare it")
 
 
-def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[nock.Batch]:
+def with_progress(batches: Iterable[nock.Batch], files: list[str]) -> Iterator[nock.Batch]:
     from rich import progress
     from rich.console import Console
 
-    from nock._load.sources import FileSource
+    from nock._load.selection import Selection
+    from nock._load.sources.files import FileSource
 
     columns = (
         progress.BarColumn(),
@@ -38,7 +39,7 @@ def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[noc
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=FileSource(source, None).listed_rows())
+        task = bar.add_task("", total=FileSource(files, Selection()).listed_rows())
         for batch in batches:
             yield batch
             bar.advance(task, len(batch))
@@ -46,7 +47,7 @@ def with_progress(batches: Iterable[nock.Batch], source: object) -> Iterator[noc
 
 def run(options: argparse.Namespace) -> int:
     """Stream files to a device, and print their schema, the rate and the receipt."""
-    source = options.files if len(options.files) > 1 else options.files[0]
+    source = options.files
     choices = {"rows": options.rows, "columns": options.column}
     loader = nock.load(source, options.device, **choices)
     schema = loader.schema

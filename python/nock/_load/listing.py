@@ -1,29 +1,33 @@
-"""This module expands paths, globs and folders into files, with their Hive partition keys."""
+"""This module expands paths, globs and folders into data files."""
 
+import contextlib
 import dataclasses
 import errno
+import fnmatch
 import glob
+import json
 import os
 import re
-import urllib.parse
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import pyarrow as pa
 
 from nock._errors import FileError, MissingFile
+from nock._load import formats, table_formats
+from nock._load.locations import Location, as_file_errors
 
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-TABLE_LOGS = ["_delta_log", ".hoodie"]
+DATA_SUFFIXES = {"parquet", "parq", "pq", "pqt", "arrow", "arrows", "ipc", "feather"}
+PACKED_SUFFIX = re.compile(r"\.(gz|gzip|zst|zstd|lz4|bz2)$")
 
 
 @dataclasses.dataclass(frozen=True)
 class ListedFile:
-    path: Path
-    keys: dict[str, str | None]
+    location: Location
+    root: Location
+    """The folder that the user named: the file's own, or the fixed start of a glob."""
 
 
-def is_metadata_file(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     """Return whether a name such as _SUCCESS or part.crc holds no data.
 
     A partition folder may start with an underscore too, but it has an equals sign.
@@ -33,84 +37,142 @@ def is_metadata_file(name: str) -> bool:
     return "=" not in name and (name.startswith("_") or name.endswith(".crc"))
 
 
-def partition_keys_in(folders: Iterable[str]) -> dict[str, str | None]:
-    pairs = (map(urllib.parse.unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
-    return {key: None if value == HIVE_NULL else value for key, value in pairs}
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sort names by the numbers in them, so that part-2 comes before part-10."""
+    runs = re.split(r"([0-9]+)", name)
+    return [int(run) if i % 2 else run for i, run in enumerate(runs)], name
 
 
-def partition_keys_above(path: Path) -> dict[str, str | None]:
-    """Return the keys of the consecutive key=value folders directly above the file."""
-    folders = path.absolute().parts[:-1]
-    first = max(i for i, name in enumerate(folders) if "=" not in name[1:]) + 1
-    return partition_keys_in(folders[first:])
+def suffix_of(file: Location) -> str:
+    """Return the suffix that a file shares with its fellow parts, such as part.1 and part.2."""
+    _, dot, suffix = PACKED_SUFFIX.sub("", file.name.lower()).rpartition(".")
+    return re.sub(r"[0-9]+", "0", suffix) if dot else ""
 
 
-def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Sort paths by the numbers in them, so that part-2 comes before part-10."""
+def without_side_files(files: list[Location]) -> list[Location]:
+    """Leave out files that hold no data, unless they are named like data and so must be damaged."""
 
-    def key(path: Path) -> list[tuple[list[str | int], str]]:
-        runs = (re.split(r"([0-9]+)", name) for name in path.parts)
-        return [
-            ([int(r) if i % 2 else r for i, r in enumerate(each)], "".join(each)) for each in runs
-        ]
+    def may_be_data(file: Location) -> bool:
+        try:
+            return suffix_of(file) in DATA_SUFFIXES or formats.is_data(file)
+        except (OSError, pa.ArrowException):  # The error is raised when the file is read.
+            return True
 
-    return sorted(paths, key=key)
-
-
-def files_below(folder: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
-    try:
-        if (real := folder.resolve()) in above:
-            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-        entries = [each for each in folder.iterdir() if not is_metadata_file(each.name)]
-    except OSError as error:
-        raise FileError(f"cannot list {str(folder)!r}: {error.strerror}") from error
-    if logs := [name for name in TABLE_LOGS if (folder / name).is_dir()]:
-        raise FileError(
-            f"{str(folder)!r} has a {logs[0]}, so some of its files may be outdated; "
-            "pass the PyArrow dataset that the table's own library gives"
-        )
-    for entry in in_natural_order(entries):
-        yield from files_below(entry, (*above, real)) if entry.is_dir() else [entry]
+    data = set(filter(may_be_data, files))
+    suffixes = set(map(suffix_of, data))
+    # A README or a LICENSE has no suffix, and neither have Hive's parts.
+    return [
+        file
+        for file in files
+        if file in data or (suffix_of(file) in suffixes and not re.fullmatch("[A-Z]+", file.name))
+    ]
 
 
-def expand(given: str, is_only_path: bool) -> list[ListedFile]:
-    """List the files that one path, glob or folder means.
+class Lister:
+    """Lists each folder once."""
 
-    A source that is a single file or folder takes no keys from the folders above it.
-    """
-    path = Path(given).expanduser()
-    if "://" in given:
-        raise FileError(f"{given!r} is not a local path; pass pyarrow.dataset.dataset({given!r})")
-    if given and path.is_dir():
-        own = {} if is_only_path else partition_keys_above(path / "file")
-        found = [
-            ListedFile(f, own | partition_keys_in(f.relative_to(path).parts[:-1]))
-            for f in files_below(path)
-        ]
-    elif not glob.has_magic(given) or path.exists():
-        return [ListedFile(path, {} if is_only_path else partition_keys_above(path))]
-    else:
-        fixed = next(i for i, name in enumerate(path.parts) if glob.has_magic(name))
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        kept = [each for each in matches if not any(map(is_metadata_file, each.parts[fixed:]))]
-        # With **, a file is matched both by itself and through its folders.
-        files = {f for each in kept for f in (files_below(each) if each.is_dir() else [each])}
-        found = [ListedFile(each, partition_keys_above(each)) for each in in_natural_order(files)]
-    if not found:
-        raise MissingFile(f"there are no data files in {given!r}")
-    return found
+    def __init__(self) -> None:
+        self.listed: dict[Location, dict[str, bool]] = {}
 
+    def entries(self, folder: Location) -> dict[str, bool]:
+        """Return the visible names in natural order, each with whether it is a folder."""
+        if folder not in self.listed:
+            entries = folder.entries()
+            names = sorted(entries, key=natural_key)
+            self.listed[folder] = {name: entries[name] for name in names}
+        return {name: it for name, it in self.listed[folder].items() if not is_hidden(name)}
 
-def partition_fields(files: Sequence[ListedFile]) -> list[pa.Field]:
-    """Return a field for each partition key.
+    def entered(self, folder: Location, above: Sequence[Location]) -> list[Location]:
+        if (real := folder.resolved()) in above:
+            raise FileError(f"cannot list {folder.path!r}: {os.strerror(errno.ELOOP)}")
+        return [*above, real]
 
-    It is an integer if every value is written as one, and otherwise a string. 007 is a string.
-    """
-    fields = []
-    for key in dict.fromkeys(key for file in files for key in file.keys):
-        values = {value for file in files if (value := file.keys.get(key)) is not None}
-        kind = pa.string()
-        if values and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values):
-            kind = pa.int32() if all(abs(int(value)) < 2**31 for value in values) else pa.int64()
-        fields.append(pa.field(key, kind))
-    return fields
+    def saved_dataset(self, folder: Location, names: dict[str, bool]) -> list[Location] | None:
+        """Return the files of a folder that Hugging Face's save_to_disk wrote, or else None."""
+
+        def member(name: str, key: str) -> list[dict[str, str]] | None:
+            if name not in names:
+                return None
+            with (
+                (folder / name).open() as file,
+                contextlib.suppress(ValueError, LookupError, TypeError),
+            ):
+                return list(json.loads(file.read())[key])
+            return None
+
+        if splits := member("dataset_dict.json", "splits"):
+            raise FileError(
+                f"{folder.path!r} has the splits {splits}; "
+                f"load one of them, such as {(folder / str(splits[0])).path!r}"
+            )
+        files = member("state.json", "_data_files")
+        return None if files is None else [folder / each["filename"] for each in files]
+
+    def files_below(self, folder: Location, above: Sequence[Location] = ()) -> Iterator[Location]:
+        above = self.entered(folder, above)
+        with as_file_errors(folder):
+            names = self.entries(folder)
+            saved = self.saved_dataset(folder, names)
+        if saved is not None:
+            yield from saved
+            return
+        for name, is_folder in names.items():
+            yield from self.files_below(folder / name, above) if is_folder else [folder / name]
+
+    def matches(
+        self, folder: Location, patterns: Sequence[str], above: Sequence[Location] = ()
+    ) -> Iterator[Location]:
+        """Yield the files that a glob matches, and those in the folders that it matches."""
+        if not patterns or patterns == ["**"]:
+            yield from self.files_below(folder)
+            return
+        try:
+            names = self.entries(folder)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):  # A shell skips these too.
+            return
+        pattern, *rest = patterns
+        if pattern == "**":
+            above = self.entered(folder, above)
+            yield from self.matches(folder, rest, above)
+            for name in filter(names.get, names):
+                yield from self.matches(folder / name, patterns, above)
+            return
+        for name in [pattern] if pattern in names else fnmatch.filter(names, pattern):
+            if names[name]:
+                yield from self.matches(folder / name, rest)
+            elif not rest:
+                yield folder / name
+
+    def split_glob(self, given: Location) -> tuple[Location, list[str]]:
+        """Return a glob's fixed start and its patterns. A name that exists is never a pattern."""
+        root = given
+        patterns: list[str] = []
+        while glob.has_magic(root.path) and not root.exists():
+            patterns.insert(0, root.name)
+            root = root.parent
+        return root, patterns
+
+    def expand(self, given: Location) -> list[ListedFile] | None:
+        """List the files of a glob or a folder, or return None for a file."""
+        with as_file_errors(given):
+            root, patterns = self.split_glob(given)
+            if not patterns and not given.is_folder():
+                return None
+            found = list(dict.fromkeys(self.matches(root, patterns)))
+        if patterns:
+            found.sort(key=lambda file: list(map(natural_key, file.path.split("/"))))
+        folders = dict.fromkeys([root, *(file.parent for file in found)])
+        table_formats.refuse_folders(folders, self.listed)
+        if not found:
+            raise MissingFile(f"there are no data files in {given.path!r}")
+        # If none is data, the first one's error says what it is instead.
+        return [ListedFile(file, root) for file in without_side_files(found) or found]
+
+    def files(self, sources: Iterable[Location]) -> list[ListedFile]:
+        files, named = [], []
+        for given in sources:
+            if (found := self.expand(given)) is None:
+                named.append(given)
+            files += found or [ListedFile(given, given.parent)]
+        table_formats.refuse_files(named)
+        return files

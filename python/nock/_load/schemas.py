@@ -1,124 +1,209 @@
 """This module brings batches from different files or tables to one schema."""
 
-from collections.abc import Sequence
+import contextlib
+import dataclasses
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from nock import _core
-from nock._errors import InvalidArgument, InvalidArray, NoSuchColumn
+from nock._errors import InvalidArgument, InvalidArray, NoSuchColumn, Unsupported
+from nock._load import casts
 from nock._load.fragments import Chunk
+from nock._load.selection import Selection, dotted_splits
 
-TEXTS = (pa.string(), pa.large_string(), pa.string_view())
-BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
-
-
-def select(schema: pa.Schema, columns: Sequence[str] | None, where: str) -> pa.Schema:
-    if columns is None:
-        return schema
-    for name in columns:
-        if (found := len(schema.get_all_field_indices(name))) != 1:
-            if found:
-                raise InvalidArgument(f"{where} has {found} columns called {name!r}")
-            raise NoSuchColumn(f"{where} has no column called {name!r}; it has {schema.names}")
-    return pa.schema([schema.field(name) for name in columns], schema.metadata)
+LISTED_NAMES = 50
 
 
-def lacks_type(kind: pa.DataType) -> bool:
-    """Return whether the type contains the null type, which writers give to all-null data."""
-    parts = (kind.field(i).type for i in range(kind.num_fields))
-    return pa.types.is_null(kind) or any(map(lacks_type, parts))
+class Found(NamedTuple):
+    """Where a column is in a schema."""
+
+    path: tuple[int, ...]
+    """The column's index, and then that of a field in each struct. It is empty if there is none."""
+    field: pa.Field | None
+    """None if there is no such column, or if the struct at `path` has no such field."""
 
 
-def promoted(kind: pa.DataType, other: pa.DataType) -> pa.DataType:
-    """Return `kind` with each null type in it replaced by the matching part of `other`."""
-    if pa.types.is_null(kind):
-        return other
-    if not lacks_type(kind) or kind.id != other.id or kind.num_fields != other.num_fields:
-        return kind
-    parts = [
-        kind.field(i).with_type(promoted(kind.field(i).type, other.field(i).type))
-        for i in range(kind.num_fields)
-    ]
-    if pa.types.is_struct(kind):
-        return pa.struct(parts)
-    if pa.types.is_fixed_size_list(kind):
-        return pa.list_(parts[0], kind.list_size)
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return pa.list_(parts[0]) if pa.types.is_list(kind) else pa.large_list(parts[0])
-    return kind
+def find(parent: pa.Schema | pa.StructType, name: str, where: str) -> Found:
+    """Find a column, or else a struct's field by its dotted path."""
+    if len(indices := parent.get_all_field_indices(name)) > 1:
+        raise InvalidArgument(f"{where} has {len(indices)} columns called {name!r}")
+    if indices:
+        return Found((indices[0],), parent.field(indices[0]))
+    nearest = Found((), None)
+    for head, rest in dotted_splits(name):
+        if (index := parent.get_field_index(head)) < 0:
+            continue
+        kind = parent.field(index).type
+        if pa.types.is_struct(kind) and (inner := find(kind, rest, where)).field is not None:
+            return Found((index, *inner.path), inner.field.with_name(name).with_nullable(True))
+        if pa.types.is_struct(kind) or pa.types.is_null(kind):
+            nearest = Found((index,), None)
+    return nearest
 
 
-def fill_in_types(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
-    for index, field in enumerate(schema):
-        if (found := other.get_field_index(field.name)) >= 0:
-            schema = schema.set(index, field.with_type(promoted(field.type, other.types[found])))
-    return schema
+def roots(schema: pa.Schema, names: Iterable[str]) -> list[int]:
+    """Return the indices of the top-level columns that hold these columns or struct fields."""
+    indices: set[int] = set()
+    for name in names:
+        indices.update(schema.get_all_field_indices(name) or find(schema, name, "it").path[:1])
+    return sorted(indices)
 
 
-def has_same_values(kind: pa.DataType, other: pa.DataType) -> bool:
-    """Return whether the types differ at most in layout, as string and large_string do."""
-    for family in (TEXTS, BINARIES):
-        if kind in family and other in family:
-            return True
-    lists = all(pa.types.is_list(each) or pa.types.is_large_list(each) for each in (kind, other))
-    if lists or (pa.types.is_dictionary(kind) and pa.types.is_dictionary(other)):
-        return has_same_values(kind.value_type, other.value_type)
-    return bool(promoted(kind, other) == other)
+def no_such_column(where: str, name: str, names: Sequence[str]) -> NoSuchColumn:
+    more = f" and {len(names) - LISTED_NAMES:,} more" if len(names) > LISTED_NAMES else ""
+    return NoSuchColumn(
+        f"{where} has no column called {name!r}; it has {list(names[:LISTED_NAMES])}{more}. "
+        f"If only some of the data has it, pass schema={{{name!r}: TYPE}}, and the rest is null"
+    )
 
 
-def require_compatible(
-    schema: pa.Schema, wanted: pa.Schema, needs_all_columns: bool, where: str
-) -> None:
-    """Raise unless `conform` can bring data of `schema` to `wanted`.
+@dataclasses.dataclass(frozen=True)
+class Offer:
+    """The columns of one file or table."""
 
-    With `needs_all_columns`, `schema` may not have columns that `wanted` lacks.
+    schema: pa.Schema
+    where: str
+    hidden: Collection[str] = ()
+    """These are loaded only by name, as is the index of a pandas frame."""
+
+    def shown(self) -> list[int]:
+        index: list[object] = []
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # It is absent or malformed.
+            index = self.schema.pandas_metadata["index_columns"]
+        hidden = {*self.hidden, *(name for name in index if isinstance(name, str))}
+        return [at for at, name in enumerate(self.schema.names) if name not in hidden]
+
+    def find(self, names: list[str]) -> list[Found]:
+        own = self.schema.names
+        # Columns that share a name can only be matched by their positions.
+        if len(set(own)) < len(own) and [own[at] for at in self.shown()] == names:
+            return [Found((at,), self.schema.field(at)) for at in self.shown()]
+        return [find(self.schema, name, self.where) for name in names]
+
+    def default_names(self, selection: Selection) -> list[str]:
+        own = self.schema.names
+        shown = [own[at] for at in self.shown()]
+        present = set(shown)
+        return shown + [name for name in selection.fields if name not in present]
+
+
+def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> pa.Schema:
+    """Return these columns with types that hold the values of all offers.
+
+    An offer that conflicts with those before it has no say. Its error comes when it is read.
     """
-    if schema.names != wanted.names:
-        if needs_all_columns and sorted(schema.names) != sorted(wanted.names):
+    first = offers[0]
+    found = first.find(names)
+    for name, each in zip(names, found, strict=True):
+        if not each.path and name not in selection.fields:
+            raise no_such_column(first.where, name, first.schema.names)
+    fields = [each.field for each in found]
+    previous = first
+    for offer in offers[1:]:
+        if offer.schema.equals(previous.schema):
+            continue
+        previous = offer
+        with contextlib.suppress(InvalidArgument):
+            for at, (_, other) in enumerate(offer.find(names)):
+                with contextlib.suppress(casts.NoCommonType):
+                    if other is not None:
+                        ours = fields[at]
+                        fields[at] = other if ours is None else casts.common_field(ours, other)
+    fields = [selection.fields.get(name, field) for name, field in zip(names, fields, strict=True)]
+    for name, field, each in zip(names, fields, found, strict=True):
+        if field is None:
+            struct = first.schema.field(each.path[0])
+            raise no_such_column(first.where, name, [part.name for part in struct.flatten()])
+    return pa.schema(fields, first.schema.metadata)
+
+
+class Target:
+    """A schema that batches are brought to."""
+
+    def __init__(self, schema: pa.Schema, selection: Selection) -> None:
+        self.schema, self.selection = schema, selection
+        self.names: list[str] = schema.names
+        self.fields: list[pa.Field] = list(schema)
+
+    def require_same_columns(self, offer: Offer) -> None:
+        """Raise if all columns are to be loaded, but the offer has others than those before it."""
+        if self.selection.columns is not None or offer.schema.names == self.names:
+            return
+        theirs, ours = set(offer.default_names(self.selection)), set(self.names)
+        extra, missing = sorted(theirs - ours), sorted(ours - theirs - set(offer.schema.names))
+        if extra or missing:
+            parts = [f"{verb} {it}" for verb, it in (("adds", extra), ("lacks", missing)) if it]
             raise InvalidArray(
-                f"{where} has a different schema: its columns are {schema.names}, "
-                f"but those before were {wanted.names}"
-            )
-        schema = select(schema, wanted.names, where)
-    for name, given, kind in zip(wanted.names, schema.types, wanted.types, strict=True):
-        if given != kind and not has_same_values(given, kind):
-            raise InvalidArray(
-                f"{where} has a different schema: column {name!r} is {given}, but was {kind}"
+                f"{offer.where} has a different schema: it {' and '.join(parts)}; pass columns= to "
+                f"leave those out, or schema={{{(extra + missing)[0]!r}: TYPE}} to read each as "
+                "null where it is missing"
             )
 
+    def locate(self, offer: Offer) -> list[Found]:
+        """Find each column in the offer, and raise unless it converts without loss."""
+        found = offer.find(self.names)
+        for name, wanted, (path, given) in zip(self.names, self.fields, found, strict=True):
+            if name in self.selection.fields:
+                continue
+            if not path:
+                raise no_such_column(offer.where, name, offer.schema.names)
+            if given is not None and not casts.fits(given.type, wanted.type):
+                raise InvalidArray(
+                    f"{offer.where} has a different schema: column {name!r} is {given.type}, but "
+                    f"was {wanted.type}; pass schema={{{name!r}: TYPE}}, with a type for both"
+                )
+        return found
 
-def recast(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    if not pa.types.is_dictionary(kind):
-        return column.cast(kind)
-    # PyArrow's cast of a dictionary always casts the values too, which fails for some types.
-    values = column.dictionary
-    values = values if values.type == kind.value_type else values.cast(kind.value_type)
-    # Writers choose the codes' width chunk by chunk, and the pipeline takes any.
-    return pa.DictionaryArray.from_arrays(column.indices, values, ordered=kind.ordered, safe=False)
+    def stored(self, schema: pa.Schema) -> list[str]:
+        """Return the columns and struct fields to read from data of this schema."""
+        own = schema.names
+        found = zip(self.names, Offer(schema, "it").find(self.names), strict=True)
+        names = (own[at.path[0]] if at.field is None else name for name, at in found if at.path)
+        return list(dict.fromkeys(names))
+
+    def conform(self, batch: Chunk, where: str) -> Chunk:
+        """Return the batch with its columns selected, ordered and cast.
+
+        The result keeps types of its own, since PyArrow calls some different types equal.
+        """
+        if (schema := batch.schema).equals(self.schema):
+            return batch
+        found = self.locate(Offer(schema, where))
+        if isinstance(batch, _core.Batch):
+            if batch.device != "cpu":
+                return self.select_on_device(batch, found, where)
+            batch = pa.record_batch(batch)
+        if not found:
+            return batch.select([])
+        columns = [column_at(batch, *pair, where) for pair in zip(found, self.fields, strict=True)]
+        return pa.RecordBatch.from_arrays(columns, names=self.names)
+
+    def select_on_device(self, batch: _core.Batch, found: list[Found], where: str) -> _core.Batch:
+        for wanted, (_, given) in zip(self.fields, found, strict=True):
+            if given is None or casts.decoded(given.type) != casts.decoded(wanted.type):
+                raise Unsupported(
+                    f"{where} is on {batch.device}, where column {wanted.name!r} cannot become "
+                    f"{wanted.type}; move it with to('cpu') first"
+                )
+        if any(len(each.path) > 1 for each in found):
+            return _core.batch({name: batch[name] for name in self.names})
+        return batch if batch.column_names == self.names else batch.select(self.names)
 
 
-def conform(batch: Chunk, wanted: pa.Schema, needs_all_columns: bool, where: str) -> Chunk:
-    """Return the batch with its columns selected, ordered and cast to match `wanted`.
+def column_at(batch: pa.RecordBatch, found: Found, wanted: pa.Field, where: str) -> pa.Array:
+    column = pa.nulls(len(batch)) if found.field is None else batch.column(found.path[0])
+    if found.field is not None and len(found.path) > 1:
+        from pyarrow.compute import struct_field
 
-    The result keeps types of its own, since PyArrow calls some different types equal.
-    """
-    schema = batch.schema
-    if schema.equals(wanted):
-        return batch
-    require_compatible(schema, wanted, needs_all_columns, where)
-    if isinstance(batch, _core.Batch):
-        if batch.device != "cpu":
-            return batch if schema.names == wanted.names else batch.select(wanted.names)
-        batch = pa.record_batch(batch)
-    if schema.names != wanted.names:
-        batch = batch.select(wanted.names)
-    if not len(wanted):
-        return batch
-    columns = []
-    for column, field in zip(batch.columns, wanted, strict=True):
-        if column.null_count and not field.nullable:
-            raise InvalidArray(f"{where} has nulls in column {field.name!r}, which allowed none")
-        if pa.types.is_null(column.type):
-            column = pa.nulls(len(column), field.type)
-        columns.append(column if column.type == field.type else recast(column, field.type))
-    return pa.RecordBatch.from_arrays(columns, names=wanted.names)
+        column = struct_field(column, list(found.path[1:]))
+    if not wanted.nullable and column.null_count:
+        raise InvalidArray(f"{where} has nulls in column {wanted.name!r}, which allowed none")
+    try:
+        return casts.recast(column, wanted.type)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        raise InvalidArray(
+            f"column {wanted.name!r} of {where} is {column.type}, and cannot become "
+            f"{wanted.type}: {error}"
+        ) from error

@@ -3,19 +3,22 @@
 import datetime
 import gzip
 import itertools
+import os
 import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
+import pyarrow.dataset
 import pyarrow.dataset as ds
-import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 
 import nock
+from nock._load import formats
 
-from support.loading import counting, numbers_of, tables_of
+from support.loading import counting, numbers_of
+from support.sources import whole
 
 
 def ipc(opener, **options):
@@ -53,10 +56,6 @@ def sample(rows, first=0):
     return counting(rows, first).append_column(
         "s", pa.array([f"s{i}" if i % 5 else None for i in range(rows)], pa.string())
     )
-
-
-def whole(source, device="cpu", **options):
-    return pa.concat_tables(tables_of(nock.load(source, device, **options)))
 
 
 @pytest.fixture(params=WRITERS)
@@ -214,15 +213,24 @@ def test_an_unknown_column_and_an_empty_folder_are_named(tmp_path, write):
         b"\xef\xbb\xbfn\tx\n1\t2\n",
         "n;x\n1;2\n".encode("utf-16"),
         b'{"n": 1}\n',
+        b'[{"n": 1}]',
         gzip.compress(b"n,x\n1,2\n", mtime=0),  # The bytes are in the test's id.
     ],
 )
-def test_text_is_refused_with_a_line_that_loads_it(tmp_path, content):
+def test_text_is_refused_with_one_sentence(tmp_path, content):
     (tmp_path / "it's.parquet").write_bytes(content)
-    with pytest.raises(nock.FileError, match="is text") as caught:
+    with pytest.raises(nock.FileError, match=r"it's.parquet.*is text; .* through pyarrow\.dataset"):
         whole(tmp_path / "it's.parquet")
+
+
+def test_the_advice_for_a_folder_of_text_loads_all_of_it(tmp_path):
+    for i in range(3):
+        (tmp_path / f"{i}.csv").write_text(f"n,x\n{i},0\n")
+    with pytest.raises(nock.FileError, match="is text") as caught:
+        whole(tmp_path)
     line = re.search(r"nock\.load\(.*", str(caught.value))[0]
-    assert numbers_of(eval(line, {"nock": nock, "pyarrow": pyarrow})) == [[1]]
+    loader = eval(line, {"nock": nock, "pyarrow": pyarrow, "path": tmp_path})
+    assert numbers_of(loader) == [[0], [1], [2]]
 
 
 @pytest.mark.parametrize("remainder", ["keep", "drop", "pad"])
@@ -268,7 +276,98 @@ def test_sparks_far_timestamps_do_not_wrap(tmp_path):
     assert whole(tmp_path).equals(table)
 
 
-def test_a_folder_with_a_log_of_changes_is_refused(tmp_path):
-    (tmp_path / "_delta_log").mkdir()
-    with pytest.raises(nock.FileError, match="may be outdated"):
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("change", [lambda t: sample(300), lambda t: t.select(["s", "n"])])
+def test_a_rewritten_file_is_noticed(tmp_path, write, change, shuffle):
+    write(sample(200), tmp_path / "data")
+    loader = nock.load(tmp_path, "cpu", shuffle=shuffle)
+    assert sum(map(len, loader)) == 200
+    rewrite(tmp_path / "data", write, change(sample(200)))
+    loader.set_epoch(1)
+    with pytest.raises(nock.FileError, match=r"data' has changed.*make a new loader"):
+        list(loader)
+    assert whole(tmp_path).equals(change(sample(200)))
+
+
+def rewrite(path, write, table):
+    """The clock that stamps files may not have ticked since the first write."""
+    later = path.stat().st_mtime_ns + 10**9
+    write(table, path)
+    os.utime(path, ns=(later, later))
+
+
+@pytest.mark.parametrize("opened", [str, ds.dataset])
+@pytest.mark.parametrize("options", [{}, {"filter": ds.field("n") >= 0}, {"shard": (0, 2)}])
+def test_a_change_is_noticed_however_a_file_is_read(tmp_path, opened, options):
+    parquet(counting(200), tmp_path / "data")
+    loader = nock.load(opened(tmp_path), "cpu", **options)
+    list(loader)
+    rewrite(tmp_path / "data", parquet, counting(200, 5))
+    with pytest.raises(nock.FileError, match="has changed"):
+        list(loader)
+
+
+def test_a_file_that_had_no_rows_is_watched_too(tmp_path):
+    WRITERS["file"](counting(0), tmp_path / "data")
+    loader = nock.load(tmp_path, "cpu")
+    assert not list(loader)
+    rewrite(tmp_path / "data", WRITERS["file"], counting(5))
+    with pytest.raises(nock.FileError, match="has changed"):
+        list(loader)
+
+
+@pytest.mark.parametrize("packed", [lambda write: write, gzipped])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_stream_from_before_arrow_0_15_loads(tmp_path, packed, shuffle):
+    old = ipc(pa.ipc.new_stream, use_legacy_format=True, metadata_version=pa.ipc.MetadataVersion.V4)
+    packed(old)(sample(250), tmp_path / "data")
+    assert whole(tmp_path, shuffle=shuffle).sort_by("n").equals(sample(250))
+
+
+@pytest.mark.parametrize("form", ["file", "stream"])
+def test_a_date_with_a_time_of_day_loads(tmp_path, form, device):
+    dates = pa.array([86_400_001, None]).view(pa.date64())
+    table = pa.table({"d": dates, "l": pa.ListArray.from_arrays([0, 2, 2], dates)})
+    WRITERS[form](table, tmp_path / "data")
+    assert whole(tmp_path, device).equals(table)
+
+
+def test_an_invalid_column_is_named_and_is_no_obstacle_to_others(tmp_path):
+    text = pa.array([b"\xff"]).view(pa.string())
+    WRITERS["file"](pa.table({"n": [1], "words": text}), tmp_path / "data")
+    with pytest.raises(nock.FileError, match="column 'words' is invalid"):
         whole(tmp_path)
+    assert whole(tmp_path, columns=["n"]).to_pydict() == {"n": [1]}
+
+
+@pytest.mark.parametrize(
+    ("start", "words"), [(b"", "neither Parquet"), (b"PAR1", "more than 2,097,152 bytes")]
+)
+def test_unpacking_is_bounded(tmp_path, monkeypatch, start, words):
+    monkeypatch.setattr(formats, "UNPACKED_BYTES", 2**21)
+    (tmp_path / "data").write_bytes(pa.compress(start + bytes(2**23), "zstd", asbytes=True))
+    with pytest.raises(nock.FileError, match=words):
+        whole(tmp_path / "data")
+
+
+@pytest.mark.exclusive
+def test_a_row_group_with_over_2_gib_of_nested_strings_loads(tmp_path):
+    words = pa.DictionaryArray.from_arrays([0] * 300 + [1] * 34_000, ["a", "x" * 2**16])
+    column = pa.ListArray.from_arrays(range(34_301), words)
+    pq.write_table(pa.table({"l": column}), tmp_path / "data", store_schema=False)
+    assert pq.read_metadata(tmp_path / "data").num_row_groups == 1
+    lengths = [
+        pc.binary_length(pa.array(batch["l"]).flatten()).to_numpy()
+        for batch in nock.load(tmp_path, "cpu", rows=512)
+    ]
+    assert np.concatenate(lengths).tolist() == [1] * 300 + [2**16] * 34_000
+
+
+def test_rows_before_an_overflow_come_once():
+    def read(step):
+        for batch in counting(1000).to_batches(step):
+            if step > 10 and batch["n"][0].as_py() >= 400:
+                raise pa.ArrowInvalid("offset overflow while concatenating arrays")
+            yield batch
+
+    assert pa.Table.from_batches(formats.without_overflow(read, 400, 1000)).equals(counting(1000))

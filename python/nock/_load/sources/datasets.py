@@ -1,0 +1,160 @@
+"""This module splits a PyArrow dataset into fragments, since its own scanner reads far ahead."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from nock._load import formats, schemas, table_formats
+from nock._load.fragments import Batches, Fragment, Reading
+from nock._load.locations import Location, Watch, as_file_errors, location_in
+from nock._load.selection import Selection
+from nock._load.sources.base import Source, watched
+from nock._load.sources.tables import TableSource
+
+SCANNED_ROWS = 2**17
+WHERE = "the dataset"
+
+
+class MemoryDatasetSource(TableSource):
+    def members(self) -> list[Any]:
+        return [self.data.to_table()]
+
+
+class DatasetSource(Source):
+    def __init__(self, data: Any, selection: Selection) -> None:
+        super().__init__(data, selection)
+        # PyArrow has no public way to get a filtered dataset's filter or its fragments.
+        self.own_filter = data._scan_options.get("filter")
+        self.cached_fragments: dict[tuple[int, Reading], list[Fragment]] = {}
+        self.watches: dict[int, Watch] = {}
+
+    def find_offers(self) -> list[schemas.Offer]:
+        # Only a dataset that found its own files has a partitioning. A table's library lists them.
+        if isinstance(self.data, ds.FileSystemDataset) and self.data.partitioning is not None:
+            filesystem = self.data.filesystem
+            table_formats.refuse_files([location_in(filesystem, it) for it in self.data.files])
+        return [schemas.Offer(self.data.schema, WHERE)]
+
+    @functools.cached_property
+    def pruning_filter(self) -> Any:
+        """The filter that may skip files and row groups, or None."""
+        own, test = self.own_filter, self.filter
+        stored = set(self.data.schema.names)
+        if not test or not stored.issuperset(test.tested.names):
+            return own
+        if not test.suits_statistics_of(self.data.schema):
+            return own
+        return test.expression if own is None else own & test.expression
+
+    @functools.cached_property
+    def parts(self) -> list[Any]:
+        with as_file_errors(WHERE):
+            return list(self.data._get_fragments(self.pruning_filter))
+
+    def top_level(self, names: list[str]) -> list[str]:
+        schema = self.data.schema
+        return [schema.field(at).name for at in schemas.roots(schema, names)]
+
+    @functools.cached_property
+    def columns(self) -> list[str] | None:
+        names = self.top_level(self.stored(self.data.schema))
+        return None if len(names) == len(self.data.schema) else names
+
+    @functools.cached_property
+    def tested_columns(self) -> list[str]:
+        return self.top_level(self.tested(self.data.schema))
+
+    def scan(
+        self, part: Any, columns: list[str] | None, rows: int = SCANNED_ROWS, is_whole: bool = False
+    ) -> Batches:
+        batches: Batches = part.to_batches(
+            schema=self.data.schema,
+            columns=columns,
+            filter=None if is_whole else self.own_filter,
+            batch_size=rows,
+            batch_readahead=1,
+            fragment_readahead=1,
+        )
+        return batches
+
+    def count(self, part: Any) -> int:
+        return sum(map(len, self.scan(part, [])))
+
+    def finishing_part(self, raw: Fragment, part: Any) -> Fragment:
+        return self.finishing(raw, lambda: self.scan(part, self.tested_columns), WHERE)
+
+    def whole(self, part: Any) -> Fragment:
+        count = part.count_rows if self.own_filter is None else lambda: self.count(part)
+        return self.finishing_part(Fragment(lambda: self.scan(part, self.columns), count), part)
+
+    def row_groups(self, part: Any, reading: Reading) -> Iterator[Fragment]:
+        schema = self.data.schema
+        fields = list(schema if self.columns is None else map(schema.field, self.columns))
+        sample = functools.partial(self.scan, part, rows=formats.SAMPLED_ROWS, is_whole=True)
+        row_size = formats.row_size_estimator(fields, sample)
+
+        def fragment(group: Any) -> Fragment:
+            # The group's count_rows() would count the whole file.
+            rows = group.row_groups[0].num_rows
+
+            def read() -> Batches:
+                step = reading.piece_rows(rows, rows * row_size(), len(fields)) or SCANNED_ROWS
+                return formats.without_overflow(
+                    functools.partial(self.scan, group, self.columns), min(step, SCANNED_ROWS), rows
+                )
+
+            is_whole = self.own_filter is None
+            count = (lambda: rows) if is_whole else lambda: self.count(group)
+            raw = Fragment(read, count, lambda: rows * row_size(), is_sampled=is_whole)
+            return self.finishing_part(raw, group)
+
+        return map(fragment, part.split_by_row_group(self.pruning_filter, schema))
+
+    def record_batches(self, part: Any, location: Location, reading: Reading) -> Iterator[Fragment]:
+        """Split an IPC file, which PyArrow's scanner can only read whole."""
+        file = formats.IpcFile(location)
+        columns = self.columns if self.own_filter is None else None
+
+        def fragment(stored: Fragment) -> Fragment:
+            def scanned(columns: list[str] | None) -> Batches:
+                for batch in stored.read():
+                    with pa.ipc.new_file(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                        writer.write(batch)
+                    piece = part.format.make_fragment(
+                        sink.getvalue(), partition_expression=part.partition_expression
+                    )
+                    yield from self.scan(piece, columns)
+
+            is_whole = self.own_filter is None
+            count = stored.count if is_whole else lambda: sum(map(len, scanned([])))
+            raw = Fragment(lambda: scanned(self.columns), count, stored.nbytes)
+            return self.finishing(raw, lambda: scanned(self.tested_columns), WHERE)
+
+        return map(fragment, file.fragments(columns or file.schema.names, reading))
+
+    def fragments_of(self, index: int, reading: Reading) -> list[Fragment]:
+        part = self.parts[index]
+        is_parquet = isinstance(part, ds.ParquetFileFragment)
+        if getattr(part, "filesystem", None) is None:
+            return list(self.row_groups(part, reading)) if is_parquet else [self.whole(part)]
+        location = location_in(part.filesystem, part.path)
+        with as_file_errors(location):
+            watch = self.watches.setdefault(index, Watch(location))
+        with watch.explaining():
+            if is_parquet:
+                fragments = list(self.row_groups(part, reading))
+            elif reading.shuffled_ranks and isinstance(part.format, ds.IpcFileFormat):
+                fragments = list(self.record_batches(part, location, reading))
+            else:
+                fragments = [self.whole(part)]
+        return [watched(fragment, watch) for fragment in fragments]
+
+    def fragments(self, reading: Reading) -> Iterator[Fragment]:
+        _ = self.schema
+        for index in range(len(self.parts)):
+            if (index, reading) not in self.cached_fragments:
+                self.cached_fragments[index, reading] = self.fragments_of(index, reading)
+            yield from self.cached_fragments[index, reading]

@@ -1,0 +1,84 @@
+"""What `nock.load` takes for a source, and what it refuses."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.fs
+import pytest
+from pyarrow.compute import field
+
+import nock
+from nock._load.sources import source_of
+
+from support.loading import counting, numbers_of
+from support.sources import assert_splits, whole, written
+
+
+@pytest.mark.parametrize("gathered", [list, iter])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"n": [1, 2, 3], "label": 1},
+        {"n": [1, 2, 3], "text": "abc"},
+        {"n": np.arange(3), "label": np.float32(1)},
+        {"n": [1, 2, 3], "tags": [1]},
+    ],
+)
+def test_rows_are_not_taken_for_batches(gathered, row):
+    with pytest.raises(nock.InvalidArgument, match=r"Table\.from_pylist\(list\(rows\)\)"):
+        whole(gathered([row, row]), columns=["n"])
+    table = pa.Table.from_pylist(list(gathered([row, row])))
+    assert whole(table)["n"].to_pylist() == [list(row["n"])] * 2
+
+
+@pytest.mark.parametrize("gathered", [list, iter])
+def test_dicts_of_equally_long_lists_are_batches(gathered):
+    assert numbers_of(nock.load(gathered([{"n": [0, 1]}, {"n": [2]}]), "cpu")) == [[0, 1], [2]]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "error", "words"),
+    [
+        (counting(1), {"filesystem": pyarrow.fs.LocalFileSystem()}, ValueError, "is for paths"),
+        ("a", {"filesystem": "s3"}, TypeError, "pyarrow.fs or fsspec"),
+        ("a", {"schema": ["n"]}, TypeError, "schema must be"),
+        ("a", {"schema": 5}, TypeError, "schema must be"),
+        ("a", {"columns": [0]}, TypeError, "list of names"),
+    ],
+)
+def test_an_argument_that_cannot_be_honoured_is_refused_at_once(source, options, error, words):
+    with pytest.raises(error, match=words):
+        nock.load(source, "cpu", **options)
+
+
+def test_a_shard_may_be_of_numpys_integers():
+    assert whole(counting(4), shard=(np.int64(0), 2)).equals(counting(2))
+
+
+def test_looking_at_a_streams_first_rows_loses_none():
+    source = source_of(counting(9).to_reader(3), filter=field("n") > 3)
+    for _ in range(2):
+        assert source.first_rows(1)["n"].to_pylist() == [4]
+    (fragment,) = source.fragments(None)
+    assert pa.Table.from_batches(fragment.read()).equals(counting(5, 4))
+
+
+@pytest.fixture
+def polars():
+    return pytest.importorskip("polars")
+
+
+def test_a_lazy_frame_is_split(tmp_path, polars):
+    table = counting(900).append_column("s", pa.array(map(str, range(900))))
+    scan = polars.scan_parquet(written(tmp_path / "data", table, row_group_size=100))
+    assert whole(scan).to_pydict() == table.to_pydict()
+    assert_splits(scan.with_columns(polars.col("n") * 2), range(0, 1800, 2))
+    assert_splits(scan.filter(polars.col("n") >= 100), range(100, 900))
+    assert whole(scan, columns=["s"], filter=field("n") == 7).to_pydict() == {"s": ["7"]}
+    assert not list(nock.load(scan.clear(), "cpu"))
+
+
+def test_a_lazy_frame_without_a_fixed_order_is_not_sharded(polars):
+    groups = polars.LazyFrame({"n": [*range(99)] * 2}).group_by("n").len()
+    assert sorted(whole(groups, shuffle=True)["n"].to_pylist()) == list(range(99))
+    with pytest.raises(nock.InvalidArgument, match="order may differ between ranks"):
+        whole(groups, shard=(0, 2))

@@ -1,0 +1,50 @@
+"""Apache Parquet's test files, which come from several writers."""
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import nock
+
+from support.loading import tables_of
+from support.paths import ROOT
+
+SHARED = ROOT.parent / "shared"
+FOLDER = Path(os.environ.get("NOCK_PARQUET_FILES") or SHARED / "parquet-files")
+FILES = sorted(FOLDER.glob("*.parquet"))
+
+
+@pytest.fixture(params=FILES or [None], ids=lambda path: path.stem if path else "missing")
+def path(request):
+    """One of the files. They are required if ../shared exists or NOCK_PARQUET_FILES is set."""
+    if request.param is None:
+        is_required = SHARED.is_dir() or os.environ.get("NOCK_PARQUET_FILES")
+        reason = f"no Parquet test files in {FOLDER}; set NOCK_PARQUET_FILES to their folder"
+        (pytest.fail if is_required else pytest.skip)(reason)
+    return request.param
+
+
+def comparable(table):
+    """Return the columns, with floats as their bits, since a NaN equals nothing."""
+    return [
+        column.combine_chunks().view(f"int{column.type.bit_width}")
+        if pa.types.is_floating(column.type)
+        else column
+        for column in table.columns
+    ]
+
+
+@pytest.mark.parametrize("options", [{}, {"rows": 1000}], ids=["whole", "batched"])
+def test_a_file_loads_as_pyarrow_reads_it(path, device, options):
+    loader = nock.load(path, device, **options)
+    if "corrupt" in path.name:
+        with pytest.raises(nock.FileError, match="CRC"):
+            list(loader)
+        return
+    expected = pq.ParquetFile(path, coerce_int96_timestamp_unit="us").read()
+    loaded = pa.concat_tables(tables_of(loader) or [loader.schema.empty_table()])
+    assert loaded.schema == expected.schema
+    assert comparable(loaded) == comparable(expected)
