@@ -42,13 +42,23 @@ struct LoadOptions {
   /// The values by which to dictionary-encode each named column, as a `Vocabulary` would. Any other
   /// value gets the next code, whose dictionary entry is null. A column of lists gets plain codes.
   std::map<std::string, Column> categories = {};
-  /// True if other loaders read other parts of the data. `Column::codes` then needs `categories`.
+  /// True if other loaders read other parts of the data, or have read them before a checkpoint.
+  /// `Column::codes` then needs `categories`.
   bool is_shard = false;
   /// Each named column becomes plain codes, as from `Column::encode`.
   std::map<std::string, Encoder> encoders = {};
   /// Keeps all rows on the device. The first pass reads its whole source before it gives a batch,
   /// and later passes ignore theirs. A shuffle then mixes all of the rows.
   bool cache = false;
+};
+
+/// The choices of a caller who arranges one pass's chunks to suit its windows.
+struct PassOptions {
+  /// Overrides `LoadOptions::window`.
+  std::optional<std::int64_t> window = {};
+  /// The source leaves out this many windows at its start. The pass shuffles the others as a whole
+  /// pass would, which is how to resume one. A cache ignores this.
+  std::uint64_t first_window = 0;
 };
 
 /// Reads batches ahead of their consumer, on threads of its own. A dictionary gets int32 codes,
@@ -74,13 +84,20 @@ class NOCK_API Loader {
                                    const Executor& reading = {}) const;
   /// Does the same for the chunks that `source` returns, and takes ownership of `schema`. A chunk
   /// must have its formats, except that the codes of a dictionary may be of any integer type.
-  /// `window` overrides that of the options, for a caller who arranges the chunks to suit it.
   [[nodiscard]] Reader<Batch> read(ArrowSchema* schema, Source source, std::uint64_t epoch = 0,
                                    const Executor& reading = {},
-                                   std::optional<std::int64_t> window = {}) const;
+                                   const PassOptions& pass = {}) const;
 
  private:
   std::shared_ptr<const detail::LoaderState> state_;
 };
+
+namespace detail {
+/// Returns a bitmap of the rows that are left of a shuffled window, once `taken` of its `rows` have
+/// been handed out. It is for the Python package, which shares those out among other ranks.
+NOCK_API std::vector<std::uint8_t> rows_left(std::uint64_t seed, std::uint64_t epoch,
+                                             std::uint64_t window, std::int64_t rows,
+                                             std::int64_t taken);
+}  // namespace detail
 
 }  // namespace nock

@@ -57,7 +57,7 @@ struct Pass {
 
 /// Starts a pass. `start(work)` must run `work()` on a Python thread, since it calls `pull()`.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
-          nb::handle start, std::optional<std::int64_t> window) {
+          nb::handle start, std::optional<std::int64_t> window, std::uint64_t first_window) {
   const nb::object capsule = call(schema.attr("__arrow_c_schema__"));
   return {std::make_shared<Reader<Batch>>(loader.read(
       adopt_struct<ArrowSchema>(capsule), [kept = keep_alive(pull)] { return pull_batch(*kept); },
@@ -65,7 +65,7 @@ Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_
       [&](const std::function<void()>& work) {
         call(start, nb::make_tuple(nb::cpp_function([work] { without_gil(work); })));
       },
-      window))};
+      {window, first_window}))};
 }
 
 Pass read_device_stream(nb::handle source) {
@@ -118,9 +118,16 @@ void bind_loader(nb::module_& module) {
           "device"_a.none(), "rows"_a.none(), "prefetch"_a, "max_bytes"_a.none(), "remainder"_a,
           "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
           "cache"_a)
-      .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none());
+      .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none(),
+           "first_window"_a = 0);
 
   module.def("read_device_stream", read_device_stream);
+  module.def("rows_left", [](std::uint64_t seed, std::uint64_t epoch, std::uint64_t window,
+                             std::int64_t rows, std::int64_t taken) {
+    const auto bitmap =
+        without_gil([&] { return detail::rows_left(seed, epoch, window, rows, taken); });
+    return nb::bytes{bitmap.data(), bitmap.size()};
+  });
 }
 
 }  // namespace nock::python

@@ -40,13 +40,13 @@ Reader<Batch> Loader::read(Reader<Batch> source, std::uint64_t epoch,
 }
 
 Reader<Batch> Loader::read(ArrowSchema* schema, Source source, std::uint64_t epoch,
-                           const Executor& reading, std::optional<std::int64_t> window) const {
+                           const Executor& reading, const PassOptions& pass) const {
   detail::FieldPtr field = detail::import_schema(*detail::Owned{schema}.get(), detail::Root::batch);
   if (!source) throw InvalidArgument{"the loader's source is an empty function"};
-  if (window && *window < 1) throw InvalidArgument{"the shuffle's window must be at least 1"};
+  if (pass.window.value_or(1) < 1) throw InvalidArgument{"the shuffle's window must be at least 1"};
   return Reader<Batch>{detail::start_pass(
       state_, std::make_unique<CalledSource>(std::move(field), std::move(source)), epoch, reading,
-      window)};
+      pass)};
 }
 
 }  // namespace nock

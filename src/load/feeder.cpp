@@ -38,10 +38,10 @@ void move_counts(Receipt& from, Receipt& to) noexcept {
 }  // namespace
 
 Feeder::Feeder(std::shared_ptr<const LoaderState> state, std::shared_ptr<const Columns> columns,
-               std::uint64_t epoch)
+               std::uint64_t key)
     : state_(std::move(state)),
       columns_(std::move(columns)),
-      key_(mix_bits(mix_bits(options_.seed) + epoch)),
+      key_(key),
       budget_(options_.max_bytes),
       dictionaries_(columns_, location_),
       filling_(options_.cache ? std::make_shared<CachedRows>(CachedRows{columns_}) : nullptr) {}

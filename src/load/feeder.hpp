@@ -22,8 +22,9 @@ struct Loaded {
 /// thread may use a feeder at a time.
 class Feeder {
  public:
+  /// `key` chooses the order of the first window, and each later window has the next key.
   Feeder(std::shared_ptr<const LoaderState> state, std::shared_ptr<const Columns> columns,
-         std::uint64_t epoch);
+         std::uint64_t key);
 
   [[nodiscard]] bool is_busy() const noexcept { return window_ || !on_host_.empty(); }
   /// Each of these needs a feeder that is not busy. At the end of the source, a cache has batches.

@@ -7,12 +7,16 @@
 namespace nock::detail {
 namespace {
 
+std::uint64_t window_key(std::uint64_t seed, std::uint64_t epoch, std::uint64_t window) noexcept {
+  return mix_bits(mix_bits(seed) + epoch) + window;
+}
+
 class Pass final : public ChunkSource {
  public:
   Pass(const std::shared_ptr<const LoaderState>& state,
-       const std::shared_ptr<const Columns>& columns, std::uint64_t epoch)
+       const std::shared_ptr<const Columns>& columns, std::uint64_t key)
       : ChunkSource(columns->batch_type, state->spec.location.device.type()),
-        running_(new Running{std::make_shared<Stages>(state, columns, epoch)}) {}
+        running_(new Running{std::make_shared<Stages>(state, columns, key)}) {}
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
 
@@ -69,16 +73,29 @@ class Pass final : public ChunkSource {
 
 ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, ChunkSourcePtr source,
                           std::uint64_t epoch, const Loader::Executor& reading,
-                          std::optional<int64_t> window) {
+                          const PassOptions& chosen) {
   state->spec.location.backend->probe();
   const auto cache = state->cache();
   const auto columns = cache ? cache->columns : state->columns_of(*source->field());
-  auto pass = std::make_unique<Pass>(state, columns, epoch);
   LoadOptions options = state->options;
-  if (window) options.window = window;
+  if (chosen.window) options.window = chosen.window;
+  const std::uint64_t key =
+      window_key(options.seed, epoch, options.cache ? 0 : chosen.first_window);
+  auto pass = std::make_unique<Pass>(state, columns, key);
   pass->start(cache ? nullptr : std::make_shared<Rebatcher>(std::move(source), options, columns),
               reading);
   return pass;
+}
+
+std::vector<std::uint8_t> rows_left(std::uint64_t seed, std::uint64_t epoch, std::uint64_t window,
+                                    int64_t rows, int64_t taken) {
+  const Permutation order{rows, window_key(seed, epoch, window)};
+  std::vector<std::uint8_t> bitmap(ceil_div(rows, 8));
+  for (int64_t position = taken; position < rows; ++position) {
+    const int64_t row = order(position);
+    bitmap[row / 8] |= 1U << (row % 8);
+  }
+  return bitmap;
 }
 
 }  // namespace nock::detail

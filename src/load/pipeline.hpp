@@ -11,6 +11,6 @@ namespace nock::detail {
 /// consumer has released.
 ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, ChunkSourcePtr source,
                           std::uint64_t epoch, const Loader::Executor& reading,
-                          std::optional<int64_t> window = {});
+                          const PassOptions& chosen = {});
 
 }  // namespace nock::detail

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "transfer/array_source.hpp"
 #include "types/invalid.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -25,11 +26,8 @@ void adopt_code_types(Field& type, const Field& recoded, const Field& given, con
   if (values_agree && type.dictionary && !recoded.dictionary) type.set_format(given.format);
   if (!values_agree || type.format != given.format ||
       type.children.size() != given.children.size()) {
-    const auto describe = [](const Field& it) {
-      return quote(it.format) + (it.dictionary ? " into " + quote(it.dictionary->format) : "");
-    };
-    invalid(path, "a chunk has the type ", describe(given), ", but the source's schema says ",
-            describe(type));
+    invalid(path, "a chunk has the type ", type_name(given), ", but the source's schema says ",
+            type_name(type));
   }
   for (std::size_t i = 0; i < type.children.size(); ++i)
     adopt_code_types(type.children[i], recoded.children[i], given.children[i], path.child(type, i));

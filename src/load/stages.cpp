@@ -13,10 +13,10 @@ const DeviceArray* on_device(const Loaded& loaded) noexcept { return loaded.batc
 }  // namespace
 
 Stages::Stages(const std::shared_ptr<const LoaderState>& state,
-               const std::shared_ptr<const Columns>& columns, std::uint64_t epoch)
+               const std::shared_ptr<const Columns>& columns, std::uint64_t key)
     : state_(state),
       uploads_windows_(WindowUploader::is_useful(*state, *columns)),
-      feeder_(std::make_unique<Feeder>(state, columns, epoch)),
+      feeder_(std::make_unique<Feeder>(state, columns, key)),
       wanted_batches_(state->options.prefetch) {}
 
 template <class Action>

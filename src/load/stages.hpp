@@ -12,8 +12,9 @@ namespace nock::detail {
 /// that under the lock.
 class Stages {
  public:
+  /// `key` is the feeder's.
   Stages(const std::shared_ptr<const LoaderState>& state,
-         const std::shared_ptr<const Columns>& columns, std::uint64_t epoch);
+         const std::shared_ptr<const Columns>& columns, std::uint64_t key);
 
   /// Returns whether `upload` needs a thread.
   [[nodiscard]] bool uploads_windows() const noexcept { return uploads_windows_; }

@@ -32,7 +32,9 @@ void use_compute() {
   table().export_schema(&schema);
   expect(!Loader{sim}.read(&schema, nothing).next());
   table().export_schema(&schema);
-  expect(!Loader{sim}.read(&schema, nothing, 1, {}, 9).next());
+  expect(!Loader{sim}
+              .read(&schema, nothing, 1, {}, PassOptions{.window = 9, .first_window = 1})
+              .next());
 }
 
 }  // namespace surface

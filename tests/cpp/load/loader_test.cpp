@@ -84,7 +84,20 @@ TEST_P(Load, AChunkThatIsNotOfTheDeclaredTypeIsRefused) {
   Exported declared{record_batch({counting(1).named("n")})};
   auto reader = Loader{device}.read(&declared.schema, [] { return batch_of({strings({"x"})}); });
   EXPECT_THAT([&] { reader.next(); },
-              throws<InvalidArray>("column 'n': a chunk has the type 'u', but the source's"));
+              throws<InvalidArray>("column 'n': a chunk has the type string, but the source's"));
+}
+
+TEST_P(Load, APassThatLeavesOutWindowsShufflesTheRestAlike) {
+  const Loader loader{device, {.rows = 5, .shuffle = true, .window = 10}};
+  const auto from_window = [&](int64_t window) {
+    Exported declared{record_batch({counting(0)})};
+    std::optional rest{batch_of({counting(47)}).slice(10 * window, 47)};
+    auto reader = loader.read(&declared.schema, [&] { return std::exchange(rest, std::nullopt); },
+                              1, {}, {.first_window = static_cast<std::uint64_t>(window)});
+    return rest_of(reader);
+  };
+  const Rows all = from_window(0);
+  EXPECT_EQ(from_window(3), Rows(all.begin() + 30, all.end()));
 }
 
 TEST_P(Load, ACacheReadsItsSourceOnceAndEachEpochHasItsOwnOrder) {
