@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "base/strings.hpp"
+#include "compute/field_path.hpp"
 #include "device/access.hpp"
+#include "types/type_name.hpp"
 
 namespace nock::detail {
 namespace {
@@ -20,19 +22,29 @@ bool has_dictionary(const Field& field) noexcept {
   return field.dictionary || std::ranges::any_of(field.children, has_dictionary);
 }
 
+Steps steps_to_categories(const Field& columns, const std::string& name) {
+  try {
+    return steps_to_field(columns, name);
+  } catch (const InvalidArgument&) {
+    throw InvalidArgument{
+        str_cat("categories name ", quote(name), ", which is not one of the loaded columns")};
+  }
+}
+
 /// Works out the types that follow from the chosen columns and their coded nodes.
 void derive_types(Columns& columns, bool is_shard) {
   const Field& source = *columns.source_type;
   Field window = source;
   Field encoded = source;
-  for (const auto& [steps, encoder, dictionary] : columns.coded) {
+  for (const auto& [steps, encoder, dictionary, list_depth] : columns.coded) {
     if (node_at(source, steps).dictionary) {
       make_int32(node_at(window, steps));
     } else if (encoder) {
       columns.encoded_later.push_back({steps, *encoder});
     }
     if (encoder) {
-      encoded.children[steps[0]] = type_of_codes(source.children[steps[0]], steps.size() - 1);
+      const auto named = std::span{steps}.first(steps.size() - list_depth);
+      node_at(encoded, named) = type_of_codes(node_at(source, named), list_depth);
     } else {
       make_int32(node_at(encoded, steps));
       node_at(encoded, steps).codes = is_shard ? Codes::local : Codes::any;
@@ -73,12 +85,14 @@ LoaderState::LoaderState(const Destination& destination, LoadOptions given)
 }
 
 void LoaderState::find_dictionaries(const Field& node, Steps& steps, DictionaryKey& key,
+                                    const std::set<Steps>& named,
                                     std::vector<CodedNode>& found) const {
+  if (named.contains(steps)) return;
   // Where rows keep their order, a nested dictionary can stay each batch's own.
   const bool mixes_chunks = options.shuffle || options.cache;
   for (std::size_t i = 0; mixes_chunks && i < node.children.size(); ++i) {
     steps.push_back(i);
-    find_dictionaries(node.children[i], steps, key, found);
+    find_dictionaries(node.children[i], steps, key, named, found);
     steps.pop_back();
   }
   if (!node.dictionary) return;
@@ -88,9 +102,9 @@ void LoaderState::find_dictionaries(const Field& node, Steps& steps, DictionaryK
   if (!dictionary) dictionary = std::make_shared<LoaderDictionary>(node.dictionary);
   if (!same_type(*node.dictionary, *dictionary->type())) {
     throw InvalidArgument{str_cat(Path{.name = std::get<std::string>(key)}.describe(),
-                                  " has values of format ", quote(node.dictionary->format),
+                                  " has values of type ", type_name(*node.dictionary),
                                   ", but in an earlier pass they were ",
-                                  quote(dictionary->type()->format))};
+                                  type_name(*dictionary->type()))};
   }
   found.push_back({steps, std::nullopt, dictionary});
 }
@@ -104,30 +118,31 @@ std::shared_ptr<const Columns> LoaderState::columns_of(const Field& source) cons
     columns->positions.resize(source.children.size());
     std::iota(columns->positions.begin(), columns->positions.end(), 0);
   }
-  Field chosen{source.format, source.name, source.metadata, source.flags, source.layout};
-  std::map<std::string_view, int64_t> repeats;
-  for (const std::size_t position : columns->positions) {
-    Steps steps{chosen.children.size()};
-    const Field& column = source.children[position];
-    chosen.children.push_back(column);
-    DictionaryKey key{column.name, repeats[column.name]++, {}};
-    const auto named = categories_.find(column.name);
-    if (named == categories_.end()) {
-      find_dictionaries(column, steps, key, columns->coded);
-      continue;
-    }
-    CodedNode& node = columns->coded.emplace_back(named->second);
-    node.steps = steps_to_values(column, node.encoder.value());  // NOLINT(*-optional-access)
+  const auto chosen_type = std::make_shared<Field>(
+      Field{source.format, source.name, source.metadata, source.flags, source.layout});
+  Field& chosen = *chosen_type;
+  for (const std::size_t position : columns->positions)
+    chosen.children.push_back(source.children[position]);
+  std::set<Steps> named;
+  for (const auto& [name, given] : categories_) {
+    CodedNode& node = columns->coded.emplace_back(given);
+    node.steps = steps_to_categories(chosen, name);
+    named.insert(node.steps);
+    // NOLINTNEXTLINE(*-optional-access)
+    const Steps lists = steps_to_values(*type_at(chosen_type, node.steps), node.encoder.value());
+    node.steps.insert(node.steps.end(), lists.begin(), lists.end());
+    node.list_depth = lists.size();
     // Tensors cannot be made of lists of dictionaries.
-    if (!node.steps.empty()) node.dictionary.reset();
-    node.steps.insert(node.steps.begin(), steps.front());
+    if (!lists.empty()) node.dictionary.reset();
   }
-  for (const auto& [name, node] : categories_) {
-    if (repeats[name] != 1)
-      throw InvalidArgument{
-          str_cat("categories name ", quote(name), ", which is not one of the loaded columns")};
+  std::map<std::string_view, int64_t> repeats;
+  for (std::size_t i = 0; i < chosen.children.size(); ++i) {
+    const Field& column = chosen.children[i];
+    Steps steps{i};
+    DictionaryKey key{column.name, repeats[column.name]++, {}};
+    find_dictionaries(column, steps, key, named, columns->coded);
   }
-  columns->source_type = std::make_shared<const Field>(std::move(chosen));
+  columns->source_type = chosen_type;
   derive_types(*columns, options.is_shard);
   return columns;
 }

@@ -1,6 +1,8 @@
 /// What a loader keeps from pass to pass, and the column types that follow from it.
 #pragma once
 
+#include <set>
+
 #include "compute/encode.hpp"
 #include "exchange/negotiation.hpp"
 #include "load/dictionary.hpp"
@@ -15,6 +17,8 @@ struct CodedNode {
   std::optional<CodeSource> encoder;
   /// The dictionary that the batches carry, or null if their codes are plain.
   std::shared_ptr<LoaderDictionary> dictionary;
+  /// So many of the last steps lead from the field that the user named through its lists.
+  std::size_t list_depth = 0;
 };
 
 /// A pass's columns: which of the source's they are, and what becomes of them.
@@ -68,8 +72,9 @@ class LoaderState {
   /// Names a dictionary by its column, that column's place among those of one name, and its steps.
   using DictionaryKey = std::tuple<std::string, int64_t, Steps>;
 
+  /// Adds the dictionaries below `node` to `found`, except those in the fields that are `named`.
   void find_dictionaries(const Field& node, Steps& steps, DictionaryKey& key,
-                         std::vector<CodedNode>& found) const;
+                         const std::set<Steps>& named, std::vector<CodedNode>& found) const;
 
   /// These nodes have no steps yet.
   std::map<std::string, CodedNode> categories_;

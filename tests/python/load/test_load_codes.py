@@ -117,3 +117,17 @@ def test_strings_are_encoded_and_shuffled_without_a_copy_on_the_host(device):
     before = nock.stats()["bytes_on_host"]
     assert len(list(nock.load(table, device, rows=500, shuffle=True, categories=hashes))) == 4
     assert nock.stats()["bytes_on_host"] == before
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_categories_name_a_structs_field_by_its_path(device, shuffle):
+    kinds = {"city": pa.string(), "tags": pa.list_(pa.dictionary(pa.int32(), pa.string()))}
+    users = [{"city": "b", "tags": ["a", "x"]}, None, {"city": "a", "tags": None}]
+    table = pa.table({"n": [0, 1, 2], "user": pa.array(users, pa.struct(kinds))})
+    categories = {"user.city": ["a", "b"], "user.tags": nock.Vocabulary(["a"])}
+    (batch,) = nock.load(table, device, shuffle=shuffle, categories=categories)
+    loaded = pa.table(batch.to("cpu")).sort_by("n")["user"].to_pylist()
+    assert loaded == [{"city": "b", "tags": [0, 1]}, None, {"city": "a", "tags": None}]
+    order = pa.array(batch["n"].to("cpu")).to_pylist()
+    codes = pa.array(batch["user.city"].to("cpu")).indices.to_pylist()
+    assert codes == [[1, None, 0][n] for n in order]
