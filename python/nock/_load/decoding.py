@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from nock import _core
 from nock._load.fragments import PIECE_BYTES, Batches, Chunk, Fragment
+from nock._load.plan import Span
 
 MIB = 2**20
 # This holds one of PyArrow's default row groups of a million rows, if a row has 400 bytes.
@@ -22,7 +23,7 @@ BYTES_PER_THREAD = 400 * MIB
 RANKS_PER_HOST = 8
 PIECES_AHEAD = 2
 
-Decoded = tuple[list[pa.RecordBatch], list[Exception]]
+Decoded = tuple[list[Chunk], list[Exception]]
 
 
 def memory_limit(membership: Path, mount: Path) -> int:
@@ -40,22 +41,27 @@ def memory_limit(membership: Path, mount: Path) -> int:
     return min(limits)
 
 
-def host_budget(max_bytes: int | None, ranks: int) -> int:
+def host_budget(max_bytes: int | None, ranks: int, workers: int = 1) -> int:
     """Return how many bytes one loader may decode ahead."""
-    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE") or min(ranks, RANKS_PER_HOST))
+    neighbours = workers * int(os.environ.get("LOCAL_WORLD_SIZE") or min(ranks, RANKS_PER_HOST))
     share = memory_limit(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")) // 4 // neighbours
     return min(share, BYTES_PER_THREAD * int(pa.cpu_count()), max_bytes or share)
 
 
+def held_bytes(chunk: Chunk) -> int:
+    # PyArrow's nbytes takes far longer, since it measures the part of each buffer that is in use.
+    return chunk.nbytes if isinstance(chunk, _core.Batch) else int(chunk.get_total_buffer_size())
+
+
 # An error is returned in a list and popped when it is raised. In a variable, it would form a cycle
 # with its traceback, and keep the consumer's batches alive until Python's garbage collector runs.
-def decode(batches: Iterable[pa.RecordBatch], enough: float = math.inf) -> Decoded:
+def decode(batches: Batches, enough: float = math.inf) -> Decoded:
     """Read batches until they have `enough` bytes, and return them with any error."""
-    decoded: list[pa.RecordBatch] = []
+    decoded: list[Chunk] = []
     try:
         for batch in batches:
             decoded.append(batch)
-            if (enough := enough - batch.get_total_buffer_size()) <= 0:
+            if (enough := enough - held_bytes(batch)) <= 0:
                 break
     except Exception as error:
         return decoded, [error]
@@ -63,7 +69,7 @@ def decode(batches: Iterable[pa.RecordBatch], enough: float = math.inf) -> Decod
 
 
 def size_of(decoded: Decoded) -> int:
-    return sum(batch.get_total_buffer_size() for batch in decoded[0])
+    return sum(map(held_bytes, decoded[0]))
 
 
 def handed_over(decoded: Decoded) -> Iterator[Chunk]:
@@ -179,7 +185,7 @@ class Lane:
 
 def read_lanes(
     lanes: Sequence[Iterable[Fragment]],
-    draws: Iterable[tuple[int, int]],
+    draws: Iterable[Span],
     budget: int | None,
     stopped: "Future[Any]",
 ) -> Generator[Chunk, None, None]:
@@ -192,10 +198,10 @@ def read_lanes(
         for reader in readers:
             if budget is not None:
                 reader.decode_ahead(budget // len(lanes), stopped)
-        for lane, rows in draws:
+        for lane, start, stop in draws:
             if stopped.done():
                 return
-            yield from readers[lane].take(rows)
+            yield from readers[lane].take(stop - start)
     finally:
         for reader in readers:
             if reader.pool:

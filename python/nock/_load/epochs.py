@@ -1,116 +1,196 @@
-"""This module reads a source in the order of its plan, one epoch at a time."""
+"""This module reads a source in the order of its plan, from any place in any epoch."""
 
+import dataclasses
 import functools
 import math
-import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
+import pyarrow as pa
+
+from nock._errors import InvalidArgument
 from nock._load import plan
-from nock._load.decoding import MIB, host_budget, read_in_order, read_lanes
+from nock._load.decoding import MIB, host_budget, read_in_order
+from nock._load.fingerprint import fingerprint
 from nock._load.fragments import PIECE_BYTES, Chunk, Fragment, Reading
+from nock._load.shard import Shard
 from nock._load.sources import Source
+from nock._load.state import Place
+from nock._load.transform import Transform
 
 # Without `rows`, a row group of up to this size is one batch.
 LARGEST_BATCH_BYTES = 256 * MIB
-# A shuffle has up to 33 lanes, and each needs room for three pieces to keep its thread busy.
+# A shuffle's budget must hold three pieces for each of up to 33 lanes, to keep their threads busy.
 SHUFFLED_PIECES = 100
 
 
+class Feed(NamedTuple):
+    """What a pipeline needs to give an epoch's batches from some place on."""
+
+    chunks: Generator[Chunk, None, None]
+    window: int | None = None
+    """The rows of a window, or None if the pipeline is to choose as the rows come."""
+    first_window: int = 0
+    skipped: int = 0
+    """So many of the first batches lie before the place."""
+
+
 class Epochs:
-    """Gives the chunks of any epoch, in the order in which they enter the windows."""
+    """Gives one rank the chunks of any epoch, in the order in which they enter its windows."""
 
     def __init__(
-        self, source: Source, order: plan.Order, window: int | None, max_bytes: int | None
+        self,
+        source: Source,
+        order: plan.Order,
+        window: int | None,
+        max_bytes: int | None,
+        transform: Callable[[Any], object] | None,
     ) -> None:
         self.source, self.order, self.chosen_window = source, order, window
-        self.budget = host_budget(max_bytes, order.ranks)
-        self.has_warned = False
-        self.has_lanes = order.shuffle and not order.cache and source.is_countable
-        if self.has_lanes:
+        self.transform = Transform(transform, source, order) if transform else None
+        # A transform holds its results within a budget of its own.
+        self.budget = host_budget(max_bytes, order.ranks, order.workers) // (2 if transform else 1)
+        if self.has_lanes(order):
             # Larger pieces make the lanes decode in bursts, which is slower.
             most = min(PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
         else:
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
         self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
-        self.listed: list[Fragment] | None = None
+        self.listed: dict[int, list[Fragment]] = {}
+        self.fingerprints: dict[int, str] = {}
 
-    def fragments(self) -> list[Fragment]:
-        fragments = self.listed or list(self.source.fragments(self.reading))
+    def has_lanes(self, order: plan.Order) -> bool:
+        return order.shuffle and not order.cache and self.source.is_countable
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.transform.sample[0] if self.transform else self.source.schema
+
+    def fragments(self, ranks: int) -> list[Fragment]:
+        """Return the fragments as so many ranks have them, since a table is cut to suit those."""
+        if ranks in self.listed:
+            return self.listed[ranks]
+        reading = dataclasses.replace(self.reading, shuffled_ranks=ranks * self.order.shuffle)
+        fragments = list(self.source.fragments(reading))
         # Those of files remember their counts. Those of a table would keep it imported.
-        self.listed = fragments if self.source.needs_decoding else None
+        if self.source.needs_decoding:
+            self.listed[ranks] = fragments
         return fragments
+
+    @functools.cached_property
+    def sizes(self) -> list[int]:
+        return [fragment.count() for fragment in self.fragments(self.order.ranks)]
+
+    def fingerprint(self, ranks: int) -> str | None:
+        if self.source.is_countable and ranks not in self.fingerprints:
+            sizes = [fragment.count() for fragment in self.fragments(ranks)]
+            self.fingerprints[ranks] = fingerprint(self.source, sizes)
+        return self.fingerprints.get(ranks)
 
     @functools.cached_property
     def row_bytes(self) -> float:
         """An estimate from the first fragment, the middle one and the last."""
-        filled = [fragment for fragment in self.fragments() if fragment.count()]
+        filled = [fragment for fragment in self.fragments(self.order.ranks) if fragment.count()]
         sample = {0, len(filled) // 2, len(filled) - 1} if filled else ()
-        return sum(filled[index].row_bytes() for index in sample) / max(len(sample), 1)
+        read = sum(filled[index].row_bytes() for index in sample) / max(len(sample), 1)
+        return max(read, self.transform.sample[1]) if self.transform else read
 
-    @property
-    def window(self) -> int | None:
-        """The rows of a window, or None if the pipeline is to choose as the rows come."""
-        if self.chosen_window is None and self.has_lanes:
-            return plan.default_window(self.row_bytes)
-        return self.chosen_window
+    def default_window(self, place: Place) -> int | None:
+        if not self.order.shuffle or not self.source.is_countable:
+            return None
+        return place.default_window or plan.default_window(self.row_bytes)
 
-    def chunks(self, epoch: int, stopped: "Future[Any]") -> Generator[Chunk, None, None]:
-        if not self.order.cache:
-            return self.planned_chunks(epoch, stopped)
+    def why_uncounted(self) -> str | None:
+        """Return why the number of rows cannot be known in advance, if it cannot."""
+        if not self.source.is_countable:
+            return "the source is a stream"
+        if self.transform and not self.transform.keeps_rows:
+            return "transform changes the number of rows"
+        return None
+
+    def must_replay(self) -> bool:
+        return self.order.rows is None or self.why_uncounted() is not None
+
+    def shard(self, place: Place) -> Shard:
+        """Return this rank's rows in the last leg of an epoch."""
+        fragments, order = self.fragments(place.legs[0].ranks), self.order
+        # A cache has no use for a window, unless its epoch goes on among other ranks.
+        usual = None if order.cache and len(place.legs) == 1 else self.default_window(place)
+
+        def shard_of(ranks: int) -> Shard:
+            window = (self.chosen_window or usual) if self.has_lanes(order) else None
+            among = dataclasses.replace(order, ranks=ranks)
+            return Shard(fragments, among, place.epoch, window, usual)
+
+        for ranks, batches in place.legs[:-1]:
+            fragments = shard_of(ranks).unseen(batches)
+            order = dataclasses.replace(order, cache=False)
+        return shard_of(order.ranks)
+
+    def require_reachable(self, place: Place) -> None:
+        """Raise unless this rank can start at that place."""
+        if len(place.legs) > 1 and (place.must_replay or self.order.workers > 1):
+            needs = "files or a table, rows=, and a transform that keeps the number of rows"
+            raise InvalidArgument(
+                f"the state is of {place.legs[-2].ranks} ranks, and cannot go on among "
+                f"{self.order.ranks}: that needs {needs if place.must_replay else 'no workers'}; "
+                f"use as many ranks, or call set_epoch({place.epoch + 1}) for the next epoch"
+            )
+
+    def feed(self, place: Place, stopped: "Future[Any]") -> Feed:
+        self.require_reachable(place)
+        order, seen = self.order, place.legs[-1].batches
+        is_cached = order.cache and len(place.legs) == 1
+        seeks = not (place.must_replay or is_cached) and (seen > 0 or len(place.legs) > 1)
+
+        def in_order() -> Generator[Chunk, None, None]:
+            return read_in_order(self.source.fragments(self.reading), self.budget, stopped)
+
+        def planned(shard: Shard, start: int) -> Generator[Chunk, None, None]:
+            return shard.chunks(start, self.budget, self.source.needs_decoding, stopped)
 
         # Once its cache is full, the pipeline asks for no chunk, and the source must stay unread.
         def on_demand() -> Generator[Chunk, None, None]:
-            yield from self.planned_chunks(epoch, stopped)
+            yield from planned(self.shard(place), 0) if order.is_split else in_order()
 
-        return on_demand()
+        if is_cached:
+            feed = Feed(on_demand(), skipped=seen)
+        elif not (seeks or order.is_split or self.has_lanes(order)):
+            feed = Feed(in_order(), self.chosen_window, skipped=seen)
+        else:
+            shard, batch = self.shard(place), order.rows or 1
+            first = seen * batch // shard.window_rows if seeks else 0
+            start = first * shard.window_rows
+            feed = Feed(planned(shard, start), shard.window, first, seen - start // batch)
+        if not self.transform:
+            return feed
+        return feed._replace(chunks=self.transform.apply(feed.chunks, self.budget, stopped))
 
-    def planned_chunks(self, epoch: int, stopped: "Future[Any]") -> Generator[Chunk, None, None]:
-        if not self.has_lanes and self.order.ranks == 1:
-            return read_in_order(self.source.fragments(self.reading), self.budget, stopped)
-        fragments = self.fragments()
-        sizes = [fragment.count() for fragment in fragments]
-        spans = self.order.spans(sizes, epoch)
-        self.warn_unless_mixed(spans, sum(sizes))
-
-        def rows_of(span: plan.Span) -> Fragment:
-            return fragments[span.fragment].rows(span.start, span.stop)
-
-        if not self.has_lanes:
-            return read_in_order(map(rows_of, spans), self.budget, stopped)
-        # A very large window is drawn in several rounds, so that all lanes keep decoding.
-        batch, usual = self.order.rows or 1, plan.default_window(self.row_bytes)
-        round_rows = max(batch, min(usual, self.window or usual) // batch * batch)
-        lanes = plan.lanes_of(spans)
-        return read_lanes(
-            [map(rows_of, lane) for lane in lanes],
-            plan.draws(lanes, round_rows),
-            self.budget if self.source.needs_decoding else None,
-            stopped,
-        )
-
-    def warn_unless_mixed(self, spans: Sequence[plan.Span], total: int) -> None:
-        order, fragments = self.order, len({span.fragment for span in spans})
+    def mixing_advice(self, place: Place) -> str | None:
+        """Return a warning if this rank has too few fragments for a good shuffle."""
+        order = self.order
+        is_planned = self.has_lanes(order) or (order.shuffle and order.ranks > 1)
+        if not is_planned or not self.source.needs_decoding:
+            return None
+        total = sum(self.sizes)
+        fragments = len({span.fragment for span in order.spans(self.sizes, place.epoch)})
         # Rows that all fit in one batch, or in the one window of a single rank, mix perfectly.
-        mixed = max(order.rows or 1, (self.window or 0) * (order.ranks == 1))
-        is_poor = order.shuffle and total > mixed and 0 < fragments < plan.MIXED_FRAGMENTS
-        if not is_poor or self.has_warned or not self.source.needs_decoding:
-            return
-        self.has_warned = True
-        enough = total // (plan.MIXED_FRAGMENTS * order.ranks) or 1
-        others = "" if order.ranks > 1 else f", or pass shuffle={total} or cache=True"
-        warnings.warn(
+        window = 0 if order.is_split else self.chosen_window or self.default_window(place) or 0
+        if total <= max(order.rows or 1, window) or not 0 < fragments < plan.MIXED_FRAGMENTS:
+            return None
+        enough = total // (plan.MIXED_FRAGMENTS * order.ranks * order.workers) or 1
+        others = "" if order.is_split else f", or pass shuffle={total} or cache=True"
+        return (
             f"the shuffle has too few row groups or files to mix ({fragments}, where it needs "
             f"{plan.MIXED_FRAGMENTS} for each rank), so sorted data will stay partly sorted; "
-            f"write row groups of at most {enough:,} rows{others}",
-            stacklevel=6,
+            f"write row groups of at most {enough:,} rows{others}"
         )
 
     def cache_estimate(self) -> str:
         """Return the end of an error that says how large the whole cache is, if that is known."""
-        if not self.order.cache or not self.source.is_countable:
+        if not self.order.cache or self.why_uncounted():
             return ""
-        rows = len(self.order.rank_rows(sum(each.count() for each in self.fragments())))
+        rows = len(self.order.own_rows(sum(self.sizes)))
         size = math.ceil(rows * self.row_bytes / MIB)
         return f"; a cache of all {rows:,} rows needs about {size:,} MiB, or less if encoded"

@@ -30,7 +30,8 @@ def names_in(path, thing):
     if inspect.ismodule(thing):
         members = thing.__all__
     elif inspect.isclass(thing):
-        members = [n for n in vars(thing) if not n.startswith("_") or PROTOCOLS.fullmatch(n)]
+        names = [*vars(thing), *(vars(thing.__base__) if thing is nock.Loader else ())]
+        members = [n for n in names if not n.startswith("_") or PROTOCOLS.fullmatch(n)]
         # Only nock.load makes a loader.
         own = [] if thing is nock.Loader else parameters(thing.__init__)
         yield from (f"{path}({name})" for name in own if name != "self")

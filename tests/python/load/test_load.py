@@ -179,7 +179,7 @@ def test_a_sources_own_error_comes_after_its_rows(device):
         ({"remainder": "all"}, ValueError, "'keep', 'drop' or 'pad'"),
         ({"max_bytes": 100}, nock.OutOfMemory, "max_bytes is 100 bytes"),
         ({"categories": {"x": [1]}}, ValueError, "not one of the loaded columns"),
-        ({"categories": {"n": ["a"]}}, ValueError, "its categories are 'u'"),
+        ({"categories": {"n": ["a"]}}, ValueError, "its categories are string"),
         ({"categories": {"n": [1, 1]}}, ValueError, "at both 0 and 1"),
         ({"categories": {"n": [1, None]}}, ValueError, "cannot have a null"),
         ({"categories": ["n"]}, TypeError, "a dict by column, not list"),
@@ -215,5 +215,5 @@ def test_categories_enter_a_matrix_of_integers(device):
     table = pa.table({"w": ["b", "new", None], "n": [7, 8, 9]})
     (batch,) = nock.load(table, device, categories={"w": ["a", "b"]})
     assert read(batch.to_matrix(dtype="int64", fill=-1)).tolist() == [[1, 7], [2, 8], [-1, 9]]
-    with pytest.raises(nock.Unsupported, match="use codes"):
+    with pytest.raises(nock.Unsupported, match=r"codes\(\)"):
         batch.to_matrix(fill=0)

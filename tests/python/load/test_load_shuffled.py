@@ -63,7 +63,7 @@ def test_too_few_row_groups_get_one_warning_whose_advice_works(tmp_path):
     write_groups(tmp_path / "data", 2, 800)
     loader = nock.load(tmp_path / "data", "cpu", rows=10, shuffle=100)
     with pytest.warns(UserWarning, match="at most 100 rows, or pass shuffle=1600") as caught:
-        list(loader), list(loader)
+        list(loader), loader.set_epoch(1), list(loader)
     assert [each.filename for each in caught] == [__file__]
     write_groups(tmp_path / "small", 16, 100)
     with warnings.catch_warnings():
@@ -100,6 +100,7 @@ def test_a_file_that_has_lost_rows_is_noticed(tmp_path):
     loader = nock.load(tmp_path / "data", "cpu", shuffle=True)
     list(loader)
     write(5)
+    loader.set_epoch(1)
     with pytest.raises(nock.ProducerError, match="had 9 rows, but has 5"):
         list(loader)
 
@@ -140,6 +141,7 @@ def test_the_host_shuffles_and_encodes_where_the_cap_has_no_room_for_windows(dev
 
 
 @pytest.mark.unchecked
+@pytest.mark.filterwarnings("ignore:this pass has the same order")
 def test_the_next_window_gives_way_on_a_device_that_has_room_for_only_one():
     nock.trim()
     nock.set_pool_limits("sim", cap=MIB + 2**15)
@@ -157,7 +159,7 @@ def test_the_default_window_follows_the_decoded_rows_without_their_dictionaries(
         writer.write_table(wide)
     words = pa.table({"c": pa.array(map(str, range(9000))).dictionary_encode()})
     sources = [wide, tmp_path / "data", words.to_batches(9)]
-    windows = [nock.load(each, "cpu", shuffle=True)._epochs.window for each in sources]
+    windows = [nock.load(it, "cpu", shuffle=True).state_dict()["default_window"] for it in sources]
     assert windows == [2**14, 2**14, 2**22]
 
 

@@ -17,7 +17,9 @@ def rows_of(spans):
 def windows_of(spans, window):
     lanes = plan.lanes_of(spans)
     readers = [iter(rows_of(lane)) for lane in lanes]
-    drawn = [r for i, n in plan.draws(lanes, window) for r in itertools.islice(readers[i], n)]
+    schedule = plan.Schedule(lanes, window)
+    drawn = [r for i, a, b in schedule.draws() for r in itertools.islice(readers[i], b - a)]
+    assert drawn[7:90] == rows_of(schedule.between(7, 90))
     return [drawn[at : at + window] for at in range(0, len(drawn), window)]
 
 

@@ -1,0 +1,84 @@
+"""A loader as a PyTorch dataset. No other module of nock imports PyTorch."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic
+
+import torch.utils.data
+
+from nock._errors import InvalidArgument
+from nock._load.arguments import Arguments
+from nock._load.engine import Engine
+from nock._load.loader import BaseLoader, Item
+
+__all__ = ["dataset"]
+
+
+class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore[misc]
+    def __init__(self, loader: BaseLoader[Item]) -> None:
+        self._loader, engine = loader, loader._engine
+        self._in_worker: BaseLoader[Item] | None = None
+        # Persistent workers outlive an epoch, so they learn of the next through shared memory.
+        engine.counters = torch.as_tensor(engine.counters, device="cpu").share_memory_()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        engine = self._loader._engine
+        # A spawned worker has no process group to ask for its rank.
+        engine.find_rank()
+        arguments = dataclasses.replace(engine.arguments, finds_rank=False)
+        return _rebuilt, (arguments, self._loader._functions, engine.counters, engine.resumes)
+
+    def _own_loader(self) -> BaseLoader[Item]:
+        """Return the loader, or in a worker a new one for that worker's part of the batches."""
+        if (worker := torch.utils.data.get_worker_info()) is None:
+            return self._loader
+        engine = self._loader._engine
+        if engine.resumes:
+            raise InvalidArgument(
+                "a DataLoader's workers cannot resume from the loader's own state; "
+                "use num_workers=0, or torchdata's StatefulDataLoader and its state"
+            )
+        if self._in_worker is None:
+            workers = worker.num_workers if engine.source.is_countable else 1
+            arguments = engine.arguments.with_order(worker=worker.id, workers=workers)
+            arguments = dataclasses.replace(arguments, has_local_codes=True)
+            own = Engine(arguments, engine.counters, is_worker=True)
+            self._in_worker = BaseLoader(own, self._loader._functions)
+        return self._in_worker
+
+    def __iter__(self) -> Iterator[Item]:
+        loader = self._own_loader()
+        order = loader._engine.arguments.order
+        # A stream cannot be split, so the first worker reads all of it.
+        return iter(loader if order.worker < order.workers else ())
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._own_loader().state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._own_loader().load_state_dict(state)
+
+
+def _rebuilt(
+    arguments: Arguments, functions: Sequence[Callable[[Any], Any]], counters: Any, resumes: bool
+) -> _Dataset[Any]:
+    engine = Engine(arguments, counters)
+    engine.resumes = resumes
+    return _Dataset(BaseLoader(engine, functions))
+
+
+def dataset(loader: BaseLoader[Item]) -> _Dataset[Item]:
+    """Return an `IterableDataset` of the loader's batches, for a `DataLoader(batch_size=None)`.
+
+    It gives each row once under any number of workers, and has the loader's length, `set_epoch`,
+    `state_dict` and `load_state_dict`.
+    """
+    if not isinstance(loader, BaseLoader):
+        raise TypeError(f"dataset needs a loader from nock.load, not {type(loader).__name__}")
+    return _Dataset(loader)
