@@ -177,7 +177,11 @@ class Target:
             batch = pa.record_batch(batch)
         if not found:
             return batch.select([])
-        columns = [column_at(batch, *pair, where) for pair in zip(found, self.fields, strict=True)]
+        structs: dict[tuple[int, ...], list[pa.Array]] = {}
+        columns = [
+            converted(column_at(batch, () if given is None else path, structs), wanted, where)
+            for (path, given), wanted in zip(found, self.fields, strict=True)
+        ]
         return pa.RecordBatch.from_arrays(columns, names=self.names)
 
     def select_on_device(self, batch: _core.Batch, found: list[Found], where: str) -> _core.Batch:
@@ -192,12 +196,18 @@ class Target:
         return batch if batch.column_names == self.names else batch.select(self.names)
 
 
-def column_at(batch: pa.RecordBatch, found: Found, wanted: pa.Field, where: str) -> pa.Array:
-    column = pa.nulls(len(batch)) if found.field is None else batch.column(found.path[0])
-    if found.field is not None and len(found.path) > 1:
-        from pyarrow.compute import struct_field
+def column_at(
+    batch: pa.RecordBatch, path: tuple[int, ...], structs: dict[tuple[int, ...], list[pa.Array]]
+) -> pa.Array:
+    """Return the column at `path`, or nulls for an empty one. Each struct is flattened once."""
+    if len(path) < 2:
+        return batch.column(path[0]) if path else pa.nulls(len(batch))
+    if (parent := path[:-1]) not in structs:
+        structs[parent] = column_at(batch, parent, structs).flatten()
+    return structs[parent][path[-1]]
 
-        column = struct_field(column, list(found.path[1:]))
+
+def converted(column: pa.Array, wanted: pa.Field, where: str) -> pa.Array:
     if not wanted.nullable and column.null_count:
         raise InvalidArray(f"{where} has nulls in column {wanted.name!r}, which allowed none")
     try:
