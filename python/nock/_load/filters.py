@@ -38,25 +38,36 @@ def float_paths(fields: Sequence[pa.Field]) -> Iterator[tuple[str, ...]]:
             yield from ((field.name, *path) for path in float_paths(list(field.type)))
 
 
-class Filter:
-    def __init__(self, selection: Selection, offers: Sequence[schemas.Offer]) -> None:
-        self.expression, first = selection.filter, offers[0]
-        known = dict.fromkeys([*first.schema.names, *(selection.columns or ()), *selection.fields])
-        names = list(filter(selection.may_test, known))
+def bound(
+    selection: Selection, offers: Sequence[schemas.Offer]
+) -> tuple[list[pa.Field], pa.DataType]:
+    """Return columns that include those which the filter reads, and the type of its result."""
+    known = dict.fromkeys([*offers[0].schema.names, *(selection.columns or ()), *selection.fields])
+    names = list(filter(selection.may_test, known))
+    while True:
         fields = [
             pa.field(field.name, casts.without_views(field.type))
             for field in schemas.unified(names, offers, selection)
         ]
         try:
-            kind = result_type(self.expression, fields)
+            return fields, result_type(selection.filter, fields)
         except pa.ArrowException as error:
-            if absent := re.search(r"No match for FieldRef\.Name\((.*?)\) in", str(error)):
-                raise schemas.no_such_column(first.where, absent[1], first.schema.names) from None
-            raise InvalidArgument(f"cannot apply the filter {self.expression}: {error}") from error
+            absent = re.search(r"No match for FieldRef\.Name\((.*?)\) in", str(error))
+            if not absent or absent[1] in names:
+                message = f"cannot apply the filter {selection.filter}: {error}"
+                raise InvalidArgument(message) from error
+        # It is a path into a struct, or else the next round says that there is no such column.
+        names.append(absent[1])
+
+
+class Filter:
+    def __init__(self, selection: Selection, offers: Sequence[schemas.Offer]) -> None:
+        self.expression = selection.filter
+        fields, kind = bound(selection, offers)
         if not pa.types.is_boolean(kind):
             raise InvalidArgument(f"the filter {self.expression} gives {kind}, not true or false")
         # A short name may be printed only as a part of something else.
-        for name in names:
+        for name in [field.name for field in fields]:
             others = [field for field in fields if field.name != name]
             try:
                 result_type(self.expression, others)

@@ -73,6 +73,7 @@ class Lister:
 
     def __init__(self) -> None:
         self.listed: dict[Location, dict[str, bool]] = {}
+        self.outside_tables: set[Location] = set()
 
     def entries(self, folder: Location) -> dict[str, bool]:
         """Return the visible names in natural order, each with whether it is a folder."""
@@ -162,7 +163,7 @@ class Lister:
         if patterns:
             found.sort(key=lambda file: list(map(natural_key, file.path.split("/"))))
         folders = dict.fromkeys([root, *(file.parent for file in found)])
-        table_formats.refuse_folders(folders, self.listed)
+        table_formats.refuse_folders(folders, self.listed, self.outside_tables)
         if not found:
             raise MissingFile(f"there are no data files in {given.path!r}")
         # If none is data, the first one's error says what it is instead.

@@ -52,9 +52,9 @@ def formats_at(folder: Location, names: dict[str, bool] | None) -> Iterator[Tabl
 
 
 def tables_around(
-    folders: Iterable[Location], listed: dict[Location, dict[str, bool]]
+    folders: Iterable[Location], listed: dict[Location, dict[str, bool]], seen: set[Location]
 ) -> Iterator[tuple[Location, TableFormat]]:
-    seen = set()
+    """Yield the tables at or above these folders. Those in `seen` are skipped, and it grows."""
     for start in folders:
         folder = start.resolved()
         while folder not in seen and folder.path and not folder.path.endswith(":"):
@@ -85,8 +85,10 @@ def refusal(root: Location, form: TableFormat) -> FileError:
     )
 
 
-def refuse_folders(folders: Iterable[Location], listed: dict[Location, dict[str, bool]]) -> None:
-    for root, form in tables_around(folders, listed):
+def refuse_folders(
+    folders: Iterable[Location], listed: dict[Location, dict[str, bool]], seen: set[Location]
+) -> None:
+    for root, form in tables_around(folders, listed, seen):
         raise refusal(root, form)
 
 
@@ -97,7 +99,7 @@ def refuse_files(files: Sequence[Location]) -> None:
     """
     if len(files) < 2:
         return
-    for root, form in tables_around(dict.fromkeys(file.parent for file in files), {}):
+    for root, form in tables_around(dict.fromkeys(file.parent for file in files), {}, set()):
         is_outdated = True
         with contextlib.suppress(OSError, ValueError):
             is_outdated = form is not DELTA or outdated_in_delta(root, files)

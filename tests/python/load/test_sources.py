@@ -82,3 +82,11 @@ def test_a_lazy_frame_without_a_fixed_order_is_not_sharded(polars):
     assert sorted(whole(groups, shuffle=True)["n"].to_pylist()) == list(range(99))
     with pytest.raises(nock.InvalidArgument, match="order may differ between ranks"):
         whole(groups, shard=(0, 2))
+
+
+def test_a_polars_type_that_arrow_lacks_is_named(polars):
+    frame = polars.DataFrame({"n": [0], "wide": polars.Series([1], dtype=polars.Int128)})
+    for source in (frame, frame.lazy()):
+        with pytest.raises(nock.InvalidArray, match=r"'wide' is Int128.*columns="):
+            whole(source)
+        assert whole(source, columns=["n"]).equals(counting(1))

@@ -79,6 +79,10 @@ def test_a_filtered_dataset_is_split(tmp_path, form):
     assert numbers(dataset, filter=field("n") < 103) == [100, 101, 102]
 
 
+def test_a_filter_may_name_a_struct_field_by_its_path(source):
+    assert numbers(source, filter=field("user.age") < 1) == [1, 2, 3, 4, 5, 6, 8, 9]
+
+
 def test_a_stream_is_filtered(device):
     loader = nock.load(TABLE.to_reader(10), device, columns=["n"], filter=field("n") > 596)
     assert pa.concat_tables(tables_of(loader)).equals(counting(3, 597))

@@ -26,6 +26,7 @@ def assert_splits(source, numbers, **options):
 
     numbers = list(numbers)
     assert loaded() == numbers
+    assert nock.load(source, "cpu", **options).num_rows == len(numbers)
     for shuffle in (False, True):
         ranks = [loaded(shard=(i, 3), shuffle=shuffle) for i in range(3)]
         assert sorted(n for rank in ranks for n in rank) == numbers

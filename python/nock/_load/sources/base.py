@@ -99,7 +99,7 @@ class Source(abc.ABC):
 
         fragment = changed(raw, lambda batches: (self.finished(each, where) for each in batches))
         if (test := self.filter) is None:
-            return dataclasses.replace(fragment, count=functools.cache(raw.count))
+            return fragment
 
         def count() -> int:
             return sum(test.mask(batch, where).true_count for batch in tested())
@@ -131,7 +131,16 @@ def watched(fragment: Fragment, watch: Watch) -> Fragment:
             watch.check()
 
     def once(measure: Callable[[], int]) -> Callable[[], int]:
-        return functools.cache(watch.explaining()(measure))
+        value = None
+
+        def measured() -> int:
+            nonlocal value
+            if value is None:
+                with watch.explaining():
+                    value = measure()
+            return value
+
+        return measured
 
     nbytes = fragment.nbytes and once(fragment.nbytes)
     return dataclasses.replace(

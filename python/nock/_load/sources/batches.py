@@ -84,6 +84,19 @@ def table_of_pandas(frame: Any, selection: Selection) -> pa.Table:
         raise InvalidArray(f"{cause}; pass columns= without it") from error
 
 
+def reader_of_polars(frame: Any) -> pa.RecordBatchReader:
+    try:
+        return pa.RecordBatchReader.from_stream(frame)
+    except pa.ArrowInvalid as error:
+        if frame.width > 1:
+            for column in frame:
+                reader_of_polars(column.to_frame())
+        raise InvalidArray(
+            f"column {frame.columns[0]!r} is {frame.dtypes[0]}, which is no Arrow type; "
+            "cast it, or pass columns= without it"
+        ) from error
+
+
 def opened(data: Any, selection: Selection, is_lent: bool = False) -> tuple[pa.Schema, Batches]:
     """Return the schema and the batches of Arrow data or a dict, on whichever device they are.
 
@@ -91,8 +104,8 @@ def opened(data: Any, selection: Selection, is_lent: bool = False) -> tuple[pa.S
     """
     if is_a(data, "pandas", "DataFrame"):
         data = table_of_pandas(data, selection).to_reader()
-    elif is_a(data, "polars", "DataFrame") and selection.columns is not None:
-        data = data[:, needed(data.columns, selection)]
+    elif is_a(data, "polars", "DataFrame"):
+        data = reader_of_polars(data[:, needed(data.columns, selection)])
     if isinstance(data, pa.RecordBatchReader):
         return data.schema, data
     if isinstance(data, pa.RecordBatch) and data.is_cpu:

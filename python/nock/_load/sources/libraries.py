@@ -13,11 +13,11 @@ from typing import Any
 import pyarrow as pa
 
 from nock._errors import InvalidArgument, ProducerError
-from nock._load import formats, schemas
+from nock._load import casts, formats, schemas
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.selection import Selection
 from nock._load.sources.base import BLOCK_ROWS, Source, block_rows
-from nock._load.sources.batches import needed
+from nock._load.sources.batches import needed, reader_of_polars
 from nock._load.sources.streams import StreamSource
 
 STREAMED_ROWS = 1000
@@ -26,6 +26,13 @@ UNORDERED = re.compile(
     r"maintain_order: false|JOIN|SORT BY|PYTHON|"
     r"\.(shuffle|sample\w*|unique|value_counts|mode|top_k\w*|bottom_k\w*)\("
 )
+
+
+def own_bytes(rows: pa.Array) -> int:
+    """Return the size of some rows, without the dictionary or the text that they share."""
+    if pa.types.is_dictionary(rows.type):
+        return int(rows.indices.nbytes)
+    return int(casts.recast(rows, casts.without_views(rows.type)).nbytes)
 
 
 class SlicedSource(Source):
@@ -65,7 +72,8 @@ class SlicedSource(Source):
         @functools.cache
         def row_size() -> int:
             sample = self.slice(columns, 0, min(total, formats.SAMPLED_ROWS))
-            return int(sample.nbytes) // max(len(sample), 1) + 1
+            chunks = (chunk for column in sample.columns for chunk in column.chunks)
+            return sum(map(own_bytes, chunks)) // max(len(sample), 1) + 1
 
         def block(first: int, count: int) -> Fragment:
             def read(names: tuple[str, ...], start: int, stop: int) -> Batches:
@@ -167,7 +175,9 @@ class LazyFrameSource(SlicedSource):
         return frame.collect().lazy()
 
     def find_offers(self) -> list[schemas.Offer]:
-        return [schemas.Offer(pa.table(self.frame.clear().collect()).schema, "the lazy frame")]
+        return [
+            schemas.Offer(reader_of_polars(self.frame.clear().collect()).schema, "the lazy frame")
+        ]
 
     def count_rows(self) -> int:
         return int(self.frame.select(sys.modules["polars"].len()).collect().item())
