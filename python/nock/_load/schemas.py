@@ -120,10 +120,10 @@ def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> 
 
 
 class Target:
-    """A schema that batches are brought to."""
+    """A schema that batches are brought to. With `advice`, errors give that instead of theirs."""
 
-    def __init__(self, schema: pa.Schema, selection: Selection) -> None:
-        self.schema, self.selection = schema, selection
+    def __init__(self, schema: pa.Schema, selection: Selection, advice: str = "") -> None:
+        self.schema, self.selection, self.advice = schema, selection, advice
         self.names: list[str] = schema.names
         self.fields: list[pa.Field] = list(schema)
 
@@ -135,10 +135,12 @@ class Target:
         extra, missing = sorted(theirs - ours), sorted(ours - theirs - set(offer.schema.names))
         if extra or missing:
             parts = [f"{verb} {it}" for verb, it in (("adds", extra), ("lacks", missing)) if it]
+            advice = self.advice or (
+                f"pass columns= to leave those out, or schema={{{(extra + missing)[0]!r}: TYPE}} "
+                "to read each as null where it is missing"
+            )
             raise InvalidArray(
-                f"{offer.where} has a different schema: it {' and '.join(parts)}; pass columns= to "
-                f"leave those out, or schema={{{(extra + missing)[0]!r}: TYPE}} to read each as "
-                "null where it is missing"
+                f"{offer.where} has a different schema: it {' and '.join(parts)}; {advice}"
             )
 
     def locate(self, offer: Offer) -> list[Found]:
@@ -150,9 +152,10 @@ class Target:
             if not path:
                 raise no_such_column(offer.where, name, offer.schema.names)
             if given is not None and not casts.fits(given.type, wanted.type):
+                advice = self.advice or f"pass schema={{{name!r}: TYPE}}, with a type for both"
                 raise InvalidArray(
                     f"{offer.where} has a different schema: column {name!r} is {given.type}, but "
-                    f"was {wanted.type}; pass schema={{{name!r}: TYPE}}, with a type for both"
+                    f"was {wanted.type}; {advice}"
                 )
         return found
 
@@ -194,6 +197,16 @@ class Target:
         if any(len(each.path) > 1 for each in found):
             return _core.batch({name: batch[name] for name in self.names})
         return batch if batch.column_names == self.names else batch.select(self.names)
+
+
+def conform(batch: Chunk, wanted: pa.Schema, needs_all_columns: bool, where: str) -> Chunk:
+    """Bring one batch to a schema over which the arguments of `nock.load` have no say."""
+    if batch.schema.equals(wanted):
+        return batch
+    selection = Selection(None if needs_all_columns else wanted.names)
+    target = Target(wanted, selection, "give every one the same columns and types")
+    target.require_same_columns(Offer(batch.schema, where))
+    return target.conform(batch, where)
 
 
 def column_at(
