@@ -19,6 +19,8 @@ endif
 export PYTHONPATH := $(CURDIR)/$(BUILD)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 pytest = $(python) -m pytest tests/python tests/surface
+# The tests in this folder need large libraries, which only `make test-examples` installs.
+ecosystem := tests/python/ecosystem
 cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_OPTIONS) \
   --log-level=WARNING
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
@@ -35,7 +37,7 @@ run: configure
 
 test: build
 	ctest --preset release
-	$(pytest)
+	$(pytest) --ignore $(ecosystem)
 
 test-gpu: export NOCK_REQUIRE_GPU := 1
 test-gpu: build
@@ -43,9 +45,8 @@ test-gpu: build
 	$(pytest) -n $(JOBS) --dist loadgroup -m 'not exclusive'
 	$(pytest) -m exclusive
 
-# PyTorch and Ray are large, so only this target installs them.
 test-examples: build $(if $(environment),$(VENV)/examples.stamp)
-	$(python) -m pytest tests/python/docs/test_examples.py tests/python/docs/test_docs.py::test_python
+	$(python) -m pytest $(ecosystem) tests/python/docs/test_docs.py::test_python
 
 test-install: system $(environment)
 	@scripts/system-packages install
@@ -54,7 +55,8 @@ test-install: system $(environment)
 # This runs the tests again in each checked mode, where any report fails them.
 test-checked: build
 	for mode in canary guard; do \
-	  NOCK_MEMCHECK=$$mode ctest --preset release && NOCK_MEMCHECK=$$mode $(python) -m pytest || exit; \
+	  export NOCK_MEMCHECK=$$mode; \
+	  ctest --preset release && $(python) -m pytest --ignore $(ecosystem) || exit; \
 	done
 
 sanitize: export NOCK_REQUIRE_GPU := 1

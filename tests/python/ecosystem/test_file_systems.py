@@ -12,6 +12,7 @@ import pytest
 import nock
 
 from support.loading import counting
+from support.optional import library
 from support.sources import whole
 
 KEY, REGION = "testing", "us-east-1"
@@ -26,7 +27,7 @@ def endpoint():
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("no_proxy", "127.0.0.1")
-        server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, False)
+        server = library("moto.server").ThreadedMotoServer("127.0.0.1", 0, False)
         server.start()
         yield "{}:{}".format(*server.get_host_and_port())
         server.stop()
@@ -84,7 +85,7 @@ def test_s3_tables_and_changes_are_noticed(s3):
 
 @pytest.fixture
 def memory():
-    filesystem = pytest.importorskip("fsspec").filesystem("memory")
+    filesystem = library("fsspec").filesystem("memory")
     yield filesystem
     filesystem.rm("/trips", recursive=True)
 

@@ -9,10 +9,11 @@ import pytest
 import nock
 
 from support.loading import counting
+from support.optional import library
 from support.scripts import run
 
-torch = pytest.importorskip("torch")
-pytest.importorskip("nock.torch")
+torch = library("torch")
+library("nock.torch")
 DataLoader = torch.utils.data.DataLoader
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*fork")
@@ -56,7 +57,8 @@ def test_workers_and_ranks_give_each_row_once(path, workers, remainder, rows):
     for rank in range(2):
         dataset = nock.torch.dataset(shuffled(path, shard=(rank, 2), remainder=remainder))
         loader = DataLoader(dataset, batch_size=None, num_workers=workers)
-        assert len(batches := list(loader)) == len(loader)
+        batches = list(loader)
+        assert len(batches) == len(loader)
         seen += flat(batches)
     assert (len(seen), len(set(seen))) == (rows, min(rows, 203))
 
@@ -100,7 +102,7 @@ def test_the_loaders_own_state_is_refused_where_workers_read_it(path):
 @pytest.mark.parametrize("workers", [0, 2])
 @pytest.mark.parametrize("done", [7, None])
 def test_a_stateful_data_loader_resumes(path, workers, done):
-    stateful = pytest.importorskip("torchdata.stateful_dataloader").StatefulDataLoader
+    stateful = library("torchdata.stateful_dataloader").StatefulDataLoader
     whole, before, after = (
         stateful(nock.torch.dataset(shuffled(path)), batch_size=None, num_workers=workers)
         for _ in range(3)
@@ -120,7 +122,7 @@ def test_a_stateful_data_loader_resumes(path, workers, done):
 @pytest.fixture
 def fit(path, tmp_path):
     """Returns a function that trains, and gives the batches of each epoch and the bar's totals."""
-    lightning = pytest.importorskip("lightning")
+    lightning = library("lightning")
     callbacks = lightning.pytorch.callbacks
 
     class Model(lightning.LightningModule):

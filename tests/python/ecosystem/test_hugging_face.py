@@ -8,10 +8,11 @@ from pyarrow.compute import field
 
 import nock
 
+from support.optional import library
 from support.sources import assert_splits, whole
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
-datasets = pytest.importorskip("datasets")
+datasets = library("datasets")
 
 TOKENS = {"input_ids": [[1, 2, 3], [4, 5, 6]], "mask": [[1, 1, 1], [1, 1, 0]]}
 

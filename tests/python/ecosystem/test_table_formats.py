@@ -8,6 +8,7 @@ import pytest
 import nock
 
 from support.loading import counting
+from support.optional import library
 from support.sources import assert_splits, whole
 
 
@@ -19,7 +20,7 @@ def advised(source, **modules):
 
 
 def test_a_delta_table_loads_without_its_deleted_rows(tmp_path):
-    deltalake = pytest.importorskip("deltalake")
+    deltalake = library("deltalake")
     for first in (0, 10):
         deltalake.write_deltalake(tmp_path, counting(10, first), mode="append")
     table = deltalake.DeltaTable(tmp_path)
@@ -33,7 +34,7 @@ def test_a_delta_table_loads_without_its_deleted_rows(tmp_path):
 
 
 def test_a_lance_dataset_is_split_without_its_deleted_rows(tmp_path):
-    lance = pytest.importorskip("lance")
+    lance = library("lance")
     lance.write_dataset(counting(900), tmp_path, max_rows_per_file=200).delete("n % 3 = 0")
     dataset = advised(tmp_path, lance=lance)
     kept = [n for n in range(900) if n % 3]
