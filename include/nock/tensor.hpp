@@ -57,7 +57,8 @@ struct CastOptions {
 };
 
 struct MatrixOptions {
-  /// The columns to use, by default all of them. A path such as "user.age" names a struct's field.
+  /// The columns to use, by default all but a pandas index that `select` has not named. A path
+  /// such as "user.age" names a struct's field.
   std::optional<std::vector<std::string>> columns = {};
   DType dtype = DType::float32;
   /// The value for nulls in the columns that `fills` does not name.

@@ -7,6 +7,7 @@
 #include "exchange/view_or_copy.hpp"
 #include "telemetry/receipt.hpp"
 #include "tensor/to_matrix.hpp"
+#include "types/pandas_index.hpp"
 #include "types/type_name.hpp"
 
 namespace nock {
@@ -100,6 +101,7 @@ Batch Batch::select(const std::vector<std::string>& names) const {
     events.push_back(part.ready);
     detail::merge_receipt(receipt, chosen.receipt());
   }
+  detail::keep_index(*field);
   impl().require_data();
   batch.ready = detail::after_all(std::move(events));
   return detail::make<Batch>({std::make_shared<const DeviceArray>(std::move(batch)), receipt});

@@ -11,6 +11,7 @@
 #include "tensor/aligned.hpp"
 #include "tensor/fixed_lists.hpp"
 #include "tensor/matrix.hpp"
+#include "types/pandas_index.hpp"
 #include "types/type_name.hpp"
 
 namespace nock::detail {
@@ -27,9 +28,11 @@ ChosenColumns choose_columns(const Field& batch, const MatrixOptions& options) {
   constexpr std::size_t several = SIZE_MAX;
   std::unordered_map<std::string_view, std::size_t> positions;
   ChosenColumns chosen;
+  if (!options.columns) {
+    chosen.positions = data_columns(batch);
+    if (options.fills.empty()) return chosen;
+  }
   for (std::size_t i = 0; i < batch.children.size(); ++i) {
-    if (!options.columns) chosen.positions.push_back(i);
-    if (!options.columns && options.fills.empty()) continue;
     const auto [entry, is_new] = positions.try_emplace(batch.children[i].name, i);
     if (!is_new) entry->second = several;
   }

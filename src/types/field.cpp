@@ -45,6 +45,17 @@ std::string_view Field::metadata_value(std::string_view key) const noexcept {
   return {};
 }
 
+void Field::add_metadata(std::string_view key, std::string_view value) {
+  const auto int32 = [](auto number) {
+    const auto narrow = static_cast<std::int32_t>(number);
+    return std::string{reinterpret_cast<const char*>(&narrow), sizeof narrow};
+  };
+  if (metadata.empty()) metadata = int32(0);
+  const auto pairs = load<std::int32_t>(reinterpret_cast<const std::byte*>(metadata.data()), 0);
+  metadata.replace(0, sizeof pairs, int32(pairs + 1));
+  metadata += str_cat(int32(key.size()), key, int32(value.size()), value);
+}
+
 void Field::set_format(std::string_view new_format) {
   if (!parse_format(new_format, layout)) {
     throw InvalidArgument{str_cat(quote(new_format), " is not an Arrow format string")};

@@ -36,6 +36,8 @@ struct Field {
 
   /// Returns the metadata value for `key`, or an empty string if there is no such key.
   [[nodiscard]] std::string_view metadata_value(std::string_view key) const noexcept;
+  /// Appends a pair to the metadata.
+  void add_metadata(std::string_view key, std::string_view value);
   /// Sets `format` and `layout`. Throws `InvalidArgument` unless `new_format` is an Arrow format.
   void set_format(std::string_view new_format);
   /// Throws `Unsupported` if this is an extension type that would misread another storage layout.

@@ -12,4 +12,8 @@ namespace nock::detail {
 /// as the index.
 std::vector<std::size_t> data_columns(const Field& batch);
 
+/// Makes `data_columns` keep the index of a batch whose columns were chosen by name. The pandas
+/// metadata stays as it is, so the batch still converts to the same frame.
+void keep_index(Field& batch);
+
 }  // namespace nock::detail

@@ -15,6 +15,9 @@ from nock._load.selection import Selection, dotted_splits
 
 LISTED_NAMES = 50
 
+# This metadata key says that a pandas index was chosen by name. The C++ `to_matrix` reads it too.
+KEEPS_INDEX = b"nock:keeps_index"
+
 
 class Found(NamedTuple):
     """Where a column is in a schema."""
@@ -68,11 +71,16 @@ class Offer:
     hidden: Collection[str] = ()
     """These are loaded only by name, as is the index of a pandas frame."""
 
-    def shown(self) -> list[int]:
-        index: list[object] = []
+    @property
+    def pandas_index(self) -> set[str]:
         with contextlib.suppress(ValueError, KeyError, TypeError):  # It is absent or malformed.
-            index = self.schema.pandas_metadata["index_columns"]
-        hidden = {*self.hidden, *(name for name in index if isinstance(name, str))}
+            if KEEPS_INDEX not in self.schema.metadata:
+                index = self.schema.pandas_metadata["index_columns"]
+                return {name for name in index if isinstance(name, str)}
+        return set()
+
+    def shown(self) -> list[int]:
+        hidden = self.pandas_index.union(self.hidden)
         return [at for at, name in enumerate(self.schema.names) if name not in hidden]
 
     def find(self, names: list[str]) -> list[Found]:
@@ -116,7 +124,10 @@ def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> 
         if field is None:
             struct = first.schema.field(each.path[0])
             raise no_such_column(first.where, name, [part.name for part in struct.flatten()])
-    return pa.schema(fields, first.schema.metadata)
+    metadata = first.schema.metadata
+    if first.pandas_index.intersection(names):
+        metadata[KEEPS_INDEX] = b"true"
+    return pa.schema(fields, metadata)
 
 
 class Target:

@@ -9,12 +9,8 @@ using Positions = std::vector<std::size_t>;
 
 /// Returns the data columns of a batch with these names, whose "pandas" metadata is `json`.
 Positions positions(const std::vector<std::string>& names, const std::string& json) {
-  const auto int32 = [](std::size_t number) {
-    const auto value = static_cast<std::int32_t>(number);
-    return std::string{reinterpret_cast<const char*>(&value), sizeof value};
-  };
   const auto batch = plain_field("+s");
-  batch->metadata = int32(1) + int32(6) + "pandas" + int32(json.size()) + json;
+  batch->add_metadata("pandas", json);
   for (const std::string& name : names) batch->children.emplace_back().name = name;
   return data_columns(*batch);
 }

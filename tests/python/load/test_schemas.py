@@ -197,6 +197,22 @@ def test_a_pandas_index_is_loaded_only_by_name(tmp_path, name):
         assert whole(source).to_pydict() == {"x": [1.5, 0.0, 0.5] * 2}
 
 
+@pytest.mark.parametrize("name", [None, "id"])
+def test_a_pandas_index_enters_a_matrix_only_by_name(name):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"x": [0.0, 0.5, 1.0, 1.5]}).rename_axis(name).iloc[[3, 0, 1]]
+    index = name or "__index_level_0__"
+    batch = nock.batch(frame, "cpu")
+    assert np.from_dlpack(batch.to_matrix()).tolist() == [[1.5], [0.0], [0.5]]
+    (loaded,) = nock.load(frame, "cpu", columns=[index, "x"])
+    expected = [[3, 1.5], [0, 0.0], [1, 0.5]]
+    assert np.from_dlpack(batch.to_matrix([index, "x"])).tolist() == expected
+    for chosen in (loaded, batch.select([index, "x"])):
+        for same in (chosen, nock.batch(chosen.to_arrow()), *nock.load(chosen, "cpu")):
+            assert np.from_dlpack(same.to_matrix()).tolist() == expected
+        assert chosen.to_arrow().to_pandas().equals(frame)
+
+
 @pytest.mark.parametrize("kind", ["dict", "pandas", "polars"])
 def test_a_column_without_an_arrow_type_is_no_obstacle(kind):
     source = {"n": [0, 1], "junk": [object(), object()]}
