@@ -27,14 +27,6 @@ int64_t payload_bytes(std::span<const DeviceArrayPtr> chunks) {
   return bytes;
 }
 
-/// Moves the counts of `from` to `to`.
-void move_counts(Receipt& from, Receipt& to) noexcept {
-  for (const auto counter :
-       {&Receipt::bytes_to_device, &Receipt::bytes_to_host, &Receipt::bytes_on_device,
-        &Receipt::bytes_on_host, &Receipt::host_waits})
-    to.*counter += std::exchange(from.*counter, 0);
-}
-
 }  // namespace
 
 Feeder::Feeder(std::shared_ptr<const LoaderState> state, std::shared_ptr<const Columns> columns,

@@ -1,5 +1,8 @@
 #include "telemetry/receipt.hpp"
 
+#include <array>
+#include <utility>
+
 #include "telemetry/counters.hpp"
 #include "telemetry/log.hpp"
 
@@ -62,13 +65,17 @@ void refuse_if_forbidden(const Receipt& receipt, Copy copy) {
                                              receipt.detail, "), but copying was ruled out")};
 }
 
+constexpr std::array receipt_counts{&Receipt::bytes_to_device, &Receipt::bytes_to_host,
+                                    &Receipt::bytes_on_device, &Receipt::bytes_on_host,
+                                    &Receipt::host_waits};
+
+void move_counts(Receipt& from, Receipt& to) noexcept {
+  for (const auto counter : receipt_counts) to.*counter += std::exchange(from.*counter, 0);
+}
+
 void merge_receipt(Receipt& total, const Receipt& part) {
   total.zero_copy = total.zero_copy && part.zero_copy;
-  total.bytes_to_device += part.bytes_to_device;
-  total.bytes_to_host += part.bytes_to_host;
-  total.bytes_on_device += part.bytes_on_device;
-  total.bytes_on_host += part.bytes_on_host;
-  total.host_waits += part.host_waits;
+  for (const auto counter : receipt_counts) total.*counter += part.*counter;
   if (total.reason != Reason::none || part.reason == Reason::none) return;
   total.route = part.route;
   total.reason = part.reason;
