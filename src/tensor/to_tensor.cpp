@@ -164,8 +164,9 @@ TensorResult codes_of(const DeviceArray& column, const CastOptions& options,
                               is_encodable(field) ? "; encode it, or name it in categories" : "")};
   }
   if (field.codes == Codes::local) {
-    throw InvalidArgument{
-        str_cat("the codes of ", who, " would differ between shards; name it in categories")};
+    throw InvalidArgument{str_cat("the codes of ", who,
+                                  " would differ between shards, or from those before a checkpoint;"
+                                  " name it in categories")};
   }
   const auto codes = plain_field(field.format);
   codes->name = field.name;

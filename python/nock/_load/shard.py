@@ -83,6 +83,8 @@ class Shard:
         return [*left, *map(self.rows_of, self.order.spans(self.sizes, self.epoch, dropped))]
 
     def own_unseen(self, seen: int) -> Iterator[Fragment]:
+        # A state counts one batch more at an epoch's end, and a cache holds the rows that it drops.
+        seen = min(seen, self.order.given_rows(sum(self.sizes)))
         if seen >= self.schedule.rows:
             return
         if not self.order.shuffle:

@@ -97,6 +97,17 @@ def test_other_numbers_of_ranks_give_each_unseen_row_once(folder, options, is_fi
         assert 103 - len(seen) < (1 if options["remainder"] == "keep" else lost)
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("cache", [False, True])
+def test_the_rows_that_three_ranks_dropped_are_left_for_one(shuffle, cache):
+    options = {"rows": 7, "shuffle": shuffle, "cache": cache, "remainder": "drop"}
+    loaders = [nock.load(counting(103), "cpu", shard=(i, 3), **options) for i in range(3)]
+    seen = flat(flat(map(numbers_of, loaders)))
+    (alone := nock.load(counting(103), "cpu", **options)).load_state_dict(saved(loaders[0]))
+    rest = flat(numbers_of(alone))
+    assert (len(seen), len(rest), len({*seen, *rest})) == (84, 14, 98)
+
+
 @pytest.mark.parametrize("cache", [False, True])
 def test_an_epoch_on_new_ranks_can_be_resumed_exactly_and_the_next_is_as_usual(
     device, folder, cache
