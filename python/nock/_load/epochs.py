@@ -57,7 +57,6 @@ class Epochs:
         else:
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
         self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
-        self.listed: dict[int, list[Fragment]] = {}
         self.fingerprints: dict[int, str] = {}
 
     def has_lanes(self, order: plan.Order) -> bool:
@@ -69,14 +68,8 @@ class Epochs:
 
     def fragments(self, ranks: int) -> list[Fragment]:
         """Return the fragments as so many ranks have them, since a table is cut to suit those."""
-        if ranks in self.listed:
-            return self.listed[ranks]
         reading = dataclasses.replace(self.reading, shuffled_ranks=ranks * self.order.shuffle)
-        fragments = list(self.source.fragments(reading))
-        # Those of files remember their counts. Those of a table would keep it imported.
-        if self.source.needs_decoding:
-            self.listed[ranks] = fragments
-        return fragments
+        return list(self.source.fragments(reading))
 
     @functools.cached_property
     def sizes(self) -> list[int]:

@@ -15,6 +15,7 @@ Batches = Iterable[Chunk]
 # PyArrow was measured to decode fastest in pieces of a few MiB for each column.
 PIECE_BYTES = 16 * 2**20
 COLUMN_PIECE_BYTES = 4 * 2**20
+LEADING_ROWS = 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,9 +54,10 @@ class Fragment:
         """Estimate the decoded bytes of a row. The fragment must have rows."""
         if self.nbytes and self.is_sampled:
             return self.nbytes() / self.count()
-        sample = _core.batch(next(filter(len, self.rows(0, 1024).read())))
+        sample = self.rows(0, min(self.count(), LEADING_ROWS))
+        chunks = map(_core.batch, sample.read())
         # A slice without rows still has the dictionaries, which a window does not hold.
-        return (sample.nbytes - sample.slice(0, 0).nbytes) / len(sample)
+        return sum(each.nbytes - each.slice(0, 0).nbytes for each in chunks) / sample.count()
 
     def rows(self, start: int, stop: int) -> "Fragment":
         """Return a fragment with this one's rows from `start` up to `stop`."""

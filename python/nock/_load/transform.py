@@ -11,11 +11,10 @@ from nock import _core
 from nock._errors import InvalidArgument
 from nock._load import schemas
 from nock._load.decoding import read_in_order
-from nock._load.fragments import Batches, Chunk, Fragment
+from nock._load.fragments import LEADING_ROWS, Batches, Chunk, Fragment
 from nock._load.plan import Order
 from nock._load.sources import Source
 
-SAMPLED_ROWS = 1024
 # A table may be a single chunk, so chunks are cut for the threads to share.
 MOST_ROWS = 65_536
 
@@ -57,7 +56,7 @@ class Transform:
     @functools.cached_property
     def sample(self) -> tuple[pa.Schema, float]:
         """The schema of the results, and the bytes in a row, from the source's first rows."""
-        first = self.source.first_rows(SAMPLED_ROWS)
+        first = self.source.first_rows(LEADING_ROWS)
         result = self.call(
             pa.RecordBatch.from_pylist([], self.source.schema) if first is None else first
         )

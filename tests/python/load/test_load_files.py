@@ -307,11 +307,17 @@ def test_a_change_is_noticed_however_a_file_is_read(tmp_path, opened, options):
         list(loader)
 
 
-def test_a_file_that_had_no_rows_is_watched_too(tmp_path):
-    WRITERS["file"](counting(0), tmp_path / "data")
-    loader = nock.load(tmp_path, "cpu")
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"shard": (0, 2)}])
+@pytest.mark.parametrize(
+    ("opened", "write", "rows"),
+    [(str, WRITERS["file"], 0), (str, parquet, 5), (ds.dataset, parquet, 5)],
+)
+def test_a_file_that_gave_no_rows_is_watched_too(tmp_path, opened, write, rows, options):
+    write(counting(rows), tmp_path / "data")
+    loader = nock.load(opened(tmp_path), "cpu", filter=ds.field("n") > 9, **options)
     assert not list(loader)
-    rewrite(tmp_path / "data", WRITERS["file"], counting(5))
+    rewrite(tmp_path / "data", write, counting(50))
+    loader.set_epoch(1)
     with pytest.raises(nock.FileError, match="has changed"):
         list(loader)
 

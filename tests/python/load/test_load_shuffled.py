@@ -91,20 +91,6 @@ def test_a_shuffle_parses_each_footer_once(tmp_path, monkeypatch):
     assert len(parsed) == 16
 
 
-def test_a_file_that_has_lost_rows_is_noticed(tmp_path):
-    def write(rows):
-        with pa.ipc.new_stream(tmp_path / "data", counting(0).schema) as writer:
-            writer.write_table(counting(rows))
-
-    write(9)
-    loader = nock.load(tmp_path / "data", "cpu", shuffle=True)
-    list(loader)
-    write(5)
-    loader.set_epoch(1)
-    with pytest.raises(nock.ProducerError, match="had 9 rows, but has 5"):
-        list(loader)
-
-
 @pytest.mark.needs("device_memory", "kernels")
 def test_a_window_is_uploaded_once_and_its_batches_are_exact(device):
     words = pa.array([None if i % 3 == 0 else f"{i}" for i in range(9000)])

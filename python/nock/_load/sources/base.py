@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -105,6 +105,30 @@ class Source(abc.ABC):
             return sum(test.mask(batch, where).true_count for batch in tested())
 
         return Fragment(fragment.read, functools.cache(count), raw.nbytes)
+
+
+class WatchedSource(Source):
+    """A source of files, which are known by their indices. It notices when one changes."""
+
+    def __init__(self, data: Any, selection: Selection) -> None:
+        super().__init__(data, selection)
+        self.watches: dict[int, Watch] = {}
+        self.cached_fragments: dict[tuple[int, Reading], list[Fragment]] = {}
+
+    @abc.abstractmethod
+    def fragments_of(self, index: int, reading: Reading) -> list[Fragment]: ...
+
+    def fragments_in(self, indices: Iterable[int], reading: Reading) -> Iterator[Fragment]:
+        for index in indices:
+            if (fragments := self.cached_fragments.get((index, reading))) is None:
+                fragments = self.cached_fragments[index, reading] = self.fragments_of(
+                    index, reading
+                )
+            elif not fragments and (watch := self.watches.get(index)):
+                # No read would notice that the file has gained rows.
+                with watch.explaining():
+                    watch.check()
+            yield from fragments
 
 
 def changed(fragment: Fragment, change: Callable[[Batches], Batches]) -> Fragment:

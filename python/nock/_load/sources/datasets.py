@@ -11,7 +11,7 @@ from nock._load import formats, schemas, table_formats
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.locations import Location, Watch, as_file_errors, location_in
 from nock._load.selection import Selection
-from nock._load.sources.base import Source, watched
+from nock._load.sources.base import WatchedSource, watched
 from nock._load.sources.tables import TableSource
 
 SCANNED_ROWS = 2**17
@@ -23,13 +23,11 @@ class MemoryDatasetSource(TableSource):
         return [self.data.to_table()]
 
 
-class DatasetSource(Source):
+class DatasetSource(WatchedSource):
     def __init__(self, data: Any, selection: Selection) -> None:
         super().__init__(data, selection)
         # PyArrow has no public way to get a filtered dataset's filter or its fragments.
         self.own_filter = data._scan_options.get("filter")
-        self.cached_fragments: dict[tuple[int, Reading], list[Fragment]] = {}
-        self.watches: dict[int, Watch] = {}
 
     def find_offers(self) -> list[schemas.Offer]:
         # Only a dataset that found its own files has a partitioning. A table's library lists them.
@@ -154,7 +152,4 @@ class DatasetSource(Source):
 
     def fragments(self, reading: Reading) -> Iterator[Fragment]:
         _ = self.schema
-        for index in range(len(self.parts)):
-            if (index, reading) not in self.cached_fragments:
-                self.cached_fragments[index, reading] = self.fragments_of(index, reading)
-            yield from self.cached_fragments[index, reading]
+        yield from self.fragments_in(range(len(self.parts)), reading)

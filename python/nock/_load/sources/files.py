@@ -18,7 +18,7 @@ from nock._load.locations import Locator, Watch, as_file_errors
 from nock._load.partitions import Partitions
 from nock._load.schemas import Offer
 from nock._load.selection import Selection
-from nock._load.sources.base import Source, changed, watched
+from nock._load.sources.base import WatchedSource, changed, watched
 
 # A shuffle returns to every file all through an epoch, so it keeps this many bytes of footers.
 SHUFFLED_FOOTER_BYTES = 64 * 2**20
@@ -31,16 +31,14 @@ class OpenFile(NamedTuple):
     """The file's columns, and then the partition keys that it does not store itself."""
 
 
-class FileSource(Source):
-    """A list of paths, globs, folders or URIs. Its files are known by their indices."""
+class FileSource(WatchedSource):
+    """A list of paths, globs, folders or URIs."""
 
     def __init__(self, data: Any, selection: Selection, filesystem: Any = None) -> None:
         super().__init__(data, selection)
         self.locator, self.lister = Locator(filesystem), Lister()
         self.footers = formats.FooterCache()
-        self.watches: dict[int, Watch] = {}
         self.opened: dict[int, OpenFile] = {}
-        self.cached_fragments: dict[tuple[int, Reading], list[Fragment]] = {}
 
     @functools.cached_property
     def files(self) -> list[ListedFile]:
@@ -171,11 +169,4 @@ class FileSource(Source):
     def fragments(self, reading: Reading) -> Iterator[Fragment]:
         if reading.shuffled_ranks:
             self.footers.stored_bytes = SHUFFLED_FOOTER_BYTES
-        for index in self.kept:
-            if (index, reading) not in self.cached_fragments:
-                self.cached_fragments[index, reading] = self.fragments_of(index, reading)
-            if not (fragments := self.cached_fragments[index, reading]):
-                # No read would notice that the file has gained rows.
-                with as_file_errors(self.files[index].location):
-                    self.watches[index].check()
-            yield from fragments
+        yield from self.fragments_in(self.kept, reading)
