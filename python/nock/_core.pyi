@@ -95,6 +95,7 @@ class _Data:
     def dry_run(
         self, accepts: Accepts, *, copy: bool | None = None, schema: object = None
     ) -> Receipt: ...
+    def to_arrow(self) -> Any: ...
     def wait(self, stream: _Stream) -> None: ...
     def synchronize(self, timeout: float | None = None) -> None: ...
     def __arrow_c_schema__(self) -> CapsuleType: ...
@@ -154,6 +155,8 @@ class Column(_Data, _DLPack):
     def null_count(self) -> int: ...
     @property
     def dictionary(self) -> Column | None: ...
+    def __getitem__(self, key: str, /) -> Column: ...
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any: ...
     def encode(
         self, categories: VocabularyBase | Hash, *, stream: _Stream | None = None
     ) -> Column: ...
@@ -164,6 +167,7 @@ class Column(_Data, _DLPack):
         *,
         stream: _Stream | None = None,
         copy: bool | None = None,
+        nan_is_null: bool = False,
     ) -> Tensor: ...
     def codes(
         self,
@@ -180,6 +184,18 @@ class Column(_Data, _DLPack):
         dtype: object = None,
         stream: _Stream | None = None,
         copy: bool | None = None,
+        nan_is_null: bool = False,
+    ) -> tuple[Tensor, Tensor]: ...
+    def padded(
+        self,
+        length: int | None = None,
+        *,
+        fill: float = 0,
+        dtype: object = None,
+        side: Literal["left", "right"] = "right",
+        truncate: bool = False,
+        nan_is_null: bool = False,
+        stream: _Stream | None = None,
     ) -> tuple[Tensor, Tensor]: ...
     def mask(self, *, stream: _Stream | None = None) -> Tensor: ...
     @property
@@ -217,6 +233,7 @@ class Batch(_Data):
         *,
         stream: _Stream | None = None,
         temporal_floats: bool = False,
+        nan_is_null: bool = False,
     ) -> Tensor: ...
 
 class Pass:

@@ -96,6 +96,7 @@ void exercise(const Column& column, const std::string& metadata) {
   succeeds([&] { column.slice(1, 5).to({}, {}, {.layouts = Layouts::cudf()}).synchronize(); });
   succeeds([&] { std::ignore = column.to_tensor({DType::float64, 0}).address(); });
   succeeds([&] { std::ignore = column.ragged({.fill = 0}).values.address(); });
+  succeeds([&] { std::ignore = column.padded({.length = 3, .truncate = true}).values.address(); });
   if (!succeeds([&] { std::ignore = column.to({}, {}, {.validate = Validate::full}); })) return;
   // What is valid can be copied, and its copy is valid too.
   require(copies);
