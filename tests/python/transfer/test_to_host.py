@@ -13,6 +13,7 @@ import nock
 from support.consumer import assert_same
 from support.random_tables import tables
 
+ID = 2**60 + 1
 GRID = np.arange(12, dtype=np.float32).reshape(2, 2, 3)
 
 
@@ -64,6 +65,34 @@ def test_empty_children_at_an_offset_can_be_pickled_and_written():
 )
 def test_numpy_gets_the_values(device, array, expected):
     np.testing.assert_array_equal(np.asarray(nock.column(array, device)), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([[ID, 1], None], pa.list_(pa.int64(), 2)),
+        pa.array([[ID], [None]]),
+        pa.array([{"id": ID}, {"id": None}]),
+        pa.array([[("id", ID)], [("id", None)]], pa.map_(pa.string(), pa.int64())),
+        pa.opaque(pa.int64(), "id", "test").wrap_array(pa.array([ID, None])),
+        pa.RunEndEncodedArray.from_arrays([1, 2], [ID, None]),
+    ],
+    ids=lambda array: str(array.type),
+)
+def test_numpy_rounds_no_id_beside_a_null(array):
+    assert np.asarray(nock.column(array)).tolist() == array.to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("array", "dtype"),
+    [
+        (pa.RunEndEncodedArray.from_arrays([1, 2], [ID, None]), "int64"),
+        (pa.array([1, None], pa.timestamp("s")), "float64"),
+    ],
+)
+def test_numpy_makes_no_number_of_a_null(array, dtype):
+    with pytest.raises(nock.InvalidArgument, match="has nulls"):
+        np.asarray(nock.column(array), dtype)
 
 
 def test_numpy_gets_lists_and_null_rows_as_objects(device):
