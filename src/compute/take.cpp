@@ -142,6 +142,12 @@ DeviceArrayPtr take_with_kernels(const DeviceArrayPtr& data, DeviceArrayPtr indi
   return Take{{&data, 1}, indices.get(), rows, stream, nullptr}.run(data->field).front();
 }
 
+DeviceArrayPtr take_all(const DeviceArrayPtr& data, const StreamRef& stream) {
+  const int64_t count = data->array.length;
+  const OrderedRows rows{Permutation{count}, 0, count, count};
+  return Take{{&data, 1}, nullptr, rows, stream, nullptr}.run(data->field).front();
+}
+
 ArrayResult take(const DeviceArrayPtr& data, const DeviceArrayPtr& indices,
                  const StreamRef& stream) {
   const Meter meter;

@@ -13,6 +13,9 @@ ArrayResult take(const DeviceArrayPtr& data, const DeviceArrayPtr& indices,
 /// Does the same without a receipt, for data whose device has kernels, and integers without nulls.
 DeviceArrayPtr take_with_kernels(const DeviceArrayPtr& data, DeviceArrayPtr indices,
                                  const StreamRef& stream);
+/// Takes every row in order, which leaves out the elements that no row refers to. There must be
+/// rows, on a device that has kernels.
+DeviceArrayPtr take_all(const DeviceArrayPtr& data, const StreamRef& stream);
 
 /// The rows at `count` positions of `order`, from `first` on, in batches of `batch_rows`. Past its
 /// end, the order starts again.

@@ -189,6 +189,21 @@ ArrayResult with_fixed_lists(const DeviceArray& column, const StreamRef& stream,
   return ListLevels{column, stream, copy}.fixed_from(0);
 }
 
+ArrayResult without_stray_lists(const DeviceArray& column, const StreamRef& stream, Copy copy) {
+  ArrayResult result{std::make_shared<const DeviceArray>(column), {}};
+  const Array& array = column.array;
+  const bool may_have_strays = !array.packed || array.null_count.get() != 0;
+  if (!has_variable_lists(column.field->children.front()) || !may_have_strays ||
+      array.length == 0 || copy == Copy::never)
+    return result;
+  const Meter meter;
+  result = {take_all(result.data, stream),
+            copy_receipt(Reason::converted, Path{.name = column.field->name}.describe() +
+                                                ": its inner lists are gathered to be measured")};
+  meter.read_into(result.receipt);
+  return result;
+}
+
 ArrayResult list_elements(const DeviceArray& column, const StreamRef& stream, Copy copy) {
   const auto [elements, receipt] = ListLevels{column, stream, copy}.fixed_from(1);
   return {std::make_shared<const DeviceArray>(aligned_for_kernels(*elements, stream)), receipt};

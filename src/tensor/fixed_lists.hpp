@@ -19,6 +19,11 @@ bool has_variable_lists(const Field& field) noexcept;
 ArrayResult with_fixed_lists(const DeviceArray& column, const StreamRef& stream,
                              Copy copy = Copy::when_needed);
 
+/// Returns a column of lists whose inner lists, if they must be measured, all belong to its valid
+/// rows. That takes a copy unless nock laid the column out. With `Copy::never` it is left as it is.
+ArrayResult without_stray_lists(const DeviceArray& column, const StreamRef& stream,
+                                Copy copy = Copy::when_needed);
+
 /// Returns all of the elements that a column of lists may refer to, under the column's name. They
 /// are aligned, and any lists among them are as `with_fixed_lists` makes them.
 ArrayResult list_elements(const DeviceArray& column, const StreamRef& stream,

@@ -92,8 +92,7 @@ NumericView::NumericView(const Field& field, const Array& array, bool as_codes)
 }
 
 void NumericView::refuse_nulls(const std::string& nulls) const {
-  refuse(
-      str_cat("it has ", nulls, ", and a tensor has none; pass a fill, as in to_tensor(fill=0)"));
+  refuse(str_cat("it has ", nulls, ", and a tensor has none; pass a fill, such as fill=0"));
 }
 
 void NumericView::refuse_nulls(int64_t count) const {

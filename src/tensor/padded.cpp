@@ -155,8 +155,9 @@ std::array<TensorResult, 2> padded_of(const DeviceArray& column, const PadOption
     return {made[0], made[1]};
   }
   column.probe();
-  const DeviceArrayPtr elements = list_elements(column, stream).data;
-  auto [values, mask] = PaddedLists{column, *elements, options, stream}.make();
+  const DeviceArrayPtr lists = without_stray_lists(column, stream).data;
+  const DeviceArrayPtr elements = list_elements(*lists, stream).data;
+  auto [values, mask] = PaddedLists{*lists, *elements, options, stream}.make();
   Receipt receipt = copy_receipt(Reason::converted, subject + " is padded");
   meter.read_into(receipt);
   record_receipt(receipt);

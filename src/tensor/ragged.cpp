@@ -183,8 +183,11 @@ std::array<TensorResult, 2> ragged_of(const DeviceArray& column, const CastOptio
   if (has_variable_lists(column.field->children.front()) &&
       HostFallback::is_needed(column.location))
     return ragged_on_host(column, options, stream);
-  const auto [elements, receipt] = list_elements(column, stream, options.copy);
-  auto made = RaggedRows{column, *elements, options, stream}.make();
+  const ArrayResult lists = without_stray_lists(column, stream, options.copy);
+  record_receipt(lists.receipt);
+  const auto [elements, receipt] = list_elements(*lists.data, stream, options.copy);
+  auto made = RaggedRows{*lists.data, *elements, options, stream}.make();
+  merge_receipt(made[0].receipt, lists.receipt);
   merge_receipt(made[0].receipt, receipt);
   return made;
 }

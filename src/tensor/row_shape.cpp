@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "base/json.hpp"
 #include "types/invalid.hpp"
 
 namespace nock::detail {
@@ -12,42 +13,16 @@ namespace {
 
 using Sizes = std::vector<int64_t>;
 
-/// Removes `token`, and any white space before it, from the start of `json`. Returns whether the
-/// token was there.
-bool skip_token(std::string_view& json, std::string_view token) {
-  json.remove_prefix(std::min(json.find_first_not_of(" \n\t\r"), json.size()));
-  if (!json.starts_with(token)) return false;
-  json.remove_prefix(token.size());
-  return true;
-}
-
-/// Returns the text from the value of `key` on, in a flat JSON object. It is "null" if there is no
-/// such key.
-std::string_view json_member(std::string_view json, std::string_view key) {
-  const std::string quoted = str_cat("\"", key, "\"");
-  for (std::size_t at = json.find(quoted); at != std::string_view::npos; at = json.find(quoted)) {
-    json.remove_prefix(at + quoted.size());
-    if (skip_token(json, ":")) return json;
-  }
-  return "null";
-}
-
-/// Returns the array of sizes that `json` starts with, or no value if it is anything else. Where
-/// `may_be_null`, a null is `any_length`.
+/// Returns an array of sizes, or no value if `json` is anything else. Where `may_be_null`, a null
+/// is `any_length`.
 std::optional<Sizes> json_sizes(std::string_view json, bool may_be_null = false) {
-  if (!skip_token(json, "[")) return std::nullopt;
+  if (!json.starts_with('[') || !json.ends_with(']')) return std::nullopt;
   Sizes sizes;
-  while (!skip_token(json, "]")) {
-    if (!sizes.empty() && !skip_token(json, ",")) return std::nullopt;
+  for (const std::string_view text : json_elements(json)) {
     int64_t& size = sizes.emplace_back(any_length);
-    if (skip_token(json, "null")) {
-      if (may_be_null) continue;
-      return std::nullopt;
-    }
-    const char* begin = std::to_address(json.begin());
-    const auto [end, error] = std::from_chars(begin, begin + json.size(), size);
-    if (error != std::errc{} || size < 0) return std::nullopt;
-    json.remove_prefix(static_cast<std::size_t>(end - begin));
+    if (may_be_null && text == "null") continue;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
+    if (error != std::errc{} || end != text.end() || size < 0) return std::nullopt;
   }
   return sizes;
 }
@@ -75,15 +50,15 @@ std::optional<StatedShape> stated_shape(const Field& list, const Path& path) {
   // Arrow writes {"shape": [2, 3]}, Ray writes [2, 3], and Hugging Face writes [[2, 3], "int64"].
   const std::string_view json = list.metadata_value("ARROW:extension:metadata");
   std::string_view shape = is_arrows ? json_member(json, "shape") : json;
-  if (is_nested) skip_token(shape, "[");
+  if (const auto parts = json_elements(json); is_nested && !parts.empty()) shape = parts.front();
   const auto sizes = json_sizes(shape, is_nested);
   if (!sizes)
     invalid(path, "the metadata of its type ", quote(extension),
             " has no shape in JSON: ", quote(json));
   Sizes plain(sizes->size());
   std::iota(plain.begin(), plain.end(), 0);
-  std::string_view order = json_member(json, "permutation");
-  const auto permutation = skip_token(order, "null") ? plain : json_sizes(order);
+  const std::string_view order = json_member(json, "permutation");
+  const auto permutation = order.empty() || order == "null" ? plain : json_sizes(order);
   if (!permutation || !std::ranges::is_permutation(*permutation, plain))
     invalid(path, "the permutation in ", quote(json), " does not match its shape");
   return StatedShape{*sizes, *permutation, is_nested};

@@ -41,7 +41,12 @@ ChosenColumns choose_columns(const Field& batch, const MatrixOptions& options) {
     return found == positions.end() ? several : found->second;
   };
   for (const auto& [name, fill] : options.fills) {
-    if (position_of(name) == several) steps_to_field(batch, name);
+    if (position_of(name) == several) {
+      steps_to_field(batch, name);
+    } else if (batch.children[position_of(name)].layout.kind == Kind::structure) {
+      throw InvalidArgument{str_cat("the fill for ", quote(name),
+                                    " names a struct; give one for each field, by its path")};
+    }
   }
   if (!options.columns) return chosen;
   for (const std::string& name : *options.columns) {
@@ -79,6 +84,20 @@ std::vector<std::size_t> all_positions(const DeviceArray& batch) {
   return choose_columns(*batch.field, {}).positions;
 }
 
+/// Returns a column of lists with a fixed size. Lists without any number would take no column of
+/// the matrix, and so move the others from where they are in the next batch.
+DeviceArray with_known_width(const DeviceArray& column, const StreamRef& stream) {
+  require_numbers(*column.field);
+  DeviceArray fixed = *with_fixed_lists(column, stream).data;
+  if (const NumericView numbers{*fixed.field, fixed.array};
+      numbers.per_row() == 0 && fixed.array.length > 0) {
+    numbers.refuse(
+        "its lists are all null or empty, so their width is unknown; use padded(length), or load "
+        "it as a fixed-size list with schema=");
+  }
+  return fixed;
+}
+
 /// Makes the matrix of a batch's own columns, on a device that has kernels.
 DeviceTensor side_by_side(const DeviceArray& batch, std::span<const std::size_t> positions,
                           const MatrixOptions& options, const StreamRef& stream) {
@@ -87,8 +106,7 @@ DeviceTensor side_by_side(const DeviceArray& batch, std::span<const std::size_t>
                           [&](std::size_t i) { return has_variable_lists(fields[i]); })) {
     const DeviceArray fixed = batch_of_columns(batch, positions, [&](std::size_t i) {
       if (!has_variable_lists(fields[i])) return column_in(batch, i);
-      require_numbers(fields[i]);
-      return *with_fixed_lists(column_in(batch, i), stream).data;
+      return with_known_width(column_in(batch, i), stream);
     });
     return side_by_side(fixed, all_positions(fixed), options, stream);
   }

@@ -127,3 +127,18 @@ def test_rows_outside_their_buffers_are_refused(device, arguments):
 def test_a_bad_argument_is_named(arguments, error, words):
     with pytest.raises(error, match=words):
         nock.column(pa.array([[1], [2]])).padded(**arguments)
+
+
+@pytest.mark.parametrize("hidden_by", ["a slice", "a slice before the upload", "a null"])
+def test_inner_lists_outside_the_rows_have_no_say(device, hidden_by):
+    array = pa.array([[[1, 2], [3, 4]], [[5, 6]], [[7, 8, 9]]])
+    masked = pa.ListArray.from_arrays(
+        array.offsets, array.values, mask=pa.array([False, False, True])
+    )
+    column = {
+        "a slice": nock.column(array, device).slice(0, 2),
+        "a slice before the upload": nock.column(array[:2], device),
+        "a null": nock.column(masked, device),
+    }[hidden_by]
+    assert read(column.padded()[0]).tolist()[:2] == [[[1, 2], [3, 4]], [[5, 6], [0, 0]]]
+    assert read(column.ragged()[0]).tolist() == [[1, 2], [3, 4], [5, 6]]

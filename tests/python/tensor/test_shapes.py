@@ -169,5 +169,24 @@ def test_a_shape_that_is_not_the_datas_is_an_error(device, name, metadata, rows,
 def test_a_malformed_permutation_is_an_error(permutation):
     metadata = f'{{"shape": [2, 2], "permutation" : {permutation}}}'
     batch = extended(pa.array([[1, 2, 3, 4]], pa.list_(pa.int8(), 4)), ARROW, metadata, "cpu")
-    with pytest.raises(nock.InvalidArray, match="column 'x': the permutation in"):
+    with pytest.raises(nock.InvalidArray, match=r"column 'x': .*\"permutation\" : "):
         batch["x"].to_tensor()
+
+
+@pytest.mark.parametrize("rows", [[None, None], [[], None]])
+def test_lists_without_numbers_do_not_move_a_matrixs_columns(device, rows):
+    table = pa.table({"e": pa.array(rows, pa.list_(pa.float32())), "x": [1, 2]})
+    batch = nock.batch(table, device)
+    with pytest.raises(nock.Unsupported, match=r"'e'.*width is unknown; use padded"):
+        batch.to_matrix(fill=0)
+    assert read(batch["e"].padded(2)[0]).tolist() == [[0, 0], [0, 0]]
+    if not any(row == [] for row in rows):
+        (fixed,) = nock.load(table, device, schema={"e": pa.list_(pa.float32(), 2)})
+        assert read(fixed.to_matrix(fill=0)).tolist() == [[0, 0, 1], [0, 0, 2]]
+
+
+def test_a_fill_for_a_whole_struct_is_refused():
+    batch = nock.batch(pa.table({"u": [{"a": 1}, {"a": None}]}))
+    with pytest.raises(nock.InvalidArgument, match="by its path"):
+        batch.to_matrix(["u.a"], fill={"u": 5})
+    assert read(batch.to_matrix(["u.a"], fill={"u.a": 5})).tolist() == [[1], [5]]
