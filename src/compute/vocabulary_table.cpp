@@ -89,7 +89,8 @@ VocabularyTable::VocabularyTable(const DeviceArray& values, const DeviceArray* i
       refuse("must each have under 2 GiB, and all together under 32 GiB");
     auto [index, earlier, word] =
         find_slot(key, slots.data(), slots_, std::as_bytes(std::span{long_values}).data());
-    if (earlier != VocabularySlot::empty) refuse("have one value at both ", earlier, " and ", row);
+    if (earlier != VocabularySlot::empty)
+      refuse("must all differ, but positions ", earlier, " and ", row, " have the same");
     if (key.is_long()) {
       word += long_values.size();
       long_values.resize(long_values.size() + ceil_div(key.length, 8));

@@ -96,7 +96,7 @@ def test_a_vocabulary_goes_to_each_device_once(device):
         (lambda: nock.Hash(1e6), TypeError, "buckets must be an integer"),
         (lambda: nock.Hash(9, -1), ValueError, "the seed must be from 0"),
         (lambda: nock.Vocabulary([]), ValueError, "must number from 1"),
-        (lambda: nock.Vocabulary(["a", "b", "a"]), ValueError, "at both 0 and 2"),
+        (lambda: nock.Vocabulary(["a", "b", "a"]), ValueError, "positions 0 and 2"),
         (lambda: nock.Vocabulary(["a", None]), ValueError, "cannot have a null"),
         (lambda: nock.Vocabulary(["a", 1]), ValueError, "of one type"),
         (lambda: nock.Vocabulary([0.5]), ValueError, "strings or integers"),

@@ -180,7 +180,7 @@ def test_a_sources_own_error_comes_after_its_rows(device):
         ({"max_bytes": 100}, nock.OutOfMemory, "max_bytes is 100 bytes"),
         ({"categories": {"x": [1]}}, ValueError, "not one of the loaded columns"),
         ({"categories": {"n": ["a"]}}, ValueError, "its categories are string"),
-        ({"categories": {"n": [1, 1]}}, ValueError, "at both 0 and 1"),
+        ({"categories": {"n": [1, 1]}}, ValueError, "positions 0 and 1"),
         ({"categories": {"n": [1, None]}}, ValueError, "cannot have a null"),
         ({"categories": ["n"]}, TypeError, "a dict by column, not list"),
         ({"categories": {"n": 9}}, TypeError, "of 'n' must be a sequence, not int"),
