@@ -27,7 +27,9 @@ def evaluate(expression: pc.Expression, table: pa.Table) -> pa.ChunkedArray:
 
 
 def result_type(expression: pc.Expression, fields: Sequence[pa.Field]) -> pa.DataType:
-    return evaluate(expression, pa.Table.from_batches([], pa.schema(fields))).type
+    # Some functions check their types only when they run, so they are given a row of nulls.
+    nulls = [pa.nulls(1, field.type) for field in fields]
+    return evaluate(expression, pa.table(nulls, [field.name for field in fields])).type
 
 
 def float_paths(fields: Sequence[pa.Field]) -> Iterator[tuple[str, ...]]:
@@ -54,8 +56,10 @@ def bound(
         except pa.ArrowException as error:
             absent = re.search(r"No match for FieldRef\.Name\((.*?)\) in", str(error))
             if not absent or absent[1] in names:
-                message = f"cannot apply the filter {selection.filter}: {error}"
-                raise InvalidArgument(message) from error
+                raise InvalidArgument(
+                    f"cannot apply the filter {selection.filter}: {error}. "
+                    "To read a column or a partition key as another type, pass schema="
+                ) from error
         # It is a path into a struct, or else the next round says that there is no such column.
         names.append(absent[1])
 
@@ -113,8 +117,12 @@ class Filter:
         return self.allows(list(map(guarantee, partitions)))
 
     @functools.cached_property
-    def may_pass_nan(self) -> bool:
-        paths = float_paths(self.tested.fields)
+    def misleads_on_floats(self) -> bool:
+        """Whether PyArrow would skip a row group that has a passing NaN or zero."""
+        paths = list(float_paths(self.tested.fields))
+        # Statistics leave NaN out, and a least value of 0.0 is stored as -0.0, which no set has.
+        if paths and "is_in" in str(self.expression):
+            return True
         return any(self.allows([pc.field(*path) == math.nan for path in paths]))
 
     def suits_statistics_of(self, schema: pa.Schema) -> bool:
@@ -127,8 +135,7 @@ class Filter:
                 )
                 if kinds[0] != kinds[1] and not is_alike:
                     return False
-        # Statistics leave NaN out, and PyArrow would skip a row group that has one.
-        return not self.may_pass_nan
+        return not self.misleads_on_floats
 
     def row_groups(self, file: pa.NativeFile) -> list[int]:
         """Return the row groups of a Parquet file that its statistics do not rule out."""

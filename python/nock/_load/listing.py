@@ -16,7 +16,7 @@ from nock._errors import FileError, MissingFile
 from nock._load import formats, table_formats
 from nock._load.locations import Location, as_file_errors
 
-DATA_SUFFIXES = {"parquet", "parq", "pq", "pqt", "arrow", "arrows", "ipc", "feather"}
+DATA_SUFFIXES = {"parquet", "parq", "pq", "pqt", "arrow", "arrows", "ipc", "feather", "orc", "avro"}
 PACKED_SUFFIX = re.compile(r"\.(gz|gzip|zst|zstd|lz4|bz2)$")
 
 
@@ -138,10 +138,13 @@ class Lister:
             for name in filter(names.get, names):
                 yield from self.matches(folder / name, patterns, above)
             return
+        # A saved dataset's folder also has the cache files of what was made from it.
+        is_saved = "state.json" in names and pattern not in names
+        saved = set(self.saved_dataset(folder, names) or ()) if is_saved else None
         for name in [pattern] if pattern in names else fnmatch.filter(names, pattern):
             if names[name]:
                 yield from self.matches(folder / name, rest)
-            elif not rest:
+            elif not rest and (not saved or folder / name in saved):
                 yield folder / name
 
     def split_glob(self, given: Location) -> tuple[Location, list[str]]:
@@ -175,5 +178,6 @@ class Lister:
             if (found := self.expand(given)) is None:
                 named.append(given)
             files += found or [ListedFile(given, given.parent)]
-        table_formats.refuse_files(named)
+        if len(named) > 1:  # One file is surely meant.
+            table_formats.refuse_files(named)
         return files

@@ -58,7 +58,8 @@ def no_such_column(where: str, name: str, names: Sequence[str]) -> NoSuchColumn:
     more = f" and {len(names) - LISTED_NAMES:,} more" if len(names) > LISTED_NAMES else ""
     return NoSuchColumn(
         f"{where} has no column called {name!r}; it has {list(names[:LISTED_NAMES])}{more}. "
-        f"If only some of the data has it, pass schema={{{name!r}: TYPE}}, and the rest is null"
+        f"If only some of the data has it, pass schema={{{name!r}: TYPE}}, and the rest is null. "
+        "A column that transform makes cannot be chosen or filtered, since that runs later"
     )
 
 

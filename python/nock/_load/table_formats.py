@@ -95,10 +95,8 @@ def refuse_folders(
 def refuse_files(files: Sequence[Location]) -> None:
     """Refuse files that were named one by one, as a shell's glob does.
 
-    One file is surely meant, and so are a Delta table's current files, which its library lists.
+    A Delta table's current files are surely meant, since its library lists them.
     """
-    if len(files) < 2:
-        return
     for root, form in tables_around(dict.fromkeys(file.parent for file in files), {}, set()):
         is_outdated = True
         with contextlib.suppress(OSError, ValueError):

@@ -8,6 +8,7 @@ from pyarrow.compute import field
 
 import nock
 
+from support.loading import numbers_of
 from support.optional import library
 from support.sources import assert_splits, whole
 
@@ -83,3 +84,18 @@ def test_a_saved_folder_loads_as_it_was_saved(dataset, tmp_path):
     assert whole(tmp_path / "saved/train").to_pydict() == dataset[:]
     assert whole(tmp_path / "saved/test")["n"].to_pylist() == [3, 1]
     assert_splits(tmp_path / "saved/train", range(900))
+
+
+def test_an_iterable_dataset_keeps_its_own_epoch(dataset):
+    stream = dataset.to_iterable_dataset(num_shards=4).shuffle(seed=1, buffer_size=10)
+    loader = nock.load(stream, "cpu")
+    for epoch in (1, 2):
+        stream.set_epoch(epoch)
+        assert [n for it in numbers_of(loader) for n in it] == [row["n"] for row in stream]
+
+
+@pytest.mark.parametrize("pattern", ["*", "*.arrow", "**/*.arrow"])
+def test_a_glob_leaves_out_a_saved_folders_caches(dataset, tmp_path, pattern):
+    dataset.save_to_disk(tmp_path / "saved")
+    datasets.load_from_disk(tmp_path / "saved").map(lambda row: {"n": -1})
+    assert whole(f"{tmp_path}/saved/{pattern}")["n"].to_pylist() == list(range(900))

@@ -26,11 +26,19 @@ def test_a_delta_table_loads_without_its_deleted_rows(tmp_path):
     table = deltalake.DeltaTable(tmp_path)
     table.delete("n < 5")
     files = sorted(tmp_path.glob("*.parquet"))
-    for source in (tmp_path, f"{tmp_path}/**/*.parquet", files, ds.dataset(tmp_path)):
+    found = ds.dataset(tmp_path)
+    for source in (tmp_path, f"{tmp_path}/**/*.parquet", files, found, ds.dataset([found])):
         assert whole(advised(source, deltalake=deltalake)).sort_by("n").equals(counting(15, 5))
     assert whole(table.file_uris()).sort_by("n").equals(counting(15, 5))
     earlier = deltalake.DeltaTable(tmp_path, version=1).to_pyarrow_dataset()
     assert whole(earlier, filter=ds.field("n") < 12).sort_by("n").equals(counting(12))
+
+
+def test_a_delta_tables_only_file_may_be_outdated_too(tmp_path):
+    deltalake = library("deltalake")
+    deltalake.write_deltalake(tmp_path, counting(5))
+    deltalake.DeltaTable(tmp_path).delete()
+    assert nock.load(advised(ds.dataset(tmp_path), deltalake=deltalake), "cpu").num_rows == 0
 
 
 def test_a_lance_dataset_is_split_without_its_deleted_rows(tmp_path):

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.dataset as ds
 import pyarrow.fs
 import pytest
 from pyarrow.compute import field
@@ -90,3 +92,30 @@ def test_a_polars_type_that_arrow_lacks_is_named(polars):
         with pytest.raises(nock.InvalidArray, match=r"'wide' is Int128.*columns="):
             whole(source)
         assert whole(source, columns=["n"]).equals(counting(1))
+
+
+def test_a_columns_name_is_not_taken_for_a_step_of_a_lazy_frame(polars):
+    frame = polars.LazyFrame({"JOIN_DATE": [1, 2], "PYTHONS": [3, 4]})
+    assert nock.load(frame, "cpu", shard=(0, 2)).num_rows == 1
+
+
+def test_the_rows_that_a_csv_reader_skips_are_not_counted(tmp_path):
+    (tmp_path / "a.csv").write_text("n,s\n1,a\n2\n3,b\n")
+    options = pyarrow.csv.ParseOptions(invalid_row_handler=lambda row: "skip")
+    dataset = ds.dataset(tmp_path, format=ds.CsvFileFormat(options))
+    assert nock.load(dataset, "cpu").num_rows == 2
+    assert sorted(whole(dataset, shuffle=True)["n"].to_pylist()) == [1, 3]
+
+
+def test_an_orc_part_is_no_side_file(tmp_path):
+    written(tmp_path / "part-0.parquet", counting(5))
+    (tmp_path / "part-1.orc").write_bytes(b"ORC" + bytes(99))
+    with pytest.raises(nock.FileError, match=r"part-1\.orc"):
+        whole(tmp_path)
+
+
+@pytest.mark.parametrize("columns", [None, ["n"]])
+def test_a_misspelt_name_in_a_schema_gets_a_warning(tmp_path, columns):
+    for source in (counting(3), written(tmp_path / "data", counting(3))):
+        with pytest.warns(UserWarning, match="schema names 'N'"):
+            whole(source, columns=columns, schema={"N": pa.float32()})

@@ -110,6 +110,7 @@ def test_what_is_ruled_out_is_not_read_and_counts_read_only_the_filters_columns(
     assert {group for group, _ in reads} == {4, 5}
 
 
+@pytest.mark.filterwarnings("ignore:schema names")
 def test_a_filter_sees_the_types_that_are_loaded(tmp_path):
     written(tmp_path / "0", {"n": [0], "x": pa.nulls(1)})
     written(tmp_path / "1", {"n": [1, 2], "x": pa.array([9, 10], pa.int8())})
@@ -150,3 +151,25 @@ def test_rows_on_a_device_are_neither_filtered_nor_cast(device):
             with pytest.raises(nock.Unsupported, match=r"to\('cpu'\)"):
                 whole(source, device, **options)
         assert whole(batch.to("cpu"), device, **options)["n"][-1].as_py() == 2
+
+
+@pytest.mark.parametrize("opened", [str, ds.dataset])
+def test_a_row_group_of_zeros_is_found_in_a_set(tmp_path, opened):
+    table = {"n": range(8), "label": [0.0] * 5 + [1.0, 0.0, 2.0]}
+    path = written(tmp_path / "data", table, row_group_size=4)
+    assert numbers(opened(path), filter=field("label").isin([0.0, 1.0])) == list(range(7))
+
+
+def test_a_time_without_a_zone_is_blamed_on_the_filter(tmp_path):
+    path = written(tmp_path / "data", {"at": pa.array([1], pa.timestamp("us", "UTC"))})
+    with pytest.raises(nock.InvalidArgument, match=r"cannot apply the filter.*timezone"):
+        whole(path, filter=field("at") > pa.scalar(0, pa.timestamp("us")))
+
+
+def test_the_advice_for_a_key_of_dates_works(tmp_path):
+    for day in (1, 2):
+        written(tmp_path / f"day=1970-01-0{day}/data", {"n": [day]})
+    keep = field("day") > pa.scalar(0, pa.date32())
+    with pytest.raises(nock.InvalidArgument, match="pass schema="):
+        whole(tmp_path, filter=keep)
+    assert numbers(tmp_path, filter=keep, schema={"day": pa.date32()}) == [2]

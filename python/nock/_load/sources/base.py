@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import functools
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,8 @@ def block_rows(total: int, most: int, reading: Reading) -> int:
 
 class Source(abc.ABC):
     needs_decoding = True
+    survives_fork = True
+    """False if its library has threads that a forked process would wait for."""
 
     def __init__(self, data: Any, selection: Selection) -> None:
         self.data, self.selection = data, selection
@@ -52,6 +55,11 @@ class Source(abc.ABC):
     def offers(self) -> Sequence[schemas.Offer]:
         return self.find_offers()
 
+    @property
+    def has_all_offers(self) -> bool:
+        """Whether `offers` has every column that some of the rows have."""
+        return self.is_countable
+
     @functools.cached_property
     def filter(self) -> "Filter | None":
         if self.selection.filter is None:
@@ -65,6 +73,11 @@ class Source(abc.ABC):
         selection, offers = self.selection, self.offers
         names = selection.columns
         names = offers[0].default_names(selection) if names is None else list(names)
+        for name in selection.fields if self.has_all_offers else ():
+            if not any(offer.find([name])[0].path for offer in offers):
+                warnings.warn(
+                    f"schema names {name!r}, but the source has no such column", stacklevel=1
+                )
         return schemas.Target(schemas.unified(names, offers, selection), selection)
 
     @property

@@ -18,6 +18,18 @@ SCANNED_ROWS = 2**17
 WHERE = "the dataset"
 
 
+def found_files(dataset: Any) -> Iterator[Location]:
+    """Yield the files that PyArrow has found itself, and not those that a table's library lists."""
+    if isinstance(dataset, ds.UnionDataset):
+        for child in dataset.children:
+            yield from found_files(child)
+    # A table's library has a file system of its own, and no partitioning.
+    elif isinstance(dataset, ds.FileSystemDataset) and (
+        dataset.partitioning is not None or isinstance(dataset.filesystem, pa.fs.LocalFileSystem)
+    ):
+        yield from (location_in(dataset.filesystem, path) for path in dataset.files)
+
+
 class MemoryDatasetSource(TableSource):
     def members(self) -> list[Any]:
         return [self.data.to_table()]
@@ -30,10 +42,7 @@ class DatasetSource(WatchedSource):
         self.own_filter = data._scan_options.get("filter")
 
     def find_offers(self) -> list[schemas.Offer]:
-        # Only a dataset that found its own files has a partitioning. A table's library lists them.
-        if isinstance(self.data, ds.FileSystemDataset) and self.data.partitioning is not None:
-            filesystem = self.data.filesystem
-            table_formats.refuse_files([location_in(filesystem, it) for it in self.data.files])
+        table_formats.refuse_files(list(found_files(self.data)))
         return [schemas.Offer(self.data.schema, WHERE)]
 
     @functools.cached_property
@@ -85,7 +94,11 @@ class DatasetSource(WatchedSource):
         return self.finishing(raw, lambda: self.scan(part, self.tested_columns), WHERE)
 
     def whole(self, part: Any) -> Fragment:
-        count = part.count_rows if self.own_filter is None else lambda: self.count(part)
+        # PyArrow's own count includes the rows that a CSV file's handler skips.
+        is_csv = isinstance(getattr(part, "format", None), ds.CsvFileFormat)
+        count = (
+            (lambda: self.count(part)) if is_csv or self.own_filter is not None else part.count_rows
+        )
         return self.finishing_part(Fragment(lambda: self.scan(part, self.columns), count), part)
 
     def row_groups(self, part: Any, reading: Reading) -> Iterator[Fragment]:

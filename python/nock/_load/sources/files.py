@@ -121,6 +121,10 @@ class FileSource(WatchedSource):
             each = pool.map if self.files[0].location.filesystem else map
             return [first, *filter(None, each(self.offer_of, self.kept[1:]))]
 
+    @property
+    def has_all_offers(self) -> bool:
+        return len(self.offers) == len(self.files)
+
     def listed_rows(self) -> int | None:
         """Return the total rows from the footers, or None unless every file is Parquet."""
         total = 0

@@ -23,7 +23,7 @@ from nock._load.sources.streams import StreamSource
 STREAMED_ROWS = 1000
 # These steps of a Polars plan may give their rows in another order each time.
 UNORDERED = re.compile(
-    r"maintain_order: false|JOIN|SORT BY|PYTHON|"
+    r"maintain_order: false|(JOIN|SORT BY|PYTHON)\b|"
     r"\.(shuffle|sample\w*|unique|value_counts|mode|top_k\w*|bottom_k\w*)\("
 )
 
@@ -128,16 +128,16 @@ class HuggingFaceStream(StreamSource):
     """A `datasets.IterableDataset`, which would give rows if it were iterated."""
 
     def items(self) -> Iterable[Any]:
-        if self.data.features is None:
-            # Its Arrow format would infer a type for each row, and fail if two of them differ.
-            dicts: Iterable[Any] = self.data.with_format(None).iter(STREAMED_ROWS)
-            return dicts
-        tables: Iterable[pa.Table] = self.data.with_format("arrow").iter(STREAMED_ROWS)
-        return (table.combine_chunks() for table in tables)
+        # Without features, the Arrow format infers a type for each row, and fails if two differ.
+        is_arrow = self.data.features is not None
+        view = self.data.with_format("arrow" if is_arrow else None)
+        view.set_epoch(self.data.epoch)
+        return (each.combine_chunks() if is_arrow else each for each in view.iter(STREAMED_ROWS))
 
 
 class LanceSource(SlicedSource):
     most_rows = 2**17
+    survives_fork = False
 
     def find_offers(self) -> list[schemas.Offer]:
         return [schemas.Offer(self.data.schema, "the dataset")]
@@ -154,6 +154,7 @@ class LazyFrameSource(SlicedSource):
 
     # Each slice decodes the whole row groups that it touches.
     most_rows = 2**20
+    survives_fork = False
 
     @property
     def is_countable(self) -> bool:
