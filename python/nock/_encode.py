@@ -71,4 +71,9 @@ def as_categories(name: str, given: Any) -> Encoder | _core.Column:
             given = sorted(given, key=given.__getitem__)
         else:
             return Vocabulary(given)
+    if isinstance(given, int | type):
+        raise TypeError(
+            f"the categories of {name!r} must be a sequence, not {type(given).__name__}; "
+            "for a number of buckets, pass nock.Hash(buckets)"
+        )
     return as_column(given, f"the categories of {name!r}")

@@ -1,6 +1,7 @@
 """A loader as a PyTorch dataset. No other module of nock imports PyTorch."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic
 
@@ -8,8 +9,10 @@ import torch.utils.data
 
 from nock._errors import InvalidArgument
 from nock._load.arguments import Arguments
-from nock._load.engine import Engine
+from nock._load.engine import OPENED_BY_WORKER, Engine
 from nock._load.loader import BaseLoader, Item
+from nock._load.sources.streams import StreamSource
+from nock._load.state import Place
 
 __all__ = ["dataset"]
 
@@ -17,6 +20,7 @@ __all__ = ["dataset"]
 class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore[misc]
     def __init__(self, loader: BaseLoader[Item]) -> None:
         self._loader, engine = loader, loader._engine
+        self._process = os.getpid()
         self._in_worker: BaseLoader[Item] | None = None
         # Persistent workers outlive an epoch, so they learn of the next through shared memory.
         engine.counters = torch.as_tensor(engine.counters, device="cpu").share_memory_()
@@ -26,7 +30,8 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
         # A spawned worker has no process group to ask for its rank.
         engine.find_rank()
         arguments = dataclasses.replace(engine.arguments, finds_rank=False)
-        return _rebuilt, (arguments, self._loader._functions, engine.counters, engine.resumes)
+        place = engine.place if engine.resumes else None
+        return _rebuilt, (arguments, self._loader._functions, engine.counters, place)
 
     def _own_loader(self) -> BaseLoader[Item]:
         """Return the loader, or in a worker a new one for that worker's part of the batches."""
@@ -39,12 +44,35 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
                 "use num_workers=0, or torchdata's StatefulDataLoader and its state"
             )
         if self._in_worker is None:
-            workers = worker.num_workers if engine.source.is_countable else 1
-            arguments = engine.arguments.with_order(worker=worker.id, workers=workers)
-            arguments = dataclasses.replace(arguments, has_local_codes=True)
-            own = Engine(arguments, engine.counters, is_worker=True)
+            own = Engine(self._arguments_of(worker), engine.counters, is_worker=True)
             self._in_worker = BaseLoader(own, self._loader._functions)
         return self._in_worker
+
+    def _arguments_of(self, worker: Any) -> Arguments:
+        engine = self._loader._engine
+        source, kind = engine.source, type(engine.source.data).__name__
+        if not source.survives_fork and self._process != os.getpid():
+            raise InvalidArgument(
+                f"a {kind} may hang in a forked worker; "
+                "pass multiprocessing_context='spawn' or num_workers=0 to the DataLoader"
+            )
+        arguments = dataclasses.replace(engine.arguments, has_local_codes=True)
+        if source.is_countable:
+            return arguments.with_order(worker=worker.id, workers=worker.num_workers)
+        is_torchs = isinstance(source.data, torch.utils.data.IterableDataset)
+        if is_torchs and type(source) is StreamSource and worker.num_workers > 1:
+            raise InvalidArgument(
+                f"this {kind} may split itself among the workers, but only the first reads a "
+                "stream; pass num_workers=1 to the DataLoader"
+            )
+        if isinstance(source, StreamSource) and worker.id == 0:
+            # The pass of an earlier worker has left no trace in this copy of the source.
+            source.passes += int(engine.counters[OPENED_BY_WORKER])
+            engine.counters[OPENED_BY_WORKER] = 1
+        # The source may hold the stream's first batch, from which it took the schema.
+        return dataclasses.replace(
+            arguments.with_order(worker=worker.id), open_source=lambda: source
+        )
 
     def __iter__(self) -> Iterator[Item]:
         loader = self._own_loader()
@@ -66,10 +94,14 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
 
 
 def _rebuilt(
-    arguments: Arguments, functions: Sequence[Callable[[Any], Any]], counters: Any, resumes: bool
+    arguments: Arguments,
+    functions: Sequence[Callable[[Any], Any]],
+    counters: Any,
+    place: Place | None,
 ) -> _Dataset[Any]:
     engine = Engine(arguments, counters)
-    engine.resumes = resumes
+    if place:
+        engine.place, engine.resumes = place, True
     return _Dataset(BaseLoader(engine, functions))
 
 

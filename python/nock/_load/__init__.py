@@ -58,7 +58,8 @@ def load(
     # A dict of names alone, as dict.fromkeys makes, asks for nothing that would be ignored.
     if isinstance(columns, Mapping) and any(map(is_projection, columns.items())):
         raise TypeError(
-            "columns must be a list of names; compute or rename columns with transform="
+            "columns must be a list of names; cast columns with schema=, and compute or rename "
+            "them with transform="
         )
     if cache not in (True, False):
         raise TypeError(f"cache must be True or False, not {cache!r}")
@@ -105,6 +106,10 @@ def load(
 
 def is_projection(column: tuple[str, object]) -> bool:
     """Return whether an item of a dict asks for more than the column of its own name."""
+    import pyarrow as pa
+
     name, value = column
+    if callable(value) or isinstance(value, pa.DataType):
+        return True
     is_expression = type(value).__name__ in ("Expression", "Expr")
     return (is_expression or isinstance(value, str)) and str(value) != name

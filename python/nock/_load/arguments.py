@@ -55,6 +55,8 @@ class Arguments:
     def stored(self) -> dict[str, Any]:
         """Return those that a stored state must agree with, since they decide the order."""
         order = self.order
+        # Without `rows`, the cap decides where a large row group is cut into batches.
+        cap = {"max_bytes": self.max_bytes} if order.rows is None else {}
         return {
             "rows": order.rows,
             "shuffle": self.window or order.shuffle,
@@ -63,6 +65,7 @@ class Arguments:
             "cache": order.cache,
             "num_workers": order.workers,
             "worker": order.worker,
+            **cap,
         }
 
 

@@ -16,13 +16,13 @@ from nock._load.passes import Pass
 from nock._load.state import Place
 
 # These are the slots of `Engine.counters`: the epoch that was set, or -1; the passes since then;
-# and whether a DataLoader's workers made the latest pass.
-EPOCH, PASSES, IN_WORKERS = range(3)
+# whether a DataLoader's workers made the latest pass; and whether one has opened the source.
+EPOCH, PASSES, IN_WORKERS, OPENED_BY_WORKER = range(4)
 
 
 class Engine:
     def __init__(self, arguments: Arguments, counters: Any = None, is_worker: bool = False) -> None:
-        self.counters = [-1, 0, 0] if counters is None else counters
+        self.counters = [-1, 0, 0, 0] if counters is None else counters
         """A DataLoader's workers share these with the main process."""
         self.is_worker = is_worker
         self.source = arguments.open_source()
@@ -36,7 +36,7 @@ class Engine:
         order = arguments.order
         if order.ranks > 1 and not self.source.is_countable:
             raise InvalidArgument(
-                f"a {type(self.source.data).__name__} cannot be sharded, since its order may "
+                f"this {type(self.source.data).__name__} cannot be sharded, since its order may "
                 "differ between ranks; load files or a table, or give each rank its own stream "
                 "and no shard"
             )
@@ -75,7 +75,9 @@ class Engine:
 
     def num_batches(self) -> int:
         if (rows := self.arguments.order.rows) is None:
-            raise TypeError("the loader's length cannot be known without rows=; num_rows may be")
+            raise TypeError(
+                "the loader's length cannot be known without rows=; pass it, or see num_rows"
+            )
         try:
             return -(-self.num_rows() // rows)
         except Error as error:
@@ -106,7 +108,8 @@ class Engine:
                 "files and row groups differ; load the same, or leave the state out and call "
                 f"set_epoch({place.epoch}) to start its epoch again"
             )
-        if not self.arguments.has_local_codes:
+        # A cache meets all values in one order, wherever its epoch starts.
+        if not self.arguments.has_local_codes and not self.arguments.order.cache:
             self.arguments = dataclasses.replace(self.arguments, has_local_codes=True)
             self.pipeline = self.arguments.pipeline()
         self.place, self.resumes = place, True

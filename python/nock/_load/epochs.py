@@ -64,7 +64,7 @@ class Epochs:
 
     @property
     def schema(self) -> pa.Schema:
-        return self.transform.sample[0] if self.transform else self.source.schema
+        return self.transform.sample.schema if self.transform else self.source.schema
 
     def fragments(self, ranks: int) -> list[Fragment]:
         """Return the fragments as so many ranks have them, since a table is cut to suit those."""
@@ -87,7 +87,7 @@ class Epochs:
         filled = [fragment for fragment in self.fragments(self.order.ranks) if fragment.count()]
         sample = {0, len(filled) // 2, len(filled) - 1} if filled else ()
         read = sum(filled[index].row_bytes() for index in sample) / max(len(sample), 1)
-        return max(read, self.transform.sample[1]) if self.transform else read
+        return max(read, self.transform.sample.row_bytes) if self.transform else read
 
     def default_window(self, place: Place) -> int | None:
         if not self.order.shuffle or not self.source.is_countable:
@@ -108,6 +108,9 @@ class Epochs:
     def shard(self, place: Place) -> Shard:
         """Return this rank's rows in the last leg of an epoch."""
         fragments, order = self.fragments(place.legs[0].ranks), self.order
+        if self.transform and not self.transform.sample.keeps_rows:
+            # The rows to drop are among the transform's results, which only the pipeline counts.
+            order = dataclasses.replace(order, remainder="keep")
         # A cache has no use for a window, unless its epoch goes on among other ranks.
         usual = None if order.cache and len(place.legs) == 1 else self.default_window(place)
 
@@ -135,7 +138,9 @@ class Epochs:
         self.require_reachable(place)
         order, seen = self.order, place.legs[-1].batches
         is_cached = order.cache and len(place.legs) == 1
-        seeks = not (place.must_replay or is_cached) and (seen > 0 or len(place.legs) > 1)
+        # The state may be of another rank, whose transform kept all rows while this one's did not.
+        may_differ = self.transform and order.ranks > 1 and order.remainder == "keep"
+        seeks = len(place.legs) > 1 or (seen and not (place.must_replay or is_cached or may_differ))
 
         def in_order() -> Generator[Chunk, None, None]:
             return read_in_order(self.source.fragments(self.reading), self.budget, stopped)

@@ -34,6 +34,9 @@ class Sampler:
 class BaseLoader(Generic[Item]):
     """Gives an engine's batches, or what some functions make of each."""
 
+    # Lightning reads this of any validation loader that has a sampler.
+    batch_sampler = None
+
     def __init__(self, engine: "Engine", functions: Sequence[Callable[[Any], Any]] = ()) -> None:
         self._engine, self._functions = engine, functions
 

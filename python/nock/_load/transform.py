@@ -1,9 +1,10 @@
 """This module runs a user's `transform` on the rows that a loader has read."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -17,6 +18,14 @@ from nock._load.sources import Source
 
 # A table may be a single chunk, so chunks are cut for the threads to share.
 MOST_ROWS = 65_536
+
+
+class Sample(NamedTuple):
+    """What a transform makes of the source's first rows."""
+
+    schema: pa.Schema
+    row_bytes: float
+    keeps_rows: bool
 
 
 class Transform:
@@ -41,7 +50,7 @@ class Transform:
         if not isinstance(result, pa.Table):
             raise TypeError(
                 f"transform must return a PyArrow record batch, not {type(result).__name__}; "
-                "pyarrow.record_batch() makes one from a dict of columns"
+                "a table will do too, and pyarrow.table() makes one from a dict or a data frame"
             )
         if len(result) != len(chunk):
             self.has_changed_rows = True
@@ -54,23 +63,28 @@ class Transform:
         return result
 
     @functools.cached_property
-    def sample(self) -> tuple[pa.Schema, float]:
-        """The schema of the results, and the bytes in a row, from the source's first rows."""
-        first = self.source.first_rows(LEADING_ROWS)
-        result = self.call(
-            pa.RecordBatch.from_pylist([], self.source.schema) if first is None else first
-        )
+    def sample(self) -> Sample:
+        if (first := self.source.first_rows(LEADING_ROWS)) is None:
+            first = pa.RecordBatch.from_pylist([], self.source.schema)
+        result = self.call(first)
+        counts = Counter(result.schema.names) - Counter(self.source.schema.names)
+        for name in counts:
+            if len(result.schema.get_all_field_indices(name)) > 1:
+                raise InvalidArgument(
+                    f"transform adds a second column called {name!r}; replace the first with "
+                    "set_column(), or leave it out of columns= and schema="
+                )
         sizes = Fragment(result.to_batches, result.__len__).row_bytes() if len(result) else 0.0
-        return result.schema, sizes
+        return Sample(result.schema, sizes, len(result) == len(first))
 
     @property
     def keeps_rows(self) -> bool:
         """Whether every result so far, the sample's included, had as many rows as its input."""
-        return bool(self.sample) and not self.has_changed_rows
+        return self.sample.keeps_rows and not self.has_changed_rows
 
     def results(self, chunk: Chunk) -> Iterator[Chunk]:
         for batch in self.call(chunk).to_batches():
-            yield schemas.conform(batch, self.sample[0], True, "a result of transform")
+            yield schemas.conform(batch, self.sample.schema, True, "a result of transform")
 
     def fragments(self, chunks: Batches) -> Iterator[Fragment]:
         for chunk in chunks:

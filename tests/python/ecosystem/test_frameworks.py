@@ -68,6 +68,36 @@ def test_one_worker_reads_a_stream():
     assert sorted(flat(DataLoader(dataset, batch_size=None, num_workers=2))) == list(range(50))
 
 
+def test_a_worker_reads_all_of_an_opened_stream_and_only_once():
+    loader = nock.load(iter(counting(30).to_batches(10)), "cpu")
+    assert loader.schema.names == ["n"]
+    batches = DataLoader(nock.torch.dataset(loader.map(numbers)), batch_size=None, num_workers=1)
+    assert flat(batches) == list(range(30))
+    with pytest.raises(Exception, match="can be read only once"):
+        list(batches)
+
+
+def test_a_source_that_may_split_itself_gets_one_worker():
+    class Splitting(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            worker = torch.utils.data.get_worker_info()
+            return iter(counting(40).to_batches(10)[worker.id :: worker.num_workers])
+
+    dataset = nock.torch.dataset(nock.load(Splitting(), "cpu").map(numbers))
+    with pytest.raises(Exception, match="pass num_workers=1"):
+        list(DataLoader(dataset, batch_size=None, num_workers=2))
+    assert flat(DataLoader(dataset, batch_size=None, num_workers=1)) == list(range(40))
+
+
+def test_a_lazy_frame_needs_spawned_workers(path):
+    dataset = nock.torch.dataset(shuffled(library("polars").scan_parquet(path)))
+    options = {"batch_size": None, "num_workers": 1, "timeout": 200}
+    with pytest.raises(Exception, match="multiprocessing_context='spawn'"):
+        list(DataLoader(dataset, multiprocessing_context="fork", **options))
+    spawned = DataLoader(dataset, multiprocessing_context="spawn", **options)
+    assert sorted(flat(spawned)) == list(range(203))
+
+
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_persistent_workers_learn_of_each_epoch(path, start):
     loader = shuffled(path, categories={"n": nock.Vocabulary(range(203))})
@@ -84,7 +114,12 @@ def test_persistent_workers_learn_of_each_epoch(path, start):
 def test_a_pickled_dataset_gives_the_same(path):
     dataset = nock.torch.dataset(shuffled(path))
     dataset.set_epoch(4)
-    assert lists(pickle.loads(pickle.dumps(dataset))) == lists(dataset)
+    expected = lists(pickle.loads(pickle.dumps(dataset)))
+    assert expected == lists(dataset)
+    dataset.set_epoch(4)
+    next(iter(dataset))
+    dataset.load_state_dict(dataset.state_dict())
+    assert lists(pickle.loads(pickle.dumps(dataset))) == expected[1:]
 
 
 def test_the_loaders_own_state_is_refused_where_workers_read_it(path):
@@ -165,3 +200,19 @@ def test_lightning_shuffles_each_epoch_and_resumes_anywhere(tmp_path, fit, savin
     assert all(sorted(itertools.chain(*each)) == list(range(203)) for each in epochs.values())
     resumed, _ = fit(tmp_path / f"step={step}.ckpt")
     assert resumed == {1: epochs[1][step - 21 :], 2: epochs[2]}
+
+
+def test_lightning_validates_and_predicts_with_a_loader(path):
+    lightning = library("lightning")
+
+    class Model(lightning.LightningModule):
+        def validation_step(self, batch):
+            self.log("rows", float(len(batch)), reduce_fx="sum", batch_size=1)
+
+        def predict_step(self, batch):
+            return batch
+
+    trainer = lightning.Trainer(accelerator="cpu", logger=False, enable_checkpointing=False)
+    loader = nock.load(path, "cpu", rows=10).map(numbers)
+    assert trainer.validate(Model(), loader) == [{"rows": 203}]
+    assert flat(trainer.predict(Model(), loader)) == list(range(203))

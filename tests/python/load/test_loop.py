@@ -63,6 +63,13 @@ def test_a_transform_that_changes_the_rows_gives_up_the_length():
             len(each)
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_the_rows_that_are_dropped_are_a_transforms_results(shuffle):
+    tripled = lambda batch: pa.Table.from_batches([batch] * 3)  # noqa: E731
+    options = {"rows": 8, "remainder": "drop", "shuffle": shuffle, "transform": tripled}
+    assert list(map(len, nock.load(counting(7), "cpu", **options))) == [8, 8]
+
+
 @pytest.mark.parametrize("remainder", ["drop", "pad"])
 def test_ranks_that_step_together_refuse_such_a_transform(remainder):
     options = {"source": counting(20), "device": "cpu", "rows": 5, "shard": (1, 2)}
@@ -93,6 +100,11 @@ def test_a_transforms_own_error_comes_after_the_rows_before_it():
             "a result of transform.*'x'",
         ),
         ({"columns": {"n": pc.field("n") * 10}}, TypeError, "with transform="),
+        ({"columns": {"n": pa.float32()}}, TypeError, "with schema="),
+        ({"columns": {"n": abs}}, TypeError, "with transform="),
+        ({"columns": ["made"], "transform": with_text}, KeyError, "that transform makes"),
+        ({"transform": lambda it: it.append_column("n", it["n"])}, ValueError, "second column"),
+        ({"categories": {"n": nock.Hash}}, TypeError, r"nock.Hash\(buckets\)"),
         ({"columns": {"n": "m"}}, TypeError, "with transform="),
         ({"shard": "all"}, TypeError, "or 'auto'"),
     ],

@@ -181,6 +181,29 @@ def test_without_rows_the_ranks_must_stay_as_many():
     assert flat(numbers_of(after)) == list(range(16))
 
 
+def test_without_rows_the_cap_must_stay_the_same():
+    state = saved(nock.load(counting(9), "cpu", max_bytes=2**20))
+    with pytest.raises(nock.InvalidArgument, match="saved with max_bytes=1048576"):
+        nock.load(counting(9), "cpu").load_state_dict(state)
+
+
+def test_a_state_serves_a_rank_whose_transform_alone_has_left_rows_out():
+    def loader(rank):
+        keep = lambda batch: batch.filter(~pc.field("n").isin(range(2000, 2030)))  # noqa: E731
+        return nock.load(counting(4000), "cpu", rows=10, shard=(rank, 2), transform=keep)
+
+    first(other := loader(0), 5)
+    (resumed := loader(1)).load_state_dict(saved(other))
+    assert flat(numbers_of(resumed)) == list(range(2080, 4000))
+
+
+def test_a_state_keeps_a_full_cache():
+    loader = nock.load(counting(9).to_reader(), "cpu", rows=3, cache=True)
+    first(loader, 1)
+    loader.load_state_dict(saved(loader))
+    assert flat(numbers_of(loader)) == list(range(3, 9))
+
+
 def test_another_epoch_starts_at_its_beginning():
     before, after = (nock.load(counting(20), "cpu", rows=5, shuffle=True) for _ in range(2))
     first(before, 3)
