@@ -61,6 +61,11 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("device", chosen, indirect=True)
 
 
+def pytest_collection_finish():
+    # Many tests end in a garbage collection, which would otherwise visit every module and test.
+    gc.freeze()
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("unchecked") and nock.memcheck.mode() != "off":
         pytest.skip("checked mode lays memory out otherwise")
