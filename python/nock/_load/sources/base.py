@@ -74,7 +74,7 @@ class Source(abc.ABC):
         names = selection.columns
         names = offers[0].default_names(selection) if names is None else list(names)
         for name in selection.fields if self.has_all_offers else ():
-            if not any(offer.find([name])[0].path for offer in offers):
+            if not any(schemas.roots(offer.schema, [name]) for offer in offers):
                 warnings.warn(
                     f"schema names {name!r}, but the source has no such column", stacklevel=1
                 )
