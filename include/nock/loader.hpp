@@ -9,7 +9,7 @@
 namespace nock {
 
 namespace detail {
-struct LoaderState;
+class LoaderState;
 }
 
 /// What becomes of a last batch that is short of `rows`.
