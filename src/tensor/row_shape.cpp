@@ -16,9 +16,11 @@ using Sizes = std::vector<int64_t>;
 /// Returns an array of sizes, or no value if `json` is anything else. Where `may_be_null`, a null
 /// is `any_length`.
 std::optional<Sizes> json_sizes(std::string_view json, bool may_be_null = false) {
-  if (!json.starts_with('[') || !json.ends_with(']')) return std::nullopt;
+  const std::vector<std::string_view> texts = json_elements(json);
+  // Malformed text has no elements either.
+  if (texts.empty() && json != "[]") return std::nullopt;
   Sizes sizes;
-  for (const std::string_view text : json_elements(json)) {
+  for (const std::string_view text : texts) {
     int64_t& size = sizes.emplace_back(any_length);
     if (may_be_null && text == "null") continue;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), size);

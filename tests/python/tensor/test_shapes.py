@@ -164,12 +164,22 @@ def test_a_shape_that_is_not_the_datas_is_an_error(device, name, metadata, rows,
 
 @pytest.mark.parametrize(
     "permutation",
-    ["[1, -1]", "[1.0, 0]", '["1", "0"]', '"10"', "7", "[1 0]", "[1, 0,]", "[0, 0]", "[1"],
+    ["[1, -1]", "[1.0, 0]", '["1", "0"]', '"10"', "7", "[1 0]", "[1, 0,]", "[0, 0]"],
 )
 def test_a_malformed_permutation_is_an_error(permutation):
     metadata = f'{{"shape": [2, 2], "permutation" : {permutation}}}'
     batch = extended(pa.array([[1, 2, 3, 4]], pa.list_(pa.int8(), 4)), ARROW, metadata, "cpu")
-    with pytest.raises(nock.InvalidArray, match=r"column 'x': .*\"permutation\" : "):
+    with pytest.raises(nock.InvalidArray, match="column 'x': the permutation in"):
+        batch["x"].to_tensor()
+
+
+@pytest.mark.parametrize(
+    ("name", "metadata"),
+    [(ARROW, '{"shape": [1], "permutation" : [1}'), ("ray.data.arrow_tensor", "[[1]")],
+)
+def test_unbalanced_metadata_is_an_error(name, metadata):
+    batch = extended(pa.array([[1]], pa.list_(pa.int8(), 1)), name, metadata, "cpu")
+    with pytest.raises(nock.InvalidArray, match=r"column 'x': .* has no shape in JSON"):
         batch["x"].to_tensor()
 
 
