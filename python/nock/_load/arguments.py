@@ -55,8 +55,6 @@ class Arguments:
     def stored(self) -> dict[str, Any]:
         """Return those that a stored state must agree with, since they decide the order."""
         order = self.order
-        # Without `rows`, the cap decides where a large row group is cut into batches.
-        cap = {"max_bytes": self.max_bytes} if order.rows is None else {}
         return {
             "rows": order.rows,
             "shuffle": self.window or order.shuffle,
@@ -65,7 +63,8 @@ class Arguments:
             "cache": order.cache,
             "num_workers": order.workers,
             "worker": order.worker,
-            **cap,
+            # Without `rows`, the cap decides where a large row group is cut into batches.
+            "max_bytes": self.max_bytes if order.rows is None else None,
         }
 
 

@@ -74,14 +74,14 @@ def restored(state: Mapping[str, Any], arguments: dict[str, Any]) -> tuple[Place
         window = state["default_window"]
         window = None if window is None else count(window, 1)
         place = Place(count(state["epoch"], 0), legs, window, bool(state["replay"]))
-        saved, source = dict(state["arguments"]), state["source"]
+        saved, source = {name: state["arguments"][name] for name in arguments}, state["source"]
     except (KeyError, TypeError, ValueError) as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InvalidArgument(f"this is not what a loader's state_dict() gave: {why}") from None
     for name, value in arguments.items():
-        if saved.get(name) != value:
+        if saved[name] != value:
             raise InvalidArgument(
-                f"the state was saved with {name}={saved.get(name)!r}, but this loader has "
+                f"the state was saved with {name}={saved[name]!r}, but this loader has "
                 f"{name}={value!r}; use the same, or leave the state out and call "
                 f"set_epoch({place.epoch}) to start its epoch again"
             )

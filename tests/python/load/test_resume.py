@@ -264,6 +264,7 @@ def test_the_state_of_another_loader_is_refused(change, words):
         (lambda state: {"loader": state}, nock.InvalidArgument, "lacks 'version'"),
         (lambda state: state | {"version": 2}, nock.Unsupported, "version 2"),
         (lambda state: state | {"epoch": -1}, nock.InvalidArgument, "-1 is not a count"),
+        (lambda state: state | {"arguments": {}}, nock.InvalidArgument, "lacks 'rows'"),
         (lambda state: state | {"legs": []}, nock.InvalidArgument, "no legs"),
         (lambda state: state | {"legs": [1]}, nock.InvalidArgument, "not what a loader"),
     ],
