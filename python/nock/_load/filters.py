@@ -120,9 +120,10 @@ class Filter:
     def misleads_on_floats(self) -> bool:
         """Whether PyArrow would skip a row group that has a passing NaN or zero."""
         paths = list(float_paths(self.tested.fields))
-        # Statistics leave NaN out, and a least value of 0.0 is stored as -0.0, which no set has.
+        # A least value of 0.0 is stored as -0.0, which `isin` does not take for 0.0.
         if paths and "is_in" in str(self.expression):
             return True
+        # Statistics leave NaN out.
         return any(self.allows([pc.field(*path) == math.nan for path in paths]))
 
     def suits_statistics_of(self, schema: pa.Schema) -> bool:

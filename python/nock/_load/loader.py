@@ -34,7 +34,7 @@ class Sampler:
 class BaseLoader(Generic[Item]):
     """Gives an engine's batches, or what some functions make of each."""
 
-    # Lightning reads this of any validation loader that has a sampler.
+    # If a validation loader has a sampler, Lightning expects this attribute too.
     batch_sampler = None
 
     def __init__(self, engine: "Engine", functions: Sequence[Callable[[Any], Any]] = ()) -> None:
