@@ -12,6 +12,7 @@ Platform& sim_platform();
 
 class SimBackend final : public Backend,
                          private Kernels,
+                         private DriverPool,
                          private VirtualMemory,
                          private AddressMap {
  public:
@@ -22,10 +23,14 @@ class SimBackend final : public Backend,
   void free(Space space, std::byte* address, int64_t bytes) override;
   PointerAttributes locate(const void* address) override;
   Kernels* kernels() noexcept override { return this; }
+  DriverPool* driver_pool() noexcept override { return this; }
   VirtualMemory* virtual_memory() noexcept override { return this; }
   Ipc* ipc() noexcept override { return &ipc_; }
   bool has_peer(Backend& other) override;
   void enable_peer(Backend& other) override;
+
+  std::byte* take(int64_t bytes) override { return allocate(Space::device, bytes); }
+  void give_back(std::byte* memory, int64_t bytes) override { free(Space::device, memory, bytes); }
 
   int64_t page_bytes() override;
   std::byte* reserve(int64_t bytes) override;

@@ -9,6 +9,7 @@
 
 #include "base/limits.hpp"
 #include "base/process.hpp"
+#include "device/driver_pool.hpp"
 #include "device/ipc.hpp"
 #include "device/kernels.hpp"
 #include "device/launch_log.hpp"
@@ -78,8 +79,9 @@ class Backend {
     return "it is ordinary host memory, or has been freed";
   }
 
-  /// `kernels`, `virtual_memory` and `ipc` return null if the backend lacks that ability.
+  /// These four return null if the backend lacks that ability.
   virtual Kernels* kernels() noexcept { return nullptr; }
+  virtual DriverPool* driver_pool() noexcept { return nullptr; }
   virtual VirtualMemory* virtual_memory() noexcept { return nullptr; }
   virtual Ipc* ipc() noexcept { return nullptr; }
 
