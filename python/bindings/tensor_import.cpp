@@ -142,8 +142,8 @@ TensorImport::ImportedTensor TensorImport::by_array_interface(nb::handle source,
     }
     tensor.strides = held->strides.data();
   }
-  // Before version 3 there was no such key, and producers worked on the legacy default stream.
-  const StreamRef stream = as_stream(interface.attr("get")("stream", 1));
+  // Without a stream, `from_dlpack` orders the tensor after the legacy default one.
+  const StreamRef stream = as_stream(interface.attr("get")("stream"));
   return {&held.release()->managed, stream};
 }
 

@@ -82,6 +82,15 @@ Device device_of(const DLTensor& tensor) {
   return found.space == Space::device ? found.owner->device() : current.device;
 }
 
+/// Returns the stream whose queued work may still write the tensor. A producer that names none, as
+/// Numba does, may be working on the legacy default stream.
+StreamRef writing_stream(Device device, const StreamRef& producer) {
+  if (producer.named() || device.type() == ARROW_DEVICE_CPU || device.type() == ARROW_DEVICE_VULKAN)
+    return producer;
+  return ResolvedDevice::of_import(device).backend ? StreamRef{static_cast<void*>(nullptr)}
+                                                   : producer;
+}
+
 /// Imports all the bytes that the tensor spans, and checks them against their allocation.
 DeviceArrayPtr import_bytes(OwnedTensor owned, const StridedView& strided, int64_t width,
                             const StreamRef& producer) {
@@ -93,7 +102,7 @@ DeviceArrayPtr import_bytes(OwnedTensor owned, const StridedView& strided, int64
   const Buffers bytes{"C", (strided.most - strided.least + 1) * width, {nullptr, address}};
   const Device device = device_of(tensor);
   return import_array(plain_field("C"), as_arrow(bytes, device, [kept = std::move(owned)] {}).array,
-                      Root::any, producer);
+                      Root::any, writing_stream(device, producer));
 }
 
 Receipt why_copy(const StridedView& strided, DType dtype) {

@@ -61,5 +61,22 @@ TEST_P(TensorExport, NullsAndTextAreRefusedByName) {
 
 NOCK_TEST_ON(TensorExport, late_work);
 
+class TensorImport : public OnDevice {};
+
+TEST_P(TensorImport, WithoutAStreamItFollowsTheLegacyDefaultStream) {
+  const StreamRef legacy{static_cast<void*>(nullptr)};
+  const Stream stalled{device};
+  const Column source = column_of(counting(512, 9)).to(pinned());
+  runtime->stall(stalled);
+  const Column late = source.to(device, stalled);
+  const Column imported = Column::from_dlpack(late.to_dlpack({.consumer = legacy}));
+  EXPECT_EQ(stats().host_waits, before.host_waits);
+  EXPECT_THROW(imported.synchronize(50ms), Timeout);
+  runtime->resume(stalled);
+  EXPECT_EQ(consume(imported), read_rows(counting(512, 9)));
+}
+
+NOCK_TEST_ON(TensorImport, late_work | kernels);
+
 }  // namespace
 }  // namespace nock::test
