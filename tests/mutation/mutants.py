@@ -57,6 +57,12 @@ MUTANTS = [
         ["ASourceOutlivesItsQueuedCast"],
     ),
     (
+        "src/tensor/from_tensor.cpp",
+        "StreamRef{static_cast<void*>(nullptr)}",
+        "StreamRef{}",
+        ["WithoutAStreamItFollowsTheLegacyDefaultStream"],
+    ),
+    (
         "src/tensor/list_extent.cpp",
         "context.keep(column.array);",
         "static_cast<void>(context);",
