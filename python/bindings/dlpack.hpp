@@ -8,14 +8,29 @@ namespace nock::python {
 
 using IntPair = std::pair<std::int32_t, std::int32_t>;
 
-#define NOCK_DLPACK_KEYWORDS                                                          \
-  nb::kw_only(), nb::arg("stream") = nb::none(), nb::arg("max_version") = nb::none(), \
-                 nb::arg("dl_device") = nb::none(), nb::arg("copy") = nb::none()
+/// An ellipsis stands for a keyword that was left out, which `DlpackRequest` tells from None.
+#define NOCK_DLPACK_KEYWORDS                                                                      \
+  nb::kw_only(),                                                                                  \
+      nb::arg("stream").none().sig("None") = nb::ellipsis(), nb::arg("max_version") = nb::none(), \
+      nb::arg("dl_device").none().sig("None") = nb::ellipsis(), nb::arg("copy") = nb::none()
 
 /// Returns DLPack's number for the device's default stream, if the device has streams.
 std::optional<std::uintptr_t> default_stream(Device device) noexcept;
-/// Interprets the `stream` argument of `__dlpack__`. For -1, which skips ordering, it is empty.
-std::optional<StreamRef> consumer_stream(Device device, nb::handle stream);
+bool is_pinned(Device device);
+
+/// What a consumer's call of `__dlpack__` asks of data on `source`.
+struct DlpackRequest {
+  DlpackRequest(Device source, nb::handle stream, const std::optional<IntPair>& max_version,
+                nb::handle dl_device);
+
+  /// Where the tensor must be.
+  Device device;
+  /// This works as in `TensorOptions`.
+  std::optional<StreamRef> consumer;
+  bool is_versioned;
+  /// The device that the capsule names, if the consumer would refuse the true one.
+  std::optional<DLDevice> label;
+};
 
 /// Wraps a tensor in a capsule, which deletes it unless a consumer has renamed the capsule.
 template <class Managed>
@@ -34,11 +49,13 @@ nb::object as_capsule(Managed* tensor) {
 
 /// Exports a column, a tensor or a lease in the newest DLPack version that the consumer knows.
 template <class Source, class... Arguments>
-nb::object export_tensor(const std::optional<IntPair>& max_version, Source& source,
+nb::object export_tensor(const DlpackRequest& request, Source& source,
                          const Arguments&... arguments) {
   try {
-    if (max_version && max_version->first >= 1) {
-      return as_capsule(without_gil([&] { return source.to_dlpack(arguments...); }));
+    if (request.is_versioned) {
+      auto* tensor = without_gil([&] { return source.to_dlpack(arguments...); });
+      if (request.label) tensor->dl_tensor.device = *request.label;
+      return as_capsule(tensor);
     }
     return as_capsule(without_gil([&] { return source.to_legacy_dlpack(arguments...); }));
   } catch (const Error& error) {

@@ -24,7 +24,7 @@ struct DroppedLease {
 Lease open_lease(Batch& batch, const StreamRef& stream, Copy copy) {
   close_dropped_lease(batch);
   // The host makes the copy of pinned memory and would wait, so wait here without the GIL.
-  if (batch.device().name().find("_host") != std::string::npos && copy != Copy::never) {
+  if (is_pinned(batch.device()) && copy != Copy::never) {
     const Event ready = batch.ready();
     without_gil([&] { ready.synchronize(); });
   }
@@ -94,15 +94,14 @@ Writable part_of(nb::handle lease, nb::handle key) {
 }
 
 nb::object dlpack(const Writable& self, nb::handle stream,
-                  const std::optional<IntPair>& max_version,
-                  const std::optional<IntPair>& dl_device, std::optional<bool> copy) {
-  const Device device = self.open().device();
-  if (copy == true || (dl_device && *dl_device != device.dlpack())) {
+                  const std::optional<IntPair>& max_version, nb::handle dl_device,
+                  std::optional<bool> copy) {
+  const DlpackRequest request{self.open().device(), stream, max_version, dl_device};
+  if (copy == true || request.device != self.open().device()) {
     throw nb::buffer_error("writes to a copy would be lost, so a lease's tensor stays where it is");
   }
-  const auto consumer = consumer_stream(device, stream);
   return self.open().use([&](Lease& lease) {
-    return export_tensor(max_version, lease, self.column, self.part, consumer);
+    return export_tensor(request, lease, self.column, self.part, request.consumer);
   });
 }
 

@@ -96,16 +96,14 @@ nb::tuple as_tuple(std::span<const std::int64_t> numbers, std::int64_t factor = 
 /// `source` is a column or a tensor.
 template <class Source>
 nb::object dlpack(const Source& source, nb::handle stream,
-                  const std::optional<IntPair>& max_version,
-                  const std::optional<IntPair>& dl_device, std::optional<bool> copy) {
-  const bool stays = !dl_device || *dl_device == source.device().dlpack();
-  const Device device = stays ? source.device() : Device{dl_device->first, dl_device->second};
+                  const std::optional<IntPair>& max_version, nb::handle dl_device,
+                  std::optional<bool> copy) {
+  const DlpackRequest request{source.device(), stream, max_version, dl_device};
   // JAX asks for the old capsule, and fails much later unless the memory is aligned to 16.
-  const bool may_be_jax =
-      device.type() == ARROW_DEVICE_CUDA && (!max_version || max_version->first < 1);
+  const bool may_be_jax = request.device.type() == ARROW_DEVICE_CUDA && !request.is_versioned;
   return export_tensor(
-      max_version, source,
-      TensorOptions{consumer_stream(device, stream), as_copy(copy), device, may_be_jax ? 16 : 1});
+      request, source,
+      TensorOptions{request.consumer, as_copy(copy), request.device, may_be_jax ? 16 : 1});
 }
 
 void require_cuda(Device device) {
@@ -127,8 +125,8 @@ nb::dict cuda_array_interface(const Tensor& tensor) {
   out["version"] = 3;
   out["shape"] = as_tuple(tensor.shape());
   out["typestr"] = to_python_str(type);
-  out["data"] =
-      nb::make_tuple(reinterpret_cast<std::uintptr_t>(address), tensor.receipt().zero_copy);
+  // PyTorch refuses the read-only flag, so it is not set even for a batch's own memory.
+  out["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(address), false);
   out["strides"] =
       is_row_major ? nb::none() : nb::object{as_tuple(tensor.strides(), type.back() - '0')};
   // Some consumers ignore this key, so `address()` has waited for the data instead.
@@ -151,29 +149,6 @@ nb::dict cuda_array_interface_of(const Column& column) {
 }
 
 }  // namespace
-
-std::optional<std::uintptr_t> default_stream(Device device) noexcept {
-  if (device.type() == ARROW_DEVICE_ROCM) return 0;
-  if (device.type() == ARROW_DEVICE_CUDA || device.type() == ARROW_DEVICE_EXT_DEV) return 1;
-  return std::nullopt;
-}
-
-std::optional<StreamRef> consumer_stream(Device device, nb::handle stream) {
-  if (stream.equal(nb::int_(-1))) return std::nullopt;
-  if (device.type() == ARROW_DEVICE_ROCM || device.type() == ARROW_DEVICE_ROCM_HOST) {
-    if (stream.equal(nb::int_(1)) || stream.equal(nb::int_(2))) {
-      throw InvalidArgument{"DLPack has no streams 1 and 2 on ROCm; the default stream is 0"};
-    }
-  } else if (stream.equal(nb::int_(0))) {
-    throw InvalidArgument{"DLPack forbids stream 0; the legacy default stream is 1"};
-  }
-  if (!stream.is_none() && device == Device::cpu())
-    throw InvalidArgument{"a tensor on the CPU takes no stream"};
-  if (!stream.is_none()) return as_stream(stream);
-  // Without a default stream the host may read it, so the data must be ready on return.
-  const auto usual = default_stream(device);
-  return usual ? as_stream(nb::int_(*usual)) : StreamRef{};
-}
 
 #define NOCK_CAST_KEYWORDS nb::kw_only(), "stream"_a = nb::none(), "copy"_a = nb::none()
 
