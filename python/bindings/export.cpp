@@ -1,5 +1,9 @@
 #include "export.hpp"
 
+#include <string>
+#include <string_view>
+#include <type_traits>
+
 #include "bindings.hpp"
 #include "capsules.hpp"
 
@@ -24,14 +28,50 @@ ExportOptions export_options(const Event& ready, std::optional<bool> sync,
   return {.consumer_waits = !sync.value_or(true)};
 }
 
-/// Converts to the requested schema if nock can. The protocol allows ignoring the request.
+std::string_view field_name(const ArrowSchema* field) noexcept {
+  return field && field->name ? field->name : "";
+}
+
+/// Throws if `requested` has as many children as `own`, and another name for one of them.
+void require_same_names(const ArrowSchema& own, const ArrowSchema& requested) {
+  if (own.n_children != requested.n_children || !requested.children) return;
+  for (std::int64_t i = 0; i < own.n_children; ++i) {
+    const std::string_view name = field_name(own.children[i]);
+    const std::string_view other = field_name(requested.children[i]);
+    if (name == other) continue;
+    throw InvalidArgument{"the requested schema has '" + std::string{other} +
+                          "' where the data has '" + std::string{name} +
+                          "'; to rename fields by position, call .to(schema=...) first"};
+  }
+}
+
+/// Throws if converting `own` to `requested`, which has its shape, renames a field of a struct or a
+/// union. The names of a list's items and of a map's parts mean nothing.
+void forbid_renaming(const ArrowSchema& own, const ArrowSchema& requested,
+                     bool is_map_entry = false) {
+  const std::string_view format = own.format;
+  if ((format == "+s" && !is_map_entry) || format.starts_with("+u"))
+    require_same_names(own, requested);
+  for (std::int64_t i = 0; i < own.n_children; ++i)
+    forbid_renaming(*own.children[i], *requested.children[i], format == "+m");
+  if (own.dictionary) forbid_renaming(*own.dictionary, *requested.dictionary);
+}
+
+/// Converts to the requested schema if nock can. The protocol allows ignoring the request, but a
+/// request is for another layout of the same fields, so it never renames one.
 template <class Chunk>
 Chunk as_requested(Chunk chunk, nb::handle requested) {
   if (requested.is_none()) return chunk;
   const Options options{.schema = borrow_struct<ArrowSchema>(requested)};
+  const NewCapsule<ArrowSchema> own;
+  chunk.export_schema(own.value);
   try {
-    return without_gil([&] { return chunk.to({}, {}, options); });
+    // The conversion comes first, since it checks that the request is well formed.
+    Chunk converted = without_gil([&] { return chunk.to({}, {}, options); });
+    forbid_renaming(*own.value, *options.schema);
+    return converted;
   } catch (const Unsupported&) {
+    if constexpr (std::is_same_v<Chunk, Batch>) require_same_names(*own.value, *options.schema);
     return chunk;
   }
 }
