@@ -5,7 +5,7 @@ from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from nock import _core, _serialization
+from nock import _core, _senders, _serialization
 from nock._core import Batch, Column, Receipt
 from nock._errors import CopyRequired, Error, InvalidArgument, Unsupported
 
@@ -111,9 +111,13 @@ def _pickle_column(column: Column) -> _Reduced:
 
 def _send_batch(batch: Batch) -> _Reduced:
     """Reduce a batch for `multiprocessing`, which shares its memory instead of copying it."""
+    may_be_stopped = _senders.is_data_loader_worker()
     share = Share(batch)
     if share._memory:
         share._memory.keep_until_opened()
+        if may_be_stopped:
+            return _receive_copy, (share.descriptor,)
+        _senders.wait_for_receivers_at_exit()
     return _receive_batch, (share.descriptor,)
 
 
@@ -146,6 +150,18 @@ def _receive_batch(descriptor: bytes) -> Batch | _Unreceived:
         return open_shared(descriptor)
     except Error as error:
         return _Unreceived(error.with_traceback(None))
+
+
+def _receive_copy(descriptor: bytes) -> Batch | _Unreceived:
+    """Copy a batch out of the memory of a sender that may end while the batch is still needed."""
+    try:
+        shared = open_shared(descriptor)
+        own = shared.to(copy=True)
+        own.synchronize()
+        shared.synchronize()  # This raises if the sender ended during the copy.
+    except Error as error:
+        return _Unreceived(error.with_traceback(None))
+    return own
 
 
 copyreg.pickle(Batch, _pickle_batch)
