@@ -93,8 +93,12 @@ class Cupti {
   void require(const char* name, Arguments... arguments) const {
     const Result result = call(name, arguments...);
     if (result == 0) return;
-    if (result == multiple_subscribers_error)
-      throw Unsupported{"an audit cannot run, because another profiler holds CUPTI", result};
+    if (result == multiple_subscribers_error) {
+      throw Unsupported{
+          "an audit cannot run, because another profiler holds CUPTI; PyTorch's keeps it even "
+          "after a profile has ended, so audit before the first profile, or in another process",
+          result};
+    }
     const char* meaning = "it is missing";
     call("cuptiGetResultString", result, &meaning);
     throw Unsupported{str_cat("an audit cannot run, because ", name, " failed: ", meaning), result};

@@ -113,3 +113,26 @@ def test_beside_another_profiler_it_is_right_or_refuses(blocks):
     """
     said = run(script)
     assert said == "3996\n" or "another profiler" in said
+
+
+@gpu
+def test_it_runs_before_a_pytorch_profile_and_afterwards_runs_or_says_what_to_do():
+    script = """
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The profiler is talkative.
+        import torch
+        values = torch.ones(999, device="cuda")
+        def audit():
+            try:
+                with nock.audit() as seen:
+                    values.cpu()
+                print(seen.bytes_to_host)
+            except nock.Unsupported as error:
+                print(error)
+        audit()
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
+            values.cpu()
+        audit()
+    """
+    before, after = run(script).splitlines()
+    assert before == "3996"
+    assert after == "3996" or "audit before the first profile" in after
