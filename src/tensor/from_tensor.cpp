@@ -83,7 +83,7 @@ Device device_of(const DLTensor& tensor) {
 }
 
 /// Returns the stream whose queued work may still write the tensor. A producer that names none, as
-/// Numba does, may be working on the legacy default stream.
+/// Numba does, may be working on the legacy default stream. The CPU and Vulkan have no such stream.
 StreamRef writing_stream(Device device, const StreamRef& producer) {
   if (producer.named() || device.type() == ARROW_DEVICE_CPU || device.type() == ARROW_DEVICE_VULKAN)
     return producer;
