@@ -14,10 +14,10 @@ namespace nock {
 /// One Arrow array of any type. `Data` has the functions that import, copy and export it.
 class NOCK_API Column : public Data<Column> {
  public:
-  /// Makes a column of a DLPack tensor, and takes ownership of `tensor`, even on failure. If
-  /// `producer` names a stream, the tensor is ready after the work now queued on it. Axes after the
-  /// first become fixed-size lists. Strided elements, booleans and bfloat16 are copied. A CUDA id
-  /// of -1 means the GPU that has the memory.
+  /// Makes a column of a DLPack tensor, and takes ownership of `tensor`, even on failure. The
+  /// tensor is ready after the work now queued on `producer`, or on a GPU's legacy default stream
+  /// if that names none. Axes after the first become fixed-size lists. Strided elements, booleans
+  /// and bfloat16 are copied. A CUDA id of -1 means the GPU that has the memory.
   ///
   /// `mask` has booleans, true for valid: one for each row, or for each element. The other
   /// arguments are as for `to`.
