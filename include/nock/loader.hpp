@@ -50,6 +50,10 @@ struct LoadOptions {
   /// Keeps all rows on the device. The first pass reads its whole source before it gives a batch,
   /// and later passes ignore theirs. A shuffle then mixes all of the rows.
   bool cache = false;
+  /// This stream waits for each batch as the batch is handed out. It must outlive the loader.
+  StreamRef stream = {};
+  /// `Release::stream` promises that the batches are used on `stream` alone.
+  Release release = Release::context;
 };
 
 /// The choices of a caller who arranges one pass's chunks to suit its windows.

@@ -17,11 +17,25 @@ namespace nock {
 struct PoolLimits {
   /// The most bytes that the pool may hold: live, quarantined and idle. By default there is no cap.
   std::optional<std::int64_t> cap = {};
-  /// The most idle bytes to keep for reuse, by default a thirty-second of the device's memory.
+  /// The most idle bytes to keep for reuse. The default is a thirty-second of the device's memory,
+  /// and for GPU memory no more than leaves the pool within 1.5 times its peak use, or 64 MiB.
   std::optional<std::int64_t> retain = {};
 };
 
 NOCK_API void set_pool_limits(Device device, PoolLimits limits);
+
+/// The bytes of released memory that may wait for a device's queued work. Past a limit, and past
+/// two blocks, a call that allocates or imports waits for that work. After a second it logs a
+/// warning and goes on.
+struct QuarantineLimits {
+  /// nock's own memory, by default 1 GiB.
+  std::optional<std::int64_t> own = {};
+  /// Imported memory, by default 512 MiB.
+  std::optional<std::int64_t> producers = {};
+};
+
+/// A GPU's device, pinned and managed memory share one quarantine.
+NOCK_API void set_quarantine_limits(Device device, QuarantineLimits limits);
 
 /// An engine's own source of memory. Any thread may call it.
 class NOCK_API Allocator {
@@ -58,5 +72,11 @@ class NOCK_API HoldCollections {
 /// Sets how many threads, the caller's included, one copy may use. 0 restores the default:
 /// `NOCK_THREADS`, or else up to 12 within the CPU affinity and the cgroup quota.
 NOCK_API void set_copy_threads(int threads);
+
+namespace detail {
+/// Starts the thread that returns producers' memory under `Release::stream`, unless it is running.
+/// The Python package passes `spawn`, which must run its argument on a Python thread.
+NOCK_API void start_release_thread(const std::function<void(void (*)())>& spawn = {});
+}  // namespace detail
 
 }  // namespace nock

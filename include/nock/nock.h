@@ -230,7 +230,8 @@ enum { /* nock_load_options.flags */
        NOCK_SHUFFLE = 1,
        NOCK_IS_SHARD = 2,
        NOCK_NO_PREFETCH = 4,
-       NOCK_CACHE = 8
+       NOCK_CACHE = 8,
+       NOCK_LOAD_RELEASE_ON_STREAM = 16
 };
 
 /* The fields mean what they do in nock::LoadOptions. */
@@ -252,6 +253,7 @@ typedef struct nock_load_options {
   int64_t n_categories;
   int32_t remainder;
   uint32_t flags;
+  void* stream;
 } nock_load_options;
 
 /* Takes ownership of `source`, which another thread then reads, and copies its batches to `device`
@@ -336,6 +338,8 @@ NOCK_API nock_status nock_set_allocator(const char* device, const nock_allocator
 /* `cap` is the most bytes that the pool may hold in all, and `retain` the most that it keeps idle.
  * A negative number means the default. */
 NOCK_API nock_status nock_set_pool_limits(const char* device, int64_t cap, int64_t retain);
+/* Sets the fields of nock::QuarantineLimits. A negative number means the default. */
+NOCK_API nock_status nock_set_quarantine_limits(const char* device, int64_t own, int64_t producers);
 /* Waits for the quarantine to drain, then frees all idle memory. */
 NOCK_API nock_status nock_trim(double seconds);
 

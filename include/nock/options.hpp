@@ -17,7 +17,9 @@ enum class Copy {
 /// Whose work must finish before memory that was exported is used again.
 enum class Release {
   context,  ///< All work on the device, which is safe whatever stream a consumer used.
-  stream,   ///< Only work on the call's stream, which the caller promises consumers will use.
+  /// Only work on the call's stream, which the caller promises consumers will use. A thread of
+  /// nock's may then be the one that releases a producer's memory.
+  stream,
 };
 
 enum class Validate {
@@ -43,7 +45,7 @@ struct Layouts {
 
 struct Options {
   Copy copy = Copy::when_needed;
-  /// `release` applies to the memory that the call allocates.
+  /// `Release::stream` holds for the result, and for the slices, columns and tensors made from it.
   Release release = Release::context;
   /// The schema of the result, which stays the caller's. Names, flags and metadata change for free.
   /// Formats may change between layouts of the same values: views, offset widths and code types.

@@ -73,12 +73,7 @@ CopyArguments::CopyArguments(NOCK_COPY_PARAMETERS) : stream(as_stream(stream)) {
   options.copy = as_copy(copy);
   if (is_second_choice("validate", validate, "structure", "full"))
     options.validate = Validate::full;
-  if (is_second_choice("release", release, "context", "stream")) options.release = Release::stream;
-  if (options.release == Release::stream && nb::isinstance<nb::int_>(stream) &&
-      stream > nb::int_(2)) {
-    throw InvalidArgument{
-        "release='stream' needs a stream object, which nock can keep alive, not a handle"};
-  }
+  options.release = as_release(release, stream);
   if (schema.is_none()) return;
   if (nb::isinstance<nb::str>(schema)) {
     if (!schema.equal(nb::str("cudf"))) {
@@ -92,6 +87,17 @@ CopyArguments::CopyArguments(NOCK_COPY_PARAMETERS) : stream(as_stream(stream)) {
     throw_type_error("a schema must have __arrow_c_schema__", schema);
   schema_capsule = call(schema.attr("__arrow_c_schema__"));
   options.schema = borrow_struct<ArrowSchema>(schema_capsule);
+}
+
+Release as_release(const std::string& release, nb::handle stream) {
+  if (!is_second_choice("release", release, "context", "stream")) return Release::context;
+  if (nb::isinstance<nb::int_>(stream) && stream > nb::int_(2)) {
+    throw InvalidArgument{
+        "release='stream' needs a stream object, which nock can keep alive, not a handle"};
+  }
+  // Producers' callbacks need the GIL, which only a Python thread can be sure to get.
+  detail::start_release_thread(start_daemon_thread);
+  return Release::stream;
 }
 
 Copy as_copy(std::optional<bool> copy) noexcept {

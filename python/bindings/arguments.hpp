@@ -25,6 +25,7 @@ struct CopyArguments {
                  nb::arg("schema") = nb::none(), nb::arg("validate") = "structure", \
                  nb::arg("release") = "context"
 
+Release as_release(const std::string& release, nb::handle stream);
 Copy as_copy(std::optional<bool> copy) noexcept;
 Destination as_destination(nb::handle device);
 /// Accepts one device or a list of them.

@@ -19,13 +19,14 @@ struct ChunkTarget {
 };
 
 template <class Chunk, class Array>
-std::vector<Chunk> import_array(const nb::object& capsules, const ChunkTarget& /*each*/) {
+std::vector<Chunk> import_array(const nb::object& capsules, const ChunkTarget& each) {
   if (!nb::isinstance<nb::tuple>(capsules) || nb::len(capsules) != 2) {
     throw InvalidArray{"the producer must return a tuple of a schema and an array capsule"};
   }
   auto* schema = adopt_struct<ArrowSchema>(capsules[0]);
   auto* array = adopt_struct<Array>(capsules[1]);
-  return {without_gil([&] { return Chunk::import(schema, array); })};
+  return {without_gil(
+      [&] { return Chunk::import(schema, array, each.destination, each.stream, each.options); })};
 }
 
 template <class Chunk, class Stream>
@@ -77,9 +78,10 @@ Chunk join(const std::vector<Chunk>& chunks, const Destination& destination,
   return without_gil([&] { return Chunk::join(chunks, destination, stream, options); });
 }
 
-Column tensor_column(TensorImport& tensors, nb::handle name, nb::handle value, Copy copy) {
+Column tensor_column(TensorImport& tensors, nb::handle name, nb::handle value,
+                     const Options& options) {
   try {
-    return tensors.to_column(value, {}, {copy == Copy::never ? Copy::never : Copy::when_needed});
+    return tensors.to_part(value, options);
   } catch (const Error& error) {
     set_reworded_error(error,
                        std::string{"column "} + nb::repr(name).c_str() + ": " + error.what());
@@ -104,7 +106,7 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
                 " must be a tensor, or an Arrow array such as pyarrow.array(...) makes",
             value);
       parts.emplace_back(nb::cast<std::string>(name),
-                         std::vector{tensor_column(tensors, name, value, arguments.options.copy)});
+                         std::vector{tensor_column(tensors, name, value, arguments.options)});
       continue;
     }
     const ChunkTarget each{.options = {.borrowed = arguments.options.borrowed && is_reader(value)}};
@@ -146,9 +148,12 @@ Chunk import_data(nb::handle source, nb::handle device, NOCK_COPY_PARAMETERS, bo
     return TensorImport{arguments.stream}.to_column(source, destination, arguments.options);
   }
   try {
-    if (!borrowed || !is_reader(source))
+    // One array goes to its device in one call, whose receipt then counts every wait.
+    const bool is_one_array =
+        !nb::isinstance<Chunk>(source) && nb::hasattr(source, "__arrow_c_device_array__");
+    if (!is_one_array && (!borrowed || !is_reader(source)))
       return join(chunks_of<Chunk>(source), destination, arguments.stream, arguments.options);
-    // The next chunk may overwrite this one, so each is copied as it comes.
+    // A borrowed reader's next chunk may overwrite this one, so each is copied as it comes.
     const auto copies =
         chunks_of<Chunk>(source, {destination, arguments.stream, arguments.options});
     return copies.size() == 1 ? copies[0]

@@ -68,6 +68,21 @@ std::shared_ptr<const nb::object> keep_alive(nb::handle object) {
   return {reference, &reference->object};
 }
 
+void start_daemon_thread(void (*work)()) {
+  // nanobind would report one of its own functions as leaked, if the thread outlives it.
+  static PyMethodDef method{
+      "work",
+      [](PyObject* capsule, PyObject* /*arguments*/) {
+        without_gil(reinterpret_cast<void (*)()>(PyCapsule_GetPointer(capsule, nullptr)));
+        return nb::none().release().ptr();
+      },
+      METH_NOARGS, nullptr};
+  const nb::capsule capsule{reinterpret_cast<void*>(work)};
+  const nb::object function = nb::steal(PyCFunction_New(&method, capsule.ptr()));
+  if (!function.is_valid()) throw nb::python_error{};
+  nb::module_::import_("_thread").attr("start_new_thread")(function, nb::tuple{});
+}
+
 void attach_to_interpreter() {
   set_interrupt_check([] {
     if (const GilIfPossible gil; gil && PyErr_CheckSignals() != 0) throw nb::python_error{};

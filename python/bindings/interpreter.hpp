@@ -82,6 +82,9 @@ class PythonOwned {
 /// Returns a reference to `object` that any thread may drop.
 std::shared_ptr<const nb::object> keep_alive(nb::handle object);
 
+/// Runs `work` without the GIL on a new Python thread, which does not delay the interpreter's exit.
+void start_daemon_thread(void (*work)());
+
 /// Lets Ctrl-C end host waits, and notes the interpreter's exit.
 void attach_to_interpreter();
 

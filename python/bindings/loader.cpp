@@ -99,7 +99,8 @@ void bind_loader(nb::module_& module) {
              std::optional<std::int64_t> max_bytes, int remainder, bool shuffle,
              std::optional<std::int64_t> window, std::uint64_t seed,
              std::map<std::string, Column> categories, bool is_shard,
-             std::map<std::string, Encoder> encoders, bool cache) {
+             std::map<std::string, Encoder> encoders, bool cache, nb::handle stream,
+             const std::string& release) {
             const Destination destination = as_destination(device);
             const LoadOptions options{rows,
                                       {},
@@ -112,12 +113,14 @@ void bind_loader(nb::module_& module) {
                                       std::move(categories),
                                       is_shard,
                                       std::move(encoders),
-                                      cache};
+                                      cache,
+                                      as_stream(stream),
+                                      as_release(release, stream)};
             without_gil([&] { new (self) Loader{destination, options}; });
           },
           "device"_a.none(), "rows"_a.none(), "prefetch"_a, "max_bytes"_a.none(), "remainder"_a,
           "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
-          "cache"_a)
+          "cache"_a, "stream"_a.none(), "release"_a)
       .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none(),
            "first_window"_a = 0);
 

@@ -90,6 +90,15 @@ void bind_memory(nb::module_& module) {
       "device"_a, nb::kw_only(), "cap"_a = nb::none(), "retain"_a = nb::none(),
       "Bound the bytes that a device's pool holds in all (cap) and keeps idle (retain).");
   module.def(
+      "set_quarantine_limits",
+      [](nb::handle device, std::optional<std::int64_t> own,
+         std::optional<std::int64_t> producers) {
+        const Device where = as_device(device);
+        without_gil([&] { set_quarantine_limits(where, {own, producers}); });
+      },
+      "device"_a, nb::kw_only(), "own"_a = nb::none(), "producers"_a = nb::none(),
+      "Bound the released bytes, nock's own and producers', that may wait for a device's work.");
+  module.def(
       "set_out_of_memory_hook",
       [](const std::optional<nb::callable>& hook) {
         if (!hook) return set_out_of_memory_hook({});

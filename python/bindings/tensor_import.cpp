@@ -147,6 +147,11 @@ TensorImport::ImportedTensor TensorImport::by_array_interface(nb::handle source,
   return {&held.release()->managed, stream};
 }
 
+Column TensorImport::to_part(nb::handle source, const Options& whole) {
+  return to_column(source, {},
+                   {whole.copy == Copy::never ? Copy::never : Copy::when_needed, whole.release});
+}
+
 Column TensorImport::to_column(nb::handle source, const Destination& destination,
                                const Options& options) {
   nb::object values = nb::borrow(source);
@@ -169,7 +174,7 @@ Column TensorImport::to_column(nb::handle source, const Destination& destination
   std::optional<Column> mask;
   if (!validity.is_none()) {
     if (!is_tensor(validity)) throw_type_error("a mask must be a tensor of booleans", validity);
-    mask = to_column(validity, {}, {options.copy == Copy::never ? Copy::never : Copy::when_needed});
+    mask = to_part(validity, options);
   }
   const ImportedTensor imported =
       has_dlpack ? by_dlpack(values) : by_array_interface(values, interface);

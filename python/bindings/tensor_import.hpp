@@ -14,6 +14,8 @@ class TensorImport {
   explicit TensorImport(StreamRef stream) : stream_(std::move(stream)) {}
 
   Column to_column(nb::handle source, const Destination& destination, const Options& options);
+  /// Imports a tensor where it lies, as one part of a result that `whole` is for.
+  Column to_part(nb::handle source, const Options& whole);
 
  private:
   struct ImportedTensor {

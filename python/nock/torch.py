@@ -43,6 +43,11 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
                 "a DataLoader's workers cannot resume from the loader's own state; "
                 "use num_workers=0, or torchdata's StatefulDataLoader and its state"
             )
+        if engine.arguments.stream is not None:
+            raise InvalidArgument(
+                "a stream belongs to one process, so a DataLoader's workers cannot use the "
+                "loader's; pass num_workers=0, or leave out stream and release"
+            )
         if self._in_worker is None:
             own = Engine(self._arguments_of(worker), engine.counters, is_worker=True)
             self._in_worker = BaseLoader(own, self._loader._functions)

@@ -29,7 +29,9 @@ Batch Batch::from_columns(const std::vector<std::pair<std::string, Column>>& col
     if (field->children.empty()) {
       batch.location = part.location;
       batch.array.length = part.array.length;
+      batch.confined_to = part.confined_to;
     }
+    if (!detail::is_same(part.confined_to, batch.confined_to)) batch.confined_to = {};
     part.probe();
     if (name.find('\0') != std::string::npos)
       throw InvalidArgument{
@@ -79,11 +81,11 @@ std::int64_t Batch::index_of(std::string_view name) const {
 Column Batch::column(std::string_view name) const {
   const detail::Steps steps = detail::steps_to_field(*impl().field, name);
   if (steps.size() == 1) return column(static_cast<std::int64_t>(steps.front()));
-  return detail::make<Column>(detail::field_at(impl(), steps));
+  return detail::Inheritance{impl()}.make<Column>(detail::field_at(impl(), steps));
 }
 
 Tensor Batch::to_matrix(const MatrixOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::to_matrix(impl(), options, stream));
+  return detail::Inheritance{impl(), stream}.make(detail::to_matrix(impl(), options, stream));
 }
 
 Batch Batch::select(const std::vector<std::string>& names) const {
@@ -91,6 +93,7 @@ Batch Batch::select(const std::vector<std::string>& names) const {
   auto field =
       std::make_shared<Field>(Field{all.format, all.name, all.metadata, all.flags, all.layout});
   DeviceArray batch{field, {.length = num_rows()}, impl().location, nullptr};
+  batch.confined_to = impl().confined_to;
   Receipt receipt;
   std::vector<detail::EventPtr> events{impl().ready};
   for (const std::string& name : names) {
@@ -117,7 +120,7 @@ Column detail::struct_field(const Column& column, std::string_view path) {
     throw InvalidArgument{str_cat(Path{.name = data.field->name}.describe(), " is ",
                                   type_name(*data.field), ", which has no field ", quote(path))};
   }
-  return make<Column>(field_at(data, steps_to_field(*data.field, path)));
+  return Inheritance{data}.make<Column>(field_at(data, steps_to_field(*data.field, path)));
 }
 
 std::string detail::type_name(const Column& column) {

@@ -21,7 +21,7 @@ Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options)
   if (detail::below_lists(*column.field).format.starts_with("d:"))
     detail::refuse_tensor(column.field->name, "a decimal would be rounded; use to_tensor()");
   const Copy copy = options.copy == Copy::never ? Copy::never : Copy::when_needed;
-  Tensor tensor = detail::make(detail::to_tensor(column, {.copy = copy}, {}));
+  Tensor tensor = detail::Inheritance{column}.make(detail::to_tensor(column, {.copy = copy}, {}));
   if (!tensor.receipt().zero_copy) options.copy = Copy::when_needed;
   return tensor;
 }
@@ -31,7 +31,7 @@ Tensor implied_tensor(const detail::DeviceArray& column, TensorOptions& options)
 Column Column::from_dlpack(DLManagedTensorVersioned* tensor, const StreamRef& producer,
                            const std::optional<Column>& mask, const Destination& destination,
                            const StreamRef& stream, const Options& options) {
-  auto [data, receipt] = detail::from_tensor(detail::own_tensor(tensor), producer, options.copy);
+  auto [data, receipt] = detail::from_tensor(detail::own_tensor(tensor), producer, options);
   Options rest = options;
   if (!receipt.zero_copy) rest.copy = Copy::when_needed;
   if (mask) {
@@ -58,33 +58,36 @@ std::optional<Column> Column::dictionary() const {
 }
 
 Column Column::encode(const Encoder& encoder, const StreamRef& stream) const {
-  return detail::make<Column>(detail::encode(impl(), detail::code_source(encoder), stream));
+  return detail::Inheritance{impl(), stream}.make<Column>(
+      detail::encode(impl(), detail::code_source(encoder), stream));
 }
 
 Tensor Column::to_tensor(const CastOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::to_tensor(impl(), options, stream));
+  return detail::Inheritance{impl(), stream}.make(detail::to_tensor(impl(), options, stream));
 }
 
 Tensor Column::mask(const StreamRef& stream) const {
-  return detail::make(detail::mask_of(impl(), stream));
+  return detail::Inheritance{impl(), stream}.make(detail::mask_of(impl(), stream));
 }
 
 Tensor Column::codes(const CastOptions& options, const StreamRef& stream) const {
-  return detail::make(detail::codes_of(impl(), options, stream));
+  return detail::Inheritance{impl(), stream}.make(detail::codes_of(impl(), options, stream));
 }
 
 Ragged Column::ragged(const CastOptions& options, const StreamRef& stream) const {
+  const detail::Inheritance heir{impl(), stream};
   auto [values, offsets] = detail::ragged_of(impl(), options, stream);
-  return {detail::make(std::move(values)), detail::make(std::move(offsets))};
+  return {heir.make(std::move(values)), heir.make(std::move(offsets))};
 }
 
 Padded Column::padded(const PadOptions& options, const StreamRef& stream) const {
+  const detail::Inheritance heir{impl(), stream};
   auto [values, mask] = detail::padded_of(impl(), options, stream);
-  return {detail::make(std::move(values)), detail::make(std::move(mask))};
+  return {heir.make(std::move(values)), heir.make(std::move(mask))};
 }
 
 const void* Column::address() const {
-  return detail::make({detail::view_as_tensor(impl())}).address();
+  return detail::Inheritance{impl()}.make({detail::view_as_tensor(impl())}).address();
 }
 
 DLManagedTensorVersioned* Column::to_dlpack(const TensorOptions& options) const {

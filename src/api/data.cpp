@@ -100,7 +100,8 @@ Self Data<Self>::slice(std::int64_t offset, std::int64_t length) const {
 
 template <class Self>
 Self Data<Self>::take(const Column& indices, const StreamRef& stream) const {
-  return detail::make<Self>(detail::take(impl_, Access::impl(indices), stream));
+  return detail::Inheritance{*impl_, stream}.make<Self>(
+      detail::take(impl_, Access::impl(indices), stream));
 }
 
 template <class Self>

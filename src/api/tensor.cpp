@@ -18,6 +18,7 @@ Managed* exported(detail::DeviceTensor tensor, bool is_shared, const TensorOptio
   const auto [data, receipt] =
       detail::view_or_copy({&tensor.flat, 1}, {spec, tensor.flat->field, stream, {options.copy}});
   if (options.consumer && !stream.named()) data->synchronize();
+  if (data->location != tensor.flat->location) tensor.confined_to = {};
   tensor.flat = data;
   return detail::export_tensor<Managed>(std::move(tensor),
                                         !receipt.zero_copy ? DLPACK_FLAG_BITMASK_IS_COPIED
@@ -43,7 +44,7 @@ DLManagedTensor* Tensor::to_legacy_dlpack(const TensorOptions& options) const {
 
 const void* Tensor::address() const {
   impl_->flat->synchronize();
-  if (const auto& owner = impl_->buffer().owner) owner->mark_escaped();
+  if (const auto& owner = impl_->buffer().owner) owner->mark_escaped(impl_->confined_to);
   return impl_->buffer().data;
 }
 

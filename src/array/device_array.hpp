@@ -16,6 +16,8 @@ struct DeviceArray {
   EventPtr ready;
   /// True for a stand-in without buffers, which a batch holds while a lease has its data.
   bool leased = false;
+  /// If this is named, consumers use no other stream, as `Release::stream` promises.
+  StreamRef confined_to = {};
 
   void require_data() const {
     if (leased) throw Leased{"the batch cannot be used until its lease is closed"};

@@ -23,8 +23,8 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
 
   /// Marks the memory as exported. Call it only once nothing can fail any more, so that a failed
   /// export delays no release.
-  void mark_exported() const noexcept {
-    for (const Held& held : owners_) held.owner->mark_exported();
+  void mark_exported(const StreamRef& confined_to) const noexcept {
+    for (const Held& held : owners_) held.owner->mark_exported(confined_to);
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -130,7 +130,7 @@ Owned<ArrowDeviceArray> export_array(const DeviceArray& data, const ExportOption
   const auto tree = std::make_shared<ExportedArray>(data, count_nodes(*data.field));
   Owned<ArrowDeviceArray> out;
   ExportedArray::open(tree).move_to(&out->array);
-  tree->mark_exported();
+  tree->mark_exported(data.confined_to);
   out->device_type = data.location.device.type();
   out->device_id = data.location.device.id();
   out->sync_event = event;

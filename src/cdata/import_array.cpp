@@ -29,11 +29,15 @@ class ImportedArray final : public Allocation {
     if (probe_) probe_();
   }
 
+  [[nodiscard]] int64_t producer_bytes() const noexcept override { return bytes_; }
+  void set_producer_bytes(int64_t bytes) noexcept { bytes_ = bytes; }
+
   const ArrowDeviceArray& get() noexcept { return *array_.get(); }
 
  private:
   Owned<ArrowDeviceArray> array_;
   std::function<void()> probe_;
+  int64_t bytes_ = 0;
 };
 
 void check_counts(const Field& field, const ArrowArray& array, const Path& path) {
@@ -137,6 +141,8 @@ class ArrayReader {
   }
 
   [[nodiscard]] const ResolvedDevice& location() const noexcept { return locator_.location(); }
+  /// Returns about how many bytes the buffers so far hold.
+  [[nodiscard]] int64_t bytes() const noexcept { return bytes_; }
 
  private:
   [[nodiscard]] bool is_opaque() const noexcept { return !location().backend; }
@@ -159,6 +165,7 @@ class ArrayReader {
       const int64_t needed =
           out.length == 0 ? 0 : layout.buffer_bytes(role, out.offset + out.length);
       read_buffer(buffers[index], needed, path, i, out.buffers[index]);
+      if (role == Role::bytes) count_text(out.buffers[index].size, out.length);
     }
     if (layout.kind == Kind::binary_view) read_data_buffers(buffers.subspan(2), out, path);
   }
@@ -184,6 +191,7 @@ class ArrayReader {
       if (readable && size == 0) continue;
       read_buffer(buffers[static_cast<std::size_t>(i)], size, path, 2 + i, data);
       if (readable) data.size = size;
+      if (!readable) count_text(data.size, ceil_div(out.length, count));
     }
   }
 
@@ -204,11 +212,20 @@ class ArrayReader {
     out.data = static_cast<const std::byte*>(pointer);
     out.size = locator_.bytes_at(out.data, needed, path, index);
     out.owner = owner_;
+    count_bytes(needed);
+  }
+
+  void count_bytes(int64_t bytes) noexcept { bytes_ = std::min(bytes_ + bytes, 1024 * gib); }
+  /// Only the device knows the size of its text, and the rest of the allocation may be a producer's
+  /// whole pool.
+  void count_text(int64_t rest_of_allocation, int64_t rows) noexcept {
+    count_bytes(std::min(rest_of_allocation, saturating_product(rows, 256)));
   }
 
   BufferLocator locator_;
   AllocationPtr owner_;
   bool is_ready_;
+  int64_t bytes_ = 0;
 };
 
 void make_batch(DeviceArray& data) {
@@ -240,7 +257,7 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
     // Allocating is what usually collects. A program that only imports never allocates, and its
     // producer would run out of memory.
     auto& quarantine = MemoryManager::of(*declared.backend).quarantine;
-    if (quarantine.holds_imports()) quarantine.collect();
+    if (quarantine.holds_imports()) quarantine.await_room();
   }
   const auto owner =
       make_allocation_ptr(std::make_unique<ImportedArray>(std::move(array), std::move(probe)));
@@ -253,6 +270,7 @@ std::shared_ptr<DeviceArray> import_array(FieldPtr field, Owned<ArrowDeviceArray
   data->field = std::move(field);
   data->location = reader.location();
   owner->used_by(data->location.backend);
+  owner->set_producer_bytes(reader.bytes());
   if (foreign.sync_event) {
     data->ready = RecordedEvent::foreign(data->location, foreign.sync_event, owner);
     if (data->location.backend && !data->ready->handle()) {

@@ -27,6 +27,10 @@ struct BoundStream {
   void wait(const EventPtr& event) const;
 };
 
+inline bool is_same(const StreamRef& one, const StreamRef& other) noexcept {
+  return one.named() == other.named() && one.native() == other.native();
+}
+
 /// Returns one event that is done once all of `events` are. Those that are not null must belong to
 /// one backend.
 EventPtr after_all(std::vector<EventPtr> events);

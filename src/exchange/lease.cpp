@@ -57,8 +57,9 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
     return copy_receipt(Reason::shared, "another batch, column or export holds the memory");
 
   bool exported = false;
-  for_each_writable_buffer(
-      *batch, [&](const Buffer& buffer) { exported |= buffer.owner->may_have_unseen_work(); });
+  for_each_writable_buffer(*batch, [&](const Buffer& buffer) {
+    exported |= buffer.owner->may_have_work_on_any_stream();
+  });
   if (exported && batch->location.backend->is_asynchronous() &&
       !MemoryManager::of(*batch->location.backend).quarantine.device_is_idle()) {
     return copy_receipt(Reason::in_use,
@@ -67,8 +68,8 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   return {};
 }
 
-/// Returns one event that follows the data's own event and all of nock's work on the writable
-/// memory.
+/// Returns one event that follows the data's own event, all of nock's work on the writable memory,
+/// and that of a consumer who has kept to one stream.
 EventPtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
   if (data.location.is_cpu()) return nullptr;
   std::vector<EventPtr> events{data.ready};
@@ -77,6 +78,8 @@ EventPtr after_all_uses(const DeviceArray& data, const StreamRef& stream) {
     if (buffer.owner.get() == last) return;
     last = buffer.owner.get();
     events.insert(events.end(), last->uses().begin(), last->uses().end());
+    if (const StreamRef* consumer = last->consumer_stream())
+      events.push_back(RecordedEvent::record(*data.location.backend, consumer->native()));
   });
   return BoundStream::after_all(events, *data.location.backend, stream).record();
 }
@@ -102,6 +105,7 @@ std::unique_ptr<OpenLease> OpenLease::open(DeviceArrayPtr& batch, const StreamRe
     const auto route = CopyRoute::between(data.location, data.location);
     receipt.route = route.reported();
     data = *transfer(data.field, std::array{batch.get()}, route, request).data;
+    data.confined_to = batch->confined_to;
   }
   data.ready = after_all_uses(data, stream);
 
@@ -183,7 +187,7 @@ void OpenLease::give_own_bitmap(std::size_t column) {
 void OpenLease::order_writer(const std::optional<StreamRef>& consumer) {
   data_.probe();
   const bool named = consumer && consumer->named();
-  any_stream_ |= !named || !stream_.named() || consumer->native() != stream_.native();
+  any_stream_ |= !named || !is_same(*consumer, stream_);
   if (!consumer || data_.location.is_cpu()) return;
   if (named)
     return static_cast<void>(BoundStream::after(data_.ready, *data_.location.backend, *consumer));

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/validate.hpp"
+#include "exchange/stream_release.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
@@ -78,15 +79,20 @@ DeviceArrayPtr view(DeviceArrayPtr data, const ExchangeRequest& request) {
     BoundStream::after(data->ready, location.require_backend(), request.copy.stream);
   }
   if (data->field == request.target() && data->location == location) return data;
-  return std::make_shared<const DeviceArray>(DeviceArray{
-      request.target(), data->array, location, location.is_cpu() ? nullptr : data->ready});
+  const auto labelled =
+      std::make_shared<DeviceArray>(DeviceArray{request.target(), data->array, location, nullptr});
+  if (location.is_cpu()) return labelled;
+  labelled->ready = data->ready;
+  labelled->confined_to = data->confined_to;
+  return labelled;
 }
 
 DeviceArrayPtr without_ready_event(DeviceArrayPtr data) {
   if (!data->ready) return data;
   data->synchronize();
-  return std::make_shared<const DeviceArray>(
-      DeviceArray{data->field, data->array, data->location, nullptr});
+  const auto finished = std::make_shared<DeviceArray>(*data);
+  finished->ready = nullptr;
+  return finished;
 }
 
 /// Waits for the chunks and the stream, so that a copy of borrowed memory runs at once, and a
@@ -104,27 +110,13 @@ void await_source_and_stream(std::span<const DeviceArray* const> chunks,
   }
 }
 
-/// Throws unless the stream suits `Release::stream`, which uses it long after the call, perhaps
-/// from another thread.
-void check_release_stream(const ExchangeRequest& request) {
-  constexpr std::uintptr_t per_thread_stream = 2;
-  if (!request.copy.stream.named() ||
-      reinterpret_cast<std::uintptr_t>(request.copy.stream.native()) == per_thread_stream) {
-    throw InvalidArgument{
-        "a release that follows one stream needs that stream to be named, and not the per-thread "
-        "one"};
-  }
-  const ResolvedDevice& to = request.spec.location;
-  if (!to.is_cpu()) BoundStream::after(nullptr, to.require_backend(), request.copy.stream);
-}
-
 }  // namespace
 
 ExchangeRequest::ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamRef stream,
                                  const Options& options)
     : spec(std::move(spec)),
       options(options),
-      copy{std::move(stream), options.release, {target_type(field, options)}} {
+      copy{std::move(stream), {target_type(field, options)}} {
   if (options.schema) return;
   copy.plan.may_widen = [layouts = options.layouts](std::string_view format, bool has_dictionary) {
     return allows(layouts, format, has_dictionary);
@@ -142,7 +134,11 @@ Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request) {
 }
 
 ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeRequest& request) {
-  if (request.options.release == Release::stream) check_release_stream(request);
+  const bool is_confined = request.options.release == Release::stream;
+  if (is_confined) {
+    check_release_stream(request.copy.stream, request.spec.location);
+    for (const DeviceArrayPtr& chunk : chunks) return_promptly(*chunk);
+  }
   const Meter meter;
   const std::vector<const DeviceArray*> kept = chunks_that_matter(chunks);
   auto [receipt, route] = negotiate(kept, *request.target(), request.spec, request.options);
@@ -162,6 +158,7 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
   out.data = route ? copy(kept, *route, request, out.receipt)
                    : view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
+  if (is_confined) out.data = confined(std::move(out.data), request.copy.stream);
   const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->location.is_cpu(); };
   if (request.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.data->synchronize();
   if (request.options.validate == Validate::full && !kept.front()->location.can_compute() &&

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/take.hpp"
+#include "exchange/stream_release.hpp"
 #include "exchange/view_or_copy.hpp"
 #include "load/window_uploader.hpp"
 #include "memory/checked/checker.hpp"
@@ -43,6 +44,9 @@ void Feeder::accept(Window window) {
   // A cache's order must not depend on whether this pass filled it.
   if (!filling_) ++key_;
   move_counts(window.receipt, unreported_);
+  if (options_.release == Release::stream) {
+    for (const DeviceArrayPtr& chunk : window.chunks) return_promptly(*chunk);
+  }
   window_ = std::move(window);
 }
 
@@ -210,7 +214,7 @@ std::vector<ArrayResult> Feeder::take_group(const Window& window, const MemoryLi
     }
     batches.reserve(taken.size());
     for (const auto& each : taken) {
-      dictionaries_.attach(*each);
+      complete(*each);
       batches.push_back({each, receipt});
     }
   } else {
@@ -226,7 +230,7 @@ ArrayResult Feeder::upload(std::span<const DeviceArrayPtr> chunks, const MemoryL
     return join_as(columns_->encoded_type, chunks, state_->spec, &limiter, threads);
   });
   const auto batch = std::make_shared<DeviceArray>(*data);
-  dictionaries_.attach(*batch);
+  complete(*batch);
   if (why_on_host_.reason != Reason::none) {
     receipt.reason = why_on_host_.reason;
     receipt.detail = why_on_host_.detail;
@@ -236,6 +240,11 @@ ArrayResult Feeder::upload(std::span<const DeviceArrayPtr> chunks, const MemoryL
   Receipt counted;
   move_counts(receipt, counted);
   return {batch, std::move(receipt)};
+}
+
+void Feeder::complete(DeviceArray& batch) const {
+  dictionaries_.attach(batch);
+  batch.confined_to = options_.release == Release::stream ? options_.stream : StreamRef{};
 }
 
 /// Makes the next step need less memory on the device. Returns false if nothing would.

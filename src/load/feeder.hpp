@@ -43,6 +43,8 @@ class Feeder {
   std::vector<ArrayResult> take_group(const Window& window, const MemoryLimiter& limiter);
   [[nodiscard]] int64_t batches_in_group(const Window& window) const;
   ArrayResult upload(std::span<const DeviceArrayPtr> chunks, const MemoryLimiter& limiter);
+  /// Gives a batch its dictionaries and its release mode.
+  void complete(DeviceArray& batch) const;
   [[nodiscard]] bool retreat(const OutOfMemory& error);
   void end_window() noexcept;
 

@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "compute/field_path.hpp"
 #include "device/access.hpp"
+#include "exchange/stream_release.hpp"
 #include "types/type_name.hpp"
 
 namespace nock::detail {
@@ -65,6 +66,10 @@ void derive_types(Columns& columns, bool is_shard) {
 LoaderState::LoaderState(const Destination& destination, LoadOptions given)
     : spec(TargetSpec::of(destination, ResolvedDevice::cpu())), options(std::move(given)) {
   static_cast<void>(spec.location.require_backend());
+  if (options.release == Release::stream) check_release_stream(options.stream, spec.location);
+  if (spec.location.is_cpu()) options.stream = {};
+  // This refuses a stream of another device.
+  if (options.stream.named()) BoundStream::after(nullptr, *spec.location.backend, options.stream);
   require_at_least(1, options.rows, "rows");
   require_at_least(0, options.prefetch, "prefetch");
   require_at_least(1, options.max_bytes, "max_bytes");

@@ -211,6 +211,8 @@ std::optional<ArrayResult> Stages::take() {
   });
   if (!next) return std::nullopt;
   latest_ = std::move(next->reservation);
+  if (const StreamRef& stream = state_->options.stream; stream.named())
+    BoundStream::after(next->batch.data->ready, *state_->spec.location.backend, stream);
   return std::move(next->batch);
 }
 

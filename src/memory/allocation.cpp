@@ -1,6 +1,7 @@
 #include "memory/allocation.hpp"
 
 #include "memory/manager.hpp"
+#include "memory/release_thread.hpp"
 
 namespace nock::detail {
 
@@ -11,6 +12,23 @@ void Allocation::used_by(Backend* backend) {
 bool Allocation::is_used_by(Backend& backend) const {
   return quarantine_ ==
          (backend.is_asynchronous() ? &MemoryManager::of(backend).quarantine : nullptr);
+}
+
+void Allocation::mark_exported(const StreamRef& stream) noexcept {
+  if (!stream.named() || !quarantine_) return mark_exported();
+  quarantine_->add_consumer(*this, stream);
+}
+
+void Allocation::return_promptly() {
+  if (!quarantine_ || counted_bytes() > 0) return;
+  start_release_thread();
+  is_prompt_ = true;
+}
+
+void Allocation::add_fence(const EventPtr& fence) {
+  std::erase_if(uses_, [](const EventPtr& use) { return use->known_done(); });
+  uses_.push_back(fence);
+  exported_ = abandoned_ = has_consumer_stream_ = false;
 }
 
 void Allocation::use_until(const EventPtr& event) {

@@ -10,6 +10,8 @@
 
 namespace nock::detail {
 
+class AllocationList;
+class Backlog;
 class Quarantine;
 
 /// Observes the end of an allocation's life. Its methods may be called on any thread.
@@ -37,15 +39,20 @@ class Allocation {
   void used_by(Backend* backend);
   /// Notes that a foreign consumer has the address, and may queue work that nock cannot see.
   void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
+  /// Does the same for a consumer that uses only `stream`, if that is named. A release then waits
+  /// for no other stream, unless another consumer had the memory too.
+  void mark_exported(const StreamRef& stream) noexcept;
   /// Marks the memory as exported to a consumer that will not say when it has finished with it.
-  void mark_escaped() noexcept { escaped_ = exported_ = true; }
+  void mark_escaped(const StreamRef& stream = {}) noexcept {
+    escaped_ = true;
+    mark_exported(stream);
+  }
   /// Notes that nock queued work on the memory, and failed before it could record an event.
   void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
   /// Notes that nock queued work on the memory, and that the work ends with `event`.
   void use_until(const EventPtr& event);
-  /// Promises that consumers use only `stream`, so that a release waits for no other stream. Call
-  /// it before sharing the allocation.
-  void confine_to(const StreamRef& stream) noexcept { consumer_stream_ = stream; }
+  /// Asks that a producer get its memory back without a further call to nock.
+  void return_promptly();
   /// Promises that only the stream with that id uses the memory, so that this stream may reuse the
   /// memory as soon as it is released.
   void order_on(std::uint64_t stream_id) noexcept { stream_id_ = stream_id; }
@@ -54,7 +61,16 @@ class Allocation {
   void watch(std::shared_ptr<Watcher> watcher) noexcept { watcher_ = std::move(watcher); }
 
   /// Returns whether work that no event in `uses` covers may be using the memory.
-  [[nodiscard]] bool may_have_unseen_work() const noexcept { return exported_ || abandoned_; }
+  [[nodiscard]] bool may_have_unseen_work() const noexcept {
+    return may_have_work_on_any_stream() || has_consumer_stream_;
+  }
+  [[nodiscard]] bool may_have_work_on_any_stream() const noexcept {
+    return exported_ || abandoned_;
+  }
+  /// Returns the stream to which a consumer has promised to keep such work, or null.
+  [[nodiscard]] const StreamRef* consumer_stream() const noexcept {
+    return has_consumer_stream_ ? &consumer_stream_ : nullptr;
+  }
   [[nodiscard]] bool has_escaped() const noexcept { return escaped_; }
   [[nodiscard]] bool is_used_by(Backend& backend) const;
   /// Returns the events that end nock's work on the memory. Only a sole holder may call it.
@@ -67,6 +83,8 @@ class Allocation {
 
   /// Returns the bytes that the allocation counts for in the statistics.
   [[nodiscard]] virtual int64_t counted_bytes() const noexcept { return 0; }
+  /// Returns about how much of a producer's memory the allocation holds.
+  [[nodiscard]] virtual int64_t producer_bytes() const noexcept { return 0; }
   /// Returns the address at which a lease writes the bytes that readers see at `address`. The two
   /// differ in guard mode, where readers get a read-only mapping.
   virtual std::byte* open_for_writing(const std::byte* address) {
@@ -74,6 +92,8 @@ class Allocation {
   }
 
  private:
+  friend AllocationList;
+  friend Backlog;
   friend Quarantine;
   template <class T>
   friend std::shared_ptr<T> make_allocation_ptr(std::unique_ptr<T> allocation);
@@ -81,6 +101,8 @@ class Allocation {
   static void release(Allocation* allocation) noexcept;
   /// Runs when the last holder has just let go.
   virtual void on_release() noexcept {}
+  /// Notes an event that follows all of the unseen work on a released allocation.
+  void add_fence(const EventPtr& fence);
   void stop_watching() noexcept {
     if (const auto watcher = std::exchange(watcher_, nullptr)) watcher->on_reuse();
   }
@@ -89,12 +111,14 @@ class Allocation {
   std::atomic<bool> exported_ = false;
   std::atomic<bool> escaped_ = false;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<bool> is_prompt_ = false;
+  std::atomic<bool> has_consumer_stream_ = false;
   StreamRef consumer_stream_;
   std::uint64_t stream_id_ = 0;
   std::vector<EventPtr> uses_;
   std::shared_ptr<Watcher> watcher_;
-  /// Links the quarantine's list, so that a release allocates no memory.
-  Allocation* next_ = nullptr;
+  Allocation* older_ = nullptr;
+  Allocation* newer_ = nullptr;
 };
 
 using AllocationPtr = std::shared_ptr<Allocation>;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "device/event_pool.hpp"
+#include "device/resolved_device.hpp"
 #include "memory/checked/checker.hpp"
 
 namespace nock::detail {
@@ -42,3 +43,8 @@ void MemoryManager::release_idle() {
 }
 
 }  // namespace nock::detail
+
+void nock::set_quarantine_limits(Device device, QuarantineLimits limits) {
+  detail::Backend& backend = detail::ResolvedDevice::of(device).require_backend();
+  detail::MemoryManager::of(backend).quarantine.set_limits(limits);
+}

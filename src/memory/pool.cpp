@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t smallest_block = 512;
 /// This limit bounds the linear search for an idle block.
 constexpr std::size_t max_idle_blocks = 1024;
+/// A pool may reserve this much whatever is in use, since small blocks are not worth freeing.
+constexpr int64_t unfitted_bytes = 64 * mib;
 /// How long a failing allocation waits for the quarantine.
 constexpr std::chrono::seconds pressure_patience{5};
 
@@ -39,7 +41,7 @@ int64_t Pool::size_class(int64_t bytes) noexcept {
 }
 
 BlockPtr Pool::allocate(int64_t bytes, const BoundStream* bound) {
-  quarantine_.collect();
+  quarantine_.await_room();
   BlockPtr block = allocate_without_collecting(bytes, bound);
   shed_excess();
   return block;
@@ -74,6 +76,7 @@ BlockPtr Pool::allocate_without_collecting(int64_t bytes, const BoundStream* bou
     if (reused) block.reset(static_cast<PooledBlock*>(pending.release()));
   }
   count(reused ? &Stats::pool_hits : &Stats::pool_misses);
+  if (!reused) fit_to_use(size);
   if (!reused && !take_new(size, *block)) {
     const auto attempt = [&] {
       if (take_idle(size, *block)) return true;
@@ -89,7 +92,7 @@ BlockPtr Pool::allocate_without_collecting(int64_t bytes, const BoundStream* bou
 
 void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
   backend_.require_alive();
-  quarantine_.collect();
+  quarantine_.await_room();
   const auto attempt_after_shrinking = [&] {
     shrink_to(0);
     return attempt();
@@ -122,8 +125,23 @@ bool Pool::take_idle(int64_t size, PooledBlock& block) noexcept {
   if (found == idle_.end()) return false;
   block.slab_.splice(block.slab_.end(), idle_, found);
   idle_bytes_ -= size;
+  peak_bytes_ = std::max(peak_bytes_, reserved_bytes_ - idle_bytes_);
   count(&Stats::live_bytes, size);
   return true;
+}
+
+/// Frees idle slabs of other sizes, so that a new one leaves the pool within one and a half times
+/// its peak.
+void Pool::fit_to_use(int64_t size) {
+  if (!frees_at_once() || retain_ >= 0) return;
+  int64_t keep = 0;
+  {
+    const Lock lock{mutex_};
+    const int64_t in_use = reserved_bytes_ - idle_bytes_ + size;
+    const int64_t peak = std::max(peak_bytes_, in_use);
+    keep = std::max(peak + (peak / 2), unfitted_bytes) - in_use;
+  }
+  shrink_to(keep);
 }
 
 bool Pool::take_new(int64_t size, PooledBlock& block) {
@@ -150,11 +168,13 @@ bool Pool::take_new(int64_t size, PooledBlock& block) {
   block.slab_ = std::move(slab);
   count(&Stats::reserved_bytes, size);
   count(&Stats::live_bytes, size);
+  const Lock lock{mutex_};
+  peak_bytes_ = std::max(peak_bytes_, reserved_bytes_ - idle_bytes_);
   return true;
 }
 
 std::byte* Pool::allocate_upstream(Allocator* allocator, int64_t size) {
-  if (!allocator) return backend_.allocate(space_, size);
+  if (!allocator) return driver_pool_ ? driver_pool_->take(size) : backend_.allocate(space_, size);
   const auto give_back = [&](void* memory) { allocator->deallocate(memory, size); };
   std::unique_ptr<void, decltype(give_back)> memory{allocator->allocate(size), give_back};
   if (!memory) return nullptr;
@@ -171,6 +191,13 @@ std::byte* Pool::allocate_upstream(Allocator* allocator, int64_t size) {
                                   address_text(memory.get()))};
   }
   return static_cast<std::byte*>(memory.release());
+}
+
+void Pool::free_upstream(const Slab& slab) {
+  if (slab.allocator) return slab.allocator->deallocate(slab.data, slab.size);
+  if (backend_.is_gone()) return;
+  if (driver_pool_) return driver_pool_->give_back(slab.data, slab.size);
+  backend_.free(space_, slab.data, slab.size);
 }
 
 bool Pool::retry_under_pressure(int64_t size, const std::function<bool()>& attempt) {
@@ -224,29 +251,28 @@ void Pool::shed_excess() {
     if (idle_bytes_ <= keep && idle_.size() <= max_idle_blocks) return;
     idle = idle_.size() > 2 * max_idle_blocks ? max_bytes : idle_bytes_;
   }
-  // Freeing waits for the whole device, so a moderate excess waits for a quiet moment.
-  const bool can_wait = idle / 2 <= keep && backend_.is_asynchronous() && !backend_.is_gone();
+  // Where freeing waits for the whole device, a moderate excess waits for a quiet moment.
+  const bool can_wait =
+      !frees_at_once() && idle / 2 <= keep && backend_.is_asynchronous() && !backend_.is_gone();
   if (!can_wait || quarantine_.device_is_idle()) shrink_to(keep);
 }
 
 void Pool::shrink_to(int64_t keep) {
   for (;;) {
-    const CollectionPermit permit;
+    using enum CollectionPermit::Reach;
+    const CollectionPermit permit{frees_at_once() ? stream : device};
     if (!permit && backend_.is_asynchronous()) return;
     std::list<Slab> oldest;
     {
       const Lock lock{mutex_};
+      if (keep == 0) peak_bytes_ = reserved_bytes_ - idle_bytes_;
       if (idle_bytes_ <= keep && idle_.size() <= max_idle_blocks) return;
       oldest.splice(oldest.end(), idle_, std::prev(idle_.end()));
       idle_bytes_ -= oldest.front().size;
     }
     const Slab slab = oldest.front();
     try {
-      if (slab.allocator) {
-        slab.allocator->deallocate(slab.data, slab.size);
-      } else if (!backend_.is_gone()) {
-        backend_.free(space_, slab.data, slab.size);
-      }
+      free_upstream(slab);
     } catch (...) {
       const Lock lock{mutex_};
       idle_bytes_ += slab.size;

@@ -38,13 +38,16 @@ class Pool {
   /// Returns the backend's pool for `space`, which its `MemoryManager` owns.
   static Pool& of(Backend& backend, Space space);
   Pool(Backend& backend, Space space, Quarantine& quarantine)
-      : backend_(backend), space_(space), quarantine_(quarantine) {}
+      : backend_(backend),
+        space_(space),
+        quarantine_(quarantine),
+        driver_pool_(space == Space::device ? backend.driver_pool() : nullptr) {}
 
-  /// Collects the quarantine, then allocates. With `bound`, only work on that stream may use the
-  /// block right away, since earlier work there may still be using it.
+  /// Awaits room in the quarantine, then allocates. With `bound`, only work on that stream may use
+  /// the block right away, since earlier work there may still be using it.
   BlockPtr allocate(int64_t bytes, const BoundStream* bound = nullptr);
 
-  /// Allocates without collecting or freeing, unless memory is short. That suits a caller that
+  /// Allocates without collecting or waiting, unless memory is short. That suits a caller that
   /// holds a staging ring.
   BlockPtr allocate_without_collecting(int64_t bytes, const BoundStream* bound = nullptr);
 
@@ -56,7 +59,7 @@ class Pool {
   /// does. Throws `OutOfMemory` if it still fails.
   void make_room(int64_t bytes, const std::function<bool()>& attempt);
 
-  /// Collects the quarantine and frees excess idle memory, as `allocate` does.
+  /// Collects the quarantine and frees excess idle memory.
   void reclaim();
   void set_limits(const PoolLimits& limits);
   void set_allocator(std::shared_ptr<Allocator> allocator);
@@ -71,8 +74,12 @@ class Pool {
   friend PooledBlock;
 
   bool take_idle(int64_t size, PooledBlock& block) noexcept;
+  void fit_to_use(int64_t size);
   bool take_new(int64_t size, PooledBlock& block);
   std::byte* allocate_upstream(Allocator* allocator, int64_t size);
+  void free_upstream(const Slab& slab);
+  /// Returns whether an idle slab can be freed without waiting for the device.
+  [[nodiscard]] bool frees_at_once() const noexcept { return driver_pool_ && !has_allocator_; }
   bool retry_under_pressure(int64_t size, const std::function<bool()>& attempt);
   [[nodiscard]] int64_t block_size(int64_t bytes);
   [[nodiscard]] bool owns(const Allocation& allocation, int64_t size) const noexcept;
@@ -85,12 +92,15 @@ class Pool {
   Backend& backend_;
   Space space_;
   Quarantine& quarantine_;
+  DriverPool* driver_pool_;
   ForkSafeMutex mutex_;
   std::shared_ptr<Allocator> allocator_;
   /// The most recently used slab comes first.
   std::list<Slab> idle_;
   int64_t idle_bytes_ = 0;
   int64_t reserved_bytes_ = 0;
+  /// The most bytes that were live or quarantined at once, since the pool was last emptied.
+  int64_t peak_bytes_ = 0;
   std::atomic<int64_t> cap_ = max_bytes;
   /// The idle bytes to keep, or a negative number for the default.
   std::atomic<int64_t> retain_ = -1;

@@ -1,99 +1,103 @@
 #include "memory/quarantine.hpp"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "memory/ipc_hold.hpp"
-#include "nock/memory.hpp"
+#include "memory/release_thread.hpp"
 #include "telemetry/counters.hpp"
-#include "telemetry/error_handler.hpp"
+#include "telemetry/log.hpp"
 #include "telemetry/trace.hpp"
 
-namespace nock {
+namespace nock::detail {
 namespace {
 
-constinit std::atomic<int> collection_holds = 0;
-constinit std::atomic<int> permits = 0;
+/// A producer's release callback may call nock, and must not wait for its own collection to end.
+constinit thread_local bool is_releasing = false;
 
 }  // namespace
 
-HoldCollections::HoldCollections() noexcept {
-  ++collection_holds;
-  while (permits > 0) std::this_thread::yield();
-}
-
-HoldCollections::~HoldCollections() { --collection_holds; }
-
-namespace detail {
-
-bool collections_are_held() noexcept { return collection_holds > 0; }
-
-CollectionPermit::CollectionPermit() noexcept {
-  // The count goes up first, so that a `HoldCollections` that starts now waits for this permit.
-  ++permits;
-  granted_ = collection_holds == 0 && !BackgroundThread::is_current();
-}
-CollectionPermit::~CollectionPermit() { --permits; }
-
-/// Takes the quarantine's whole list, oldest first, so that vendor calls and releases happen
-/// outside the lock. The destructor puts back what is left.
-class Quarantine::List {
+/// Takes the whole backlog, so that vendor calls and releases happen outside the lock. The
+/// destructor puts back what is left, and destroys what has finished.
+class Quarantine::Pass {
  public:
-  explicit List(Quarantine& owner) noexcept : owner_(owner) {
+  explicit Pass(Quarantine& owner) noexcept : owner_(owner) {
     const Lock lock{owner_.mutex_};
-    while (owner_.first_) move_front(owner_.first_, first_);
+    backlog_.append(owner_.backlog_);
   }
-  ~List() {
-    if (!first_) return;
-    const Lock lock{owner_.mutex_};
-    Allocation** end = &owner_.first_;
-    while (*end) end = &(*end)->next_;
-    while (first_) move_front(first_, *end);
+  ~Pass() {
+    {
+      const Lock lock{owner_.mutex_};
+      backlog_.append(owner_.backlog_);
+      // No work runs on a device that is gone, and no later call would collect.
+      if (owner_.backend_.is_gone()) backlog_.move_all_to(finished_);
+      owner_.backlog_.append(backlog_);
+    }
+    const bool was_releasing = std::exchange(is_releasing, true);
+    for (; !finished_.empty(); --owner_.size_) {
+      const std::unique_ptr<Allocation> allocation{&finished_.pop()};
+      owner_.account(*allocation, -1);
+    }
+    is_releasing = was_releasing;
   }
-  List(const List&) = delete;
-  List& operator=(const List&) = delete;
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
 
-  Allocation*& first() noexcept { return first_; }
-
-  std::unique_ptr<Allocation> remove(Allocation*& link) noexcept {
-    std::unique_ptr<Allocation> removed{std::exchange(link, link->next_)};
-    owner_.account(*removed, -1);
-    return removed;
+  void advance() {
+    if (!owner_.backend_.is_gone()) backlog_.advance(owner_.backend_, finished_);
   }
 
  private:
-  static void move_front(Allocation*& from, Allocation*& to) noexcept {
-    Allocation* moved = std::exchange(from, from->next_);
-    moved->next_ = std::exchange(to, moved);
-  }
-
   Quarantine& owner_;
-  Allocation* first_ = nullptr;
+  Backlog backlog_;
+  AllocationList finished_;
 };
 
+bool Quarantine::Tally::is_over() const noexcept {
+  // With two blocks of any size, one can be filled while the other is read.
+  return count > 2 && bytes > std::max<int64_t>(limit, excused);
+}
+
+void Quarantine::Tally::excuse(const Backend& backend) noexcept {
+  if (!is_over()) return;
+  // The margin keeps one call from waiting twice, and small calls from waiting each time.
+  excused = bytes + (limit / 16);
+  log(LogLevel::warning, size_text(bytes), " of ", owner, " released memory on ", backend.name(),
+      " is over the limit of ", size_text(limit),
+      ", but the work ahead of it did not end within a second, so the call goes on; with "
+      "release='stream', memory waits for one stream only");
+}
+
 void Quarantine::account(const Allocation& allocation, int sign) noexcept {
-  const int64_t bytes = allocation.counted_bytes();
-  count(&Stats::quarantined_bytes, sign * bytes);
-  count(&Stats::live_bytes, -sign * bytes);
-  if (bytes == 0) imports_ += sign;
-  size_ += sign;
+  const int64_t own = allocation.counted_bytes();
+  count(&Stats::quarantined_bytes, sign * own);
+  count(&Stats::live_bytes, -sign * own);
+  Tally& tally = own > 0 ? blocks_ : imports_;
+  tally.count += sign;
+  if ((tally.bytes += sign * (own + allocation.producer_bytes())) <= tally.limit)
+    tally.excused.store(0, std::memory_order_relaxed);
+  if (allocation.is_prompt_) prompt_imports_ += sign;
 }
 
 void Quarantine::admit(std::unique_ptr<Allocation> allocation) noexcept {
-  const bool idle = !allocation->may_have_unseen_work() &&
-                    std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done);
   if (backend_.is_gone()) {
-    // Calls fail from now on, so none will collect. Release everything, without asking the device.
-    List list{*this};
-    while (list.first()) list.remove(list.first());
+    const Pass releasing_everything{*this};
     return;
   }
-  if (idle) return;
+  if (!allocation->may_have_unseen_work() &&
+      std::ranges::all_of(allocation->uses_, &RecordedEvent::known_done)) {
+    return;
+  }
+  // The release thread may not record the context-wide event.
+  if (allocation->may_have_work_on_any_stream()) allocation->is_prompt_ = false;
+  const bool is_prompt = allocation->is_prompt_;
   account(*allocation, +1);
-  const Lock lock{mutex_};
-  allocation->next_ = first_;
-  first_ = allocation.release();
+  ++size_;
+  {
+    const Lock lock{mutex_};
+    backlog_.add(*allocation.release());
+  }
+  if (is_prompt) wake_release_thread();
 }
 
 void Quarantine::add_use(Allocation& allocation, const EventPtr& event) {
@@ -106,60 +110,14 @@ void Quarantine::add_use(Allocation& allocation, const EventPtr& event) {
   replaced = std::exchange(*stale, event);
 }
 
-bool Quarantine::record_on_own_stream(Allocation& allocation) {
-  StreamHandle stream = allocation.consumer_stream_.native();
-  try {
-    if (backend_.is_capturing(stream)) return false;
-    allocation.uses_.push_back(RecordedEvent::record(backend_, stream));
-    return true;
-  } catch (const DeviceError&) {
-    // The error belongs to whoever named the stream, not to the call that happens to collect.
-    report_current_exception();
-    allocation.abandon();
-    return false;
+void Quarantine::add_consumer(Allocation& allocation, const StreamRef& stream) noexcept {
+  const Lock lock{mutex_};
+  if (const StreamRef* first = allocation.consumer_stream()) {
+    if (!is_same(*first, stream)) allocation.mark_exported();
+    return;
   }
-}
-
-void Quarantine::record_events(List& list) {
-  const CollectionPermit permit;
-  if (!permit) return;
-  EventPtr after_all;
-  for (Allocation* each = list.first(); each; each = each->next_) {
-    if (!each->may_have_unseen_work()) continue;
-    if (each->consumer_stream_.named() && !each->abandoned_) {
-      if (!record_on_own_stream(*each)) continue;
-    } else {
-      if (!after_all) {
-        after_all = RecordedEvent::record_all(backend_);
-        count(&Stats::collections);
-      }
-      std::erase_if(each->uses_, [](const EventPtr& use) { return use->known_done(); });
-      each->uses_.push_back(after_all);
-    }
-    each->exported_ = false;
-    each->abandoned_ = false;
-  }
-}
-
-void Quarantine::release_finished(List& list) {
-  // Behind a stalled stream the list grows long, and each query costs half a microsecond. So once
-  // one event of a stream is found pending, its later events are not queried.
-  std::vector<std::optional<StreamHandle>> busy;
-  const auto is_done = [&](const EventPtr& use) {
-    if (std::ranges::find(busy, use->stream()) != busy.end()) return use->known_done();
-    if (use->done()) return true;
-    busy.push_back(use->stream());
-    return false;
-  };
-  for (Allocation** link = &list.first(); *link;) {
-    const Allocation& each = **link;
-    if (backend_.is_gone() ||
-        (!each.may_have_unseen_work() && std::ranges::all_of(each.uses_, is_done))) {
-      list.remove(*link).reset();
-    } else {
-      link = &(*link)->next_;
-    }
-  }
+  allocation.consumer_stream_ = stream;
+  allocation.has_consumer_stream_ = true;
 }
 
 bool Quarantine::device_is_idle() {
@@ -178,43 +136,61 @@ void Quarantine::collect() {
   revoke_ipc_holds(4);
   if (size_ == 0) return;
   const TraceRange range{"nock: collect"};
-  List list{*this};
-  try {
-    if (!backend_.is_gone()) record_events(list);
-    release_finished(list);
-  } catch (const DeviceLost&) {
-    release_finished(list);
-    throw;
-  }
+  Pass{*this}.advance();
+}
+
+void Quarantine::await_room() {
+  collect();
+  const auto is_over = [&] { return blocks_.is_over() || imports_.is_over(); };
+  // Without a permit no fence is recorded, so waiting would not help.
+  if (!is_over() || is_releasing || !CollectionPermit{}) return;
+  const auto deadline = Clock::now() + std::chrono::seconds{1};
+  HostWait wait{"queued work to let go of released memory", std::chrono::hours{1}};
+  for (; is_over() && Clock::now() < deadline; collect()) wait.pause();
+  blocks_.excuse(backend_);
+  imports_.excuse(backend_);
 }
 
 void Quarantine::drain(Patience patience) {
   revoke_ipc_holds(INT64_MAX);
   HostWait wait{"queued work that may still use released memory", patience};
-  // In a forked child, a thread that was collecting will never put its list back.
-  for (collect(); size_ > 0 && !backend_.is_gone(); collect()) wait.pause();
+  // In a forked child, a thread that was collecting will never put its backlog back.
+  for (collect(); size_ > 0 && !is_releasing && !backend_.is_gone(); collect()) wait.pause();
+}
+
+void Quarantine::set_limits(const QuarantineLimits& limits) {
+  if (limits.own.value_or(0) < 0 || limits.producers.value_or(0) < 0)
+    throw InvalidArgument{"a quarantine's limits cannot be negative"};
+  blocks_.limit = limits.own.value_or(blocks_.default_limit);
+  imports_.limit = limits.producers.value_or(imports_.default_limit);
+  blocks_.excused = imports_.excused = 0;
 }
 
 std::unique_ptr<Allocation> Quarantine::reuse_on(
     const BoundStream& bound, const std::function<bool(const Allocation&)>& suits) {
   if (size_ == 0) return nullptr;
-  const auto ordered = [&](const EventPtr& use) {
+  const auto is_ordered = [&](const EventPtr& use) {
     return use->known_done() || use->stream() == bound.handle;
   };
-  List list{*this};
-  for (Allocation** link = &list.first(); *link; link = &(*link)->next_) {
-    Allocation& each = **link;
-    if (each.may_have_unseen_work() || !suits(each) || !std::ranges::all_of(each.uses_, ordered))
-      continue;
+  auto found = remove_recent([&](const Allocation& each) {
+    return !each.may_have_unseen_work() && suits(each) &&
+           std::ranges::all_of(each.uses_, is_ordered);
+  });
+  if (!found) return nullptr;
+  try {
     // The handle may name another stream by now, so wait anyway. On the same stream that is free.
-    for (const EventPtr& use : each.uses_) bound.wait(use);
-    each.consumer_stream_ = {};
-    each.stream_id_ = 0;
-    each.escaped_ = false;
-    each.stop_watching();
-    return list.remove(*link);
+    for (const EventPtr& use : found->uses_) bound.wait(use);
+    // Each round adds events, which a stalled stream would let pile up.
+    if (found->uses_.size() > 4) found->uses_ = {bound.record()};
+  } catch (...) {
+    admit(std::move(found));
+    throw;
   }
-  return nullptr;
+  found->consumer_stream_ = {};
+  found->stream_id_ = 0;
+  found->escaped_ = false;
+  found->stop_watching();
+  return found;
 }
 
 bool await_device(Backend& backend, Allocation& allocation) noexcept {
@@ -228,5 +204,4 @@ bool await_device(Backend& backend, Allocation& allocation) noexcept {
   return is_idle;
 }
 
-}  // namespace detail
-}  // namespace nock
+}  // namespace nock::detail

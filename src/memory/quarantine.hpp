@@ -2,18 +2,20 @@
 #pragma once
 
 #include <functional>
-#include <utility>
 
-#include "memory/allocation.hpp"
+#include "memory/backlog.hpp"
+#include "memory/collection_permit.hpp"
+#include "nock/memory.hpp"
 
 namespace nock::detail {
 
 /// Holds released allocations until no queued work can touch them.
 ///
 /// Neither Arrow nor DLPack lets a consumer say that its kernels have finished. So memory that a
-/// consumer has seen waits for an event after *all* work on the device, recorded after its release.
-/// That event invalidates a graph capture in progress, so `admit` never records it. `collect` and
-/// `drain` do, and only on a user's thread, from a call that takes in memory or from `trim`.
+/// consumer has seen waits for a *fence*: an event that is recorded after its release, behind the
+/// consumer's stream if that was promised, and otherwise behind *all* work on the device. The
+/// latter invalidates a graph capture in progress, so only a user's thread records it, from a call
+/// that takes in memory or from `trim`.
 class Quarantine {
  public:
   explicit Quarantine(Backend& backend) : backend_(backend) {}
@@ -22,27 +24,26 @@ class Quarantine {
   /// quarantine makes no vendor call here.
   void admit(std::unique_ptr<Allocation> allocation) noexcept;
   void add_use(Allocation& allocation, const EventPtr& event);
+  void add_consumer(Allocation& allocation, const StreamRef& stream) noexcept;
 
-  /// Records events for the new arrivals, and releases whatever has finished. It never blocks.
+  /// Records fences for the new arrivals, and releases whatever has finished. It never blocks.
   void collect();
+  /// Collects, and goes on collecting for up to a second while the quarantine is over its limits.
+  void await_room();
   /// Collects until nothing is left.
   void drain(Patience patience);
-  /// Removes an allocation that `suits` accepts, and whose pending work is all nock's own, on
-  /// `bound`. Later work on that stream may use it at once.
+  void set_limits(const QuarantineLimits& limits);
+
+  /// Removes a recent allocation that `suits` accepts, and whose pending work is all on `bound`.
+  /// Later work on that stream may use it at once.
   std::unique_ptr<Allocation> reuse_on(const BoundStream& bound,
                                        const std::function<bool(const Allocation&)>& suits);
 
   /// Removes a recent allocation that `suits` accepts, and that only the stream with that id uses.
   template <class Suits>
   std::unique_ptr<Allocation> reuse_in_order(std::uint64_t stream_id, const Suits& suits) noexcept {
-    const Lock lock{mutex_};
-    Allocation** link = &first_;
-    for (int looked = 0; *link && looked < 32; ++looked, link = &(*link)->next_) {
-      if ((*link)->stream_id_ != stream_id || !suits(**link)) continue;
-      account(**link, -1);
-      return std::unique_ptr<Allocation>{std::exchange(*link, (*link)->next_)};
-    }
-    return nullptr;
+    return remove_recent(
+        [&](const Allocation& each) { return each.stream_id_ == stream_id && suits(each); });
   }
 
   /// Returns whether no stream has work, by recording an event after all of them. Returns false if
@@ -50,44 +51,52 @@ class Quarantine {
   bool device_is_idle();
   [[nodiscard]] bool holds_any() const noexcept { return size_ > 0; }
   /// Returns whether a producer is waiting to have its array back.
-  [[nodiscard]] bool holds_imports() const noexcept { return imports_ > 0; }
+  [[nodiscard]] bool holds_imports() const noexcept { return imports_.count > 0; }
+  /// Returns whether one of those arrays is for the release thread to return.
+  [[nodiscard]] bool holds_prompt_imports() const noexcept { return prompt_imports_ > 0; }
 
  private:
-  class List;
+  class Pass;
 
-  void record_events(List& list);
-  bool record_on_own_stream(Allocation& allocation);
-  void release_finished(List& list);
+  /// The quarantined memory of one kind of owner.
+  struct Tally {
+    [[nodiscard]] bool is_over() const noexcept;
+    /// Stops `is_over` from being true until a little more has arrived, and logs why.
+    void excuse(const Backend& backend) noexcept;
+
+    const char* owner;
+    const int64_t default_limit;
+    std::atomic<int64_t> limit = default_limit;
+    std::atomic<int64_t> excused = 0;
+    std::atomic<int64_t> bytes = 0;
+    std::atomic<int64_t> count = 0;
+  };
+
+  template <class Suits>
+  std::unique_ptr<Allocation> remove_recent(const Suits& suits) noexcept {
+    const Lock lock{mutex_};
+    std::unique_ptr<Allocation> found{backlog_.remove_recent(suits)};
+    if (!found) return nullptr;
+    account(*found, -1);
+    --size_;
+    return found;
+  }
   void account(const Allocation& allocation, int sign) noexcept;
 
   Backend& backend_;
   ForkSafeMutex mutex_;
-  Allocation* first_ = nullptr;
-  /// `size_` and `imports_` include what a collecting thread has taken off the list.
+  Backlog backlog_;
+  /// The counts include what a collecting thread has taken out of `backlog_`. An allocation leaves
+  /// `size_` only once it has been destroyed.
   std::atomic<int64_t> size_ = 0;
-  std::atomic<int64_t> imports_ = 0;
+  std::atomic<int64_t> prompt_imports_ = 0;
+  Tally blocks_{"nock's", gib};
+  Tally imports_{"producers'", 512 * mib};
 };
 
 /// Blocks the host until no work can use the allocation, so that its release frees it at once. If
 /// the wait fails or collections are held back, it returns false and leaves the waiting to the
 /// quarantine.
 bool await_device(Backend& backend, Allocation& allocation) noexcept;
-
-bool collections_are_held() noexcept;
-
-/// While a permit is true, its thread may make calls that would invalidate a graph capture. It is
-/// false under `HoldCollections`, and on a `BackgroundThread` thread.
-class CollectionPermit {
- public:
-  CollectionPermit() noexcept;
-  ~CollectionPermit();
-  CollectionPermit(const CollectionPermit&) = delete;
-  CollectionPermit& operator=(const CollectionPermit&) = delete;
-
-  explicit operator bool() const noexcept { return granted_; }
-
- private:
-  bool granted_ = false;
-};
 
 }  // namespace nock::detail

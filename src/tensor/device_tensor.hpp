@@ -15,6 +15,8 @@ struct DeviceTensor {
   DType dtype;
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
+  /// Exports follow this, rather than the member of `flat`.
+  StreamRef confined_to = {};
 
   [[nodiscard]] const Buffer& buffer() const noexcept { return flat->array.buffers[1]; }
 };

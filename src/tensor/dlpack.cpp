@@ -13,6 +13,7 @@ class ExportedTensor final : public Export {
   ExportedTensor(DeviceTensor from, std::uint64_t flags, std::shared_ptr<const void> writers)
       : writers_(std::move(writers)),
         owner_(from.buffer().owner),
+        confined_to_(std::move(from.confined_to)),
         device_(from.flat->location.device),
         length_(from.flat->array.length),
         shape_(std::move(from.shape)),
@@ -41,7 +42,7 @@ class ExportedTensor final : public Export {
 
   static Managed* open(const std::shared_ptr<ExportedTensor>& tensor) {
     open_export(id_of(&tensor->managed_), tensor);
-    if (tensor->owner_ && !tensor->writers_) tensor->owner_->mark_exported();
+    if (tensor->owner_ && !tensor->writers_) tensor->owner_->mark_exported(tensor->confined_to_);
     return &tensor->managed_;
   }
 
@@ -59,6 +60,7 @@ class ExportedTensor final : public Export {
   Managed managed_{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   std::shared_ptr<const void> writers_;
   AllocationPtr owner_;
+  StreamRef confined_to_;
   Device device_;
   int64_t length_;
   std::vector<int64_t> shape_;

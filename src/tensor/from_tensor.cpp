@@ -8,6 +8,7 @@
 #include "cdata/import.hpp"
 #include "cdata/wrap.hpp"
 #include "compute/host_fallback.hpp"
+#include "exchange/stream_release.hpp"
 #include "exec/context.hpp"
 #include "kernels/restride.hpp"
 #include "telemetry/counters.hpp"
@@ -172,7 +173,7 @@ OwnedTensor own_tensor(DLManagedTensorVersioned* tensor) {
           }};
 }
 
-ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy) {
+ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, const Options& options) {
   if (owned->version.major != 1)
     throw Unsupported{
         str_cat("the tensor is of DLPack ", owned->version.major, ", and nock knows only 1")};
@@ -187,8 +188,10 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, Copy copy)
   const StridedView strided = strided_view_of(owned->dl_tensor);
   const std::vector shape(owned->dl_tensor.shape, owned->dl_tensor.shape + owned->dl_tensor.ndim);
   Receipt receipt = strided.elements == 0 ? Receipt{} : why_copy(strided, type->dtype);
-  refuse_if_forbidden(receipt, copy);
+  refuse_if_forbidden(receipt, options.copy);
   DeviceArray column = *import_bytes(std::move(owned), strided, type->width, producer);
+  // After a copy, the result no longer leads to the producer's memory.
+  if (options.release == Release::stream) return_promptly(column);
   if (!receipt.zero_copy && HostFallback::is_needed(column.location)) {
     static_cast<void>(column.location.require_backend());
     HostFallback::explain(receipt, column.location, "converted");

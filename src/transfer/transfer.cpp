@@ -103,7 +103,6 @@ class Transfer {
           is_checked_ ? checked_buffers(plan_, out_->array) : plan_.blocks(), {first_stream});
     }
     for (const BlockPtr& block : blocks_) {
-      if (request_.release == Release::stream) block->confine_to(request_.stream);
       if (request_.limiter) request_.limiter->charge(*block);
     }
     return {plan_.block_ends, blocks_};

@@ -5,7 +5,6 @@
 
 #include "array/device_array.hpp"
 #include "base/job.hpp"
-#include "nock/options.hpp"
 #include "transfer/plan/plan.hpp"
 #include "transfer/route.hpp"
 
@@ -21,7 +20,6 @@ struct MemoryLimiter {
 /// Says how a copy is to be made, whatever its route.
 struct CopyRequest {
   StreamRef stream = {};
-  Release release = Release::context;
   PlanOptions plan = {};
   const MemoryLimiter* limiter = nullptr;
   /// An upload stages its bytes on at most this many threads.

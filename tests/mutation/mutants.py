@@ -16,13 +16,13 @@ MUTANTS = [
     ),
     (
         "src/tensor/dlpack.cpp",
-        "tensor->owner_->mark_exported();",
+        "tensor->owner_->mark_exported(tensor->confined_to_);",
         "{}",
         ["ADroppedTensorIsNotReusedUnderItsKernel", "AProducerOutlivesAConsumersKernel"],
     ),
     (
         "src/cdata/export_array.cpp",
-        "tree->mark_exported();",
+        "tree->mark_exported(data.confined_to);",
         "",
         ["ADroppedArrayIsNotReusedUnderItsKernel"],
     ),
@@ -33,10 +33,58 @@ MUTANTS = [
         ["APinnedSourceLivesUntilItsCopyHasRun", "AProducerOutlivesAQueuedCopyOfItsArray"],
     ),
     (
-        "src/memory/quarantine.cpp",
-        "allocation.uses_.push_back(RecordedEvent::record(backend_, stream));",
+        "src/memory/allocation.cpp",
+        "uses_.push_back(fence);",
         "",
-        ["AStreamScopedReleaseWaitsForThatStreamAlone"],
+        [
+            "AStreamScopedReleaseWaitsForThatStreamAlone",
+            "AProducerGetsItsMemoryBackWithoutAFurtherCall",
+        ],
+    ),
+    (
+        "src/memory/quarantine.cpp",
+        "if (!is_same(*first, stream)) allocation.mark_exported();",
+        "",
+        ["MemoryThatTwoStreamsWerePromisedWaitsForBoth"],
+    ),
+    (
+        "src/memory/quarantine.cpp",
+        "for (; is_over() && Clock::now() < deadline; collect()) wait.pause();",
+        "",
+        [
+            "PastItsLimitAnAllocationWaitsForTheOldestFence",
+            "PastItsLimitAnImportWaitsForTheOldestFence",
+        ],
+    ),
+    (
+        "src/memory/backlog.cpp",
+        "if (!permit || backend.is_capturing(stream))",
+        "if (backend.is_capturing(stream))",
+        ["TheReleaseThreadRecordsNothingWhileCollectionsAreHeld"],
+    ),
+    (
+        "src/memory/pool.cpp",
+        "if (!reused) fit_to_use(size);",
+        "",
+        ["RandomSizesReserveLittleMoreThanTheirPeakOnABusyDevice"],
+    ),
+    (
+        "src/api/construct.hpp",
+        "is_same(stream, source.confined_to)",
+        "true",
+        ["ACallThatNamesAnotherStreamInheritsNothing"],
+    ),
+    (
+        "src/load/stages.cpp",
+        "state_->options.stream; stream.named())",
+        "state_->options.stream; false)",
+        ["ALoadersStreamWaitsForEachBatch"],
+    ),
+    (
+        "src/exchange/lease.cpp",
+        "consumer = last->consumer_stream())",
+        "consumer = nullptr)",
+        ["ALeaseWritesInPlaceAfterThePromisedStream"],
     ),
     (
         "src/cdata/import_array.cpp",
@@ -94,7 +142,7 @@ MUTANTS = [
     ),
     (
         "src/exchange/lease.cpp",
-        "exported |= buffer.owner->may_have_unseen_work();",
+        "exported |= buffer.owner->may_have_work_on_any_stream();",
         "static_cast<void>(buffer);",
         ["AFormerConsumersPendingKernelForcesACopy"],
     ),

@@ -125,6 +125,9 @@ void use_pools() {
   set_out_of_memory_hook({});
   expect(wanted > 0);
 
+  same(QuarantineLimits{}.own, std::optional<std::int64_t>{});
+  expect_throw<InvalidArgument>([] { set_quarantine_limits(Device::cpu(), {.producers = -1}); });
+
   set_copy_threads(0);
   trim(10s);
   static_assert(!std::is_copy_constructible_v<HoldCollections>);

@@ -57,6 +57,7 @@ void use_receiver() {
 }
 
 void use_load_options() {
+  expect(!LoadOptions{}.stream.named() && LoadOptions{}.release == Release::context);
   for (const LoadOptions& each : {LoadOptions{}, LoadOptions{.rows = {},
                                                              .columns = {},
                                                              .prefetch = 2,

@@ -39,6 +39,8 @@ def load(
     transform: Callable[[Any], object] | None = None,
     schema: Any = None,
     filesystem: Any = None,
+    stream: "_core._Stream | None" = None,
+    release: Literal["context", "stream"] = "context",
 ) -> Loader:
     """Stream files, a dataset, a table or batches to a device. Nothing is read until it is used.
 
@@ -49,6 +51,9 @@ def load(
 
     `filter` is a PyArrow expression, and `transform` a function from one PyArrow record batch to
     another. `schema` has the types to read as, and `filesystem` is PyArrow's or fsspec's.
+
+    `stream` waits for each batch. `release="stream"` promises that the batches, and whatever is
+    made from them, are used on no other stream, so that their memory waits for no other.
     """
     from nock._load.engine import Engine
     from nock._load.sources import source_of
@@ -100,6 +105,8 @@ def load(
         transform=transform,
         has_local_codes=shard is not None,
         finds_rank=finds_rank,
+        stream=stream,
+        release=release,
     )
     return Loader(Engine(arguments))
 

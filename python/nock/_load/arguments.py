@@ -31,6 +31,8 @@ class Arguments:
     has_local_codes: bool
     """True if another loader has read some of the rows, and so may have given out other codes."""
     finds_rank: bool
+    stream: "_core._Stream | None"
+    release: str
 
     def with_order(self, **changes: Any) -> "Arguments":
         return dataclasses.replace(self, order=dataclasses.replace(self.order, **changes))
@@ -50,6 +52,8 @@ class Arguments:
             self.has_local_codes,
             {name: it for name, it in coded if not isinstance(it, _core.Column)},
             self.order.cache,
+            self.stream,
+            self.release,
         )
 
     def stored(self) -> dict[str, Any]:

@@ -41,6 +41,10 @@ void give_text(const char** out, std::string text) {
   result = latest.c_str();
 }
 
+std::optional<int64_t> limit_of(int64_t bytes) noexcept {
+  return bytes < 0 ? std::nullopt : std::optional{bytes};
+}
+
 }  // namespace
 
 nock_status nock_set_allocator(const char* device, const nock_allocator* allocator) {
@@ -55,8 +59,12 @@ nock_status nock_set_allocator(const char* device, const nock_allocator* allocat
 }
 
 nock_status nock_set_pool_limits(const char* device, int64_t cap, int64_t retain) {
-  const auto chosen = [](int64_t bytes) { return bytes < 0 ? std::nullopt : std::optional{bytes}; };
-  return guarded([&] { set_pool_limits(device_named(device), {chosen(cap), chosen(retain)}); });
+  return guarded([&] { set_pool_limits(device_named(device), {limit_of(cap), limit_of(retain)}); });
+}
+
+nock_status nock_set_quarantine_limits(const char* device, int64_t own, int64_t producers) {
+  return guarded(
+      [&] { set_quarantine_limits(device_named(device), {limit_of(own), limit_of(producers)}); });
 }
 
 nock_status nock_trim(double seconds) {

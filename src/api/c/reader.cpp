@@ -45,7 +45,7 @@ std::span<T> listed(T* items, int64_t count, const char* name) {
 }
 
 LoadOptions load_options_of(const nock_load_options& all) {
-  check_flags(all.flags, NOCK_CACHE);
+  check_flags(all.flags, NOCK_LOAD_RELEASE_ON_STREAM);
   if (all.remainder < 0 || all.remainder > NOCK_PAD_REMAINDER)
     throw InvalidArgument{"the remainder is not one of the NOCK_..._REMAINDER values"};
   const auto unless_zero = [](int64_t value) {
@@ -59,6 +59,8 @@ LoadOptions load_options_of(const nock_load_options& all) {
                       .seed = all.seed,
                       .is_shard = (all.flags & NOCK_IS_SHARD) != 0,
                       .cache = (all.flags & NOCK_CACHE) != 0};
+  if (all.stream) options.stream = StreamRef{all.stream};
+  if ((all.flags & NOCK_LOAD_RELEASE_ON_STREAM) != 0) options.release = Release::stream;
   if (all.prefetch != 0)
     options.prefetch = static_cast<int>(std::clamp<int64_t>(all.prefetch, -1, INT32_MAX));
   if ((all.flags & NOCK_NO_PREFETCH) != 0) options.prefetch = 0;

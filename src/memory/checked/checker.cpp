@@ -185,7 +185,7 @@ std::vector<BlockPtr> allocate_checked(memcheck::Mode mode, Backend& backend, Sp
     checking_since = fork_generation() + 1;
   }
   backend.require_alive();
-  MemoryManager::of(backend).quarantine.collect();
+  MemoryManager::of(backend).quarantine.await_room();
   sweep(backend);
 
   const CallSite site = CallSite::here(where);

@@ -1,5 +1,7 @@
 #include "memory/pool.hpp"
 
+#include <random>
+
 #include "device/resolved_device.hpp"
 #include "support/fixture.hpp"
 
@@ -112,18 +114,45 @@ TEST_P(MemoryStreamOrder, ManyBlocksBehindAStalledStreamHoldUpNoOthers) {
   runtime->resume(stalled);
 }
 
-TEST_P(MemoryStreamOrder, AModerateExcessIsNotFreedWhileTheDeviceIsBusy) {
+TEST_P(MemoryStreamOrder, AModerateExcessOfPinnedMemoryIsNotFreedWhileTheDeviceIsBusy) {
   const Stream stream{device};
-  set_pool_limits(device, {.retain = 2 * mib});
-  pool().allocate(1);
-  pool().allocate(3 * mib);
+  Pool& pinned_pool = Pool::of(*ResolvedDevice::of(device).backend, Space::pinned);
+  set_pool_limits(pinned(), {.retain = 2 * mib});
+  pinned_pool.allocate(1);
+  pinned_pool.allocate(3 * mib);
   runtime->stall(stream);
-  pool().allocate(1);
+  pinned_pool.allocate(1);
   EXPECT_GT(stats().reserved_bytes, 3 * mib);
   runtime->resume(stream);
   stream.synchronize();
+  pinned_pool.allocate(1);
+  EXPECT_LT(stats().reserved_bytes, mib);
+  set_pool_limits(pinned(), {});
+}
+
+TEST_P(MemoryStreamOrder, AnExcessOfDeviceMemoryIsFreedBesideAStalledStream) {
+  const Stream stream{device};
+  set_pool_limits(device, {.retain = 2 * mib});
+  pool().allocate(3 * mib);
+  runtime->stall(stream);
   pool().allocate(1);
   EXPECT_LT(stats().reserved_bytes, mib);
+  runtime->resume(stream);
+}
+
+TEST_P(MemoryStreamOrder, RandomSizesReserveLittleMoreThanTheirPeakOnABusyDevice) {
+  const Stream stream{device};
+  std::mt19937 random{0};  // NOLINT(*-random-generator-seed, cert-msc*): the test must repeat
+  std::array<BlockPtr, 2> held;
+  int64_t peak = 0;
+  runtime->stall(stream);
+  for (std::size_t i = 0; i < 69; ++i) {
+    held.at(i % 2).reset();
+    held.at(i % 2) = pool().allocate(std::uniform_int_distribution{mib, 64 * mib}(random));
+    peak = std::max(peak, stats().live_bytes + stats().quarantined_bytes);
+    ASSERT_LE(stats().reserved_bytes, std::max(peak + (peak / 2), 64 * mib)) << i;
+  }
+  runtime->resume(stream);
 }
 
 NOCK_TEST_ON(MemoryStreamOrder, late_work | idle_query);

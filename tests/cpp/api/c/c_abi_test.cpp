@@ -358,6 +358,27 @@ TEST_P(ApiC, ALoaderCachesBatchesThatAreOnItsDevice) {
   nock_loader_release(loader);
 }
 
+TEST_P(ApiC, ALoaderReleasesOnItsStream) {
+  skip_when_checked();
+  const Stream stream{device};
+  ASSERT_OK(nock_set_quarantine_limits(GetParam().c_str(), -1, -1));
+  HostStream source{.chunks = 1};
+  ArrowArrayStream input = source.open();
+  auto options = sized<nock_load_options>();
+  options.flags = NOCK_LOAD_RELEASE_ON_STREAM;
+  options.stream = stream.native();
+  {
+    nock_reader* reader = nullptr;
+    Handle batch;
+    ASSERT_OK(nock_load(&input, GetParam().c_str(), &options, &reader));
+    ASSERT_OK(nock_reader_next(reader, &batch.data));
+    nock_reader_release(reader);
+    EXPECT_EQ(rows_of(batch.data).size(), 4);
+  }
+  trim();
+  EXPECT_EQ(stats().collections, before.collections);
+}
+
 NOCK_TEST_ON(ApiC, late_work);
 
 }  // namespace

@@ -1,0 +1,28 @@
+#include "exchange/stream_release.hpp"
+
+namespace nock::detail {
+
+void check_release_stream(const StreamRef& stream, const ResolvedDevice& location) {
+  constexpr std::uintptr_t per_thread_stream = 2;
+  if (!stream.named() || reinterpret_cast<std::uintptr_t>(stream.native()) == per_thread_stream) {
+    throw InvalidArgument{
+        "a release that follows one stream needs that stream to be named, and not the per-thread "
+        "one"};
+  }
+  if (!location.is_cpu()) BoundStream::after(nullptr, location.require_backend(), stream);
+}
+
+DeviceArrayPtr confined(DeviceArrayPtr data, const StreamRef& stream) {
+  if (data->location.is_cpu() || is_same(data->confined_to, stream)) return data;
+  const auto copy = std::make_shared<DeviceArray>(*data);
+  copy->confined_to = stream;
+  return copy;
+}
+
+void return_promptly(const DeviceArray& data) {
+  for_each_buffer(data.array, [](const Buffer& buffer) {
+    if (buffer.owner) buffer.owner->return_promptly();
+  });
+}
+
+}  // namespace nock::detail
