@@ -134,6 +134,12 @@ def test_the_loaders_own_state_is_refused_where_workers_read_it(path):
         list(batches)
 
 
+def test_a_stream_is_refused_in_workers(path):
+    loader = nock.load(path, "cpu", stream=1, release="stream")
+    with pytest.raises(Exception, match="a stream belongs to one process"):
+        list(DataLoader(nock.torch.dataset(loader), batch_size=None, num_workers=1))
+
+
 @pytest.mark.parametrize("workers", [0, 2])
 @pytest.mark.parametrize("done", [7, None])
 def test_a_stateful_data_loader_resumes(path, workers, done):
