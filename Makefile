@@ -25,7 +25,7 @@ cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_O
   --log-level=WARNING
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
 
-.PHONY: run test test-gpu test-examples test-install test-checked test-sanitizers sanitize faults mutants bench
+.PHONY: run test test-gpu test-examples test-install test-checked test-sanitizers sanitize faults mutants soak bench
 .PHONY: build configure lint lint-quick tidy layers format clean system
 
 run: configure
@@ -79,6 +79,9 @@ test-sanitizers: system $(environment)
 # This shows that each test of a race fails without its protection. DEVICE=cuda does so on a GPU.
 mutants: build
 	$(python) tests/mutation/run.py $(BUILD) $(or $(DEVICE),sim)
+
+soak: build
+	$(python) tests/soak/soak.py
 
 bench: build
 	$(python) bench/report.py $(BUILD)

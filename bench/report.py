@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import busy
 import loading
 import runtimes
 import sharing
@@ -51,6 +52,7 @@ MODULES = {
     "compute": compute,
     "loading": loading,
     "sharing": sharing,
+    "busy": busy,
 }
 PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy"]
 CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
@@ -243,6 +245,12 @@ def print_sharing(results: Results) -> None:
     )
 
 
+def print_busy(results: Results) -> None:
+    ways = ["quiet", "loaded"]
+    works = [busy.PENDING, busy.SIZES, busy.RETURN]
+    print_table(["Microseconds", *ways], [[work, *cells(results[work], ways)] for work in works])
+
+
 PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     "transfers": (
         ["bench_arrow", "bench_exchange", "bench_transfer"],
@@ -253,6 +261,7 @@ PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     "compute": ([], [print_compute]),
     "loading": ([], [print_loading]),
     "sharing": ([], [print_sharing]),
+    "busy": ([], [print_busy]),
 }
 
 

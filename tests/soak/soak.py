@@ -1,0 +1,102 @@
+"""Train beside long kernels, threads and changing sizes, and check the values and the memory.
+
+Usage: python tests/soak/soak.py [SECONDS]
+"""
+
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+import nock
+
+ROWS = 2**22
+FEATURES = [f"x{i}" for i in range(8)]
+stop = threading.Event()
+
+
+def train() -> int:
+    """Fit a sum of the features, and check that every epoch has each row once and whole."""
+    ids = np.arange(ROWS)
+    table = pa.table({"id": ids} | {name: (ids + i) % 7 for i, name in enumerate(FEATURES)})
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        model = torch.nn.Linear(len(FEATURES), 1, device="cuda")
+        optimizer = torch.optim.SGD(model.parameters(), 1e-3)
+        shifts = torch.arange(len(FEATURES), device="cuda")
+        loader = nock.load(table, "cuda", shuffle=True, stream=stream, release="stream")
+        epoch = 0
+        while not stop.is_set():
+            loader.set_epoch(epoch := epoch + 1)
+            wrong, seen = 0, torch.zeros(ROWS, dtype=torch.int32, device="cuda")
+            for batch in loader:
+                rows = torch.from_dlpack(batch["id"])
+                features = torch.from_dlpack(batch.to_matrix(FEATURES))
+                optimizer.zero_grad()
+                (model(features)[:, 0] - features.sum(1)).square().mean().backward()
+                optimizer.step()
+                wrong += (features != (rows[:, None] + shifts) % 7).sum()
+                seen[rows] += 1
+            assert wrong == 0
+            assert bool((seen == 1).all())
+    return epoch
+
+
+def exchange(release: str) -> int:
+    """Pass tensors of random sizes through nock both ways, and drop them under their kernels."""
+    random, stream = np.random.default_rng(0), torch.cuda.Stream()
+    source = pa.array(np.arange(2**25, dtype=np.int32))
+    rounds = 0
+    with torch.cuda.stream(stream):
+        wrong = torch.zeros((), dtype=torch.int64, device="cuda")
+        while not stop.is_set():
+            first, last = map(int, sorted(random.integers(0, len(source), 2)))
+            expected = torch.arange(first, last + 1, dtype=torch.int32, device="cuda")
+            for given in (source[first : last + 1], expected.clone()):
+                column = nock.column(given, "cuda", stream=stream, release=release)
+                torch.cuda._sleep(2_000_000)
+                wrong += (torch.from_dlpack(column) != expected).sum()
+            rounds += 1
+        assert wrong == 0
+    return rounds
+
+
+def keep_busy() -> int:
+    stream, kernels = torch.cuda.Stream(), 0
+    with torch.cuda.stream(stream):
+        while not stop.is_set():
+            torch.cuda._sleep(1_500_000_000)
+            stream.synchronize()
+            kernels += 1
+    return kernels
+
+
+def main(seconds: float) -> None:
+    samples = []
+    with ThreadPoolExecutor(4) as pool:
+        jobs = {
+            "epochs": pool.submit(train),
+            "rounds on a stream": pool.submit(exchange, "stream"),
+            "rounds on the context": pool.submit(exchange, "context"),
+            "long kernels": pool.submit(keep_busy),
+        }
+        try:
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline and not any(job.done() for job in jobs.values()):
+                samples.append(nock.stats()["reserved_bytes"] + torch.cuda.memory_allocated())
+                time.sleep(0.05)
+        finally:
+            stop.set()
+        print({name: job.result() for name, job in jobs.items()})
+    peaks = [int(part.max()) for part in np.array_split(samples, 4)]
+    print("Peak MiB in each quarter:", [peak >> 20 for peak in peaks])
+    assert peaks[-1] <= 1.15 * max(peaks[:2]), "memory grew"
+    assert nock.stats()["release_errors"] == 0
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 120)
