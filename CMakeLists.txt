@@ -51,7 +51,7 @@ function(nock_compile_by_folder target)
 endfunction()
 
 # The tests link these objects directly, in order to reach the library's internals.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp backends/cpu/*.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp backends/cpu/*.cpp backends/gpu/*.cpp
      backends/sim/*.cpp backends/registry.cpp)
 add_library(nock_objects OBJECT ${sources})
 target_include_directories(nock_objects PUBLIC include src backends)

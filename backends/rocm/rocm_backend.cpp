@@ -4,7 +4,6 @@
 
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
-#include "device/host_wait.hpp"
 #include "gpu/modules.hpp"
 #include "rocm/rocm_platform.hpp"
 
@@ -205,36 +204,24 @@ EventHandle RocmBackend::create_event() {
 
 void RocmBackend::destroy_event(EventHandle event) {
   const DeviceGuard guard{*this};
-  forget_barrier(event);
+  barrier_.forget(event);
   check(hip_.hipEventDestroy(as_event(event)), "hipEventDestroy");
 }
 
 void RocmBackend::record(EventHandle event, StreamHandle stream) {
   const DeviceGuard guard{*this};
-  forget_barrier(event);
+  barrier_.forget(event);
   check(hip_.hipEventRecord(as_event(event), as_stream(stream)), "hipEventRecord");
 }
 
 void RocmBackend::record_all(EventHandle event) {
   require_alive();
-  const Lock lock{mutex_};
-  barrier_of_[event] = barrier_.request();
-}
-
-bool RocmBackend::awaits_barrier(EventHandle event) {
-  const Lock lock{mutex_};
-  const auto found = barrier_of_.find(event);
-  return found != barrier_of_.end() && !barrier_.has_passed(found->second);
-}
-
-void RocmBackend::forget_barrier(EventHandle event) {
-  const Lock lock{mutex_};
-  barrier_of_.erase(event);
+  barrier_.record(event);
 }
 
 bool RocmBackend::is_done(EventHandle event) {
   const DeviceGuard guard{*this};
-  if (awaits_barrier(event)) return false;
+  if (barrier_.is_pending(event)) return false;
   const hipError_t result = hip_.hipEventQuery(as_event(event));
   if (result == hipErrorNotReady) {
     hip_.forget_error();
@@ -246,13 +233,13 @@ bool RocmBackend::is_done(EventHandle event) {
 
 void RocmBackend::wait(StreamHandle stream, EventHandle event) {
   require_alive();
-  for (HostWait wait{"all of the device's work"}; awaits_barrier(event);) wait.pause();
+  barrier_.wait(event);
   const DeviceGuard guard{*this};
   check(hip_.hipStreamWaitEvent(as_stream(stream), as_event(event), 0), "hipStreamWaitEvent");
 }
 
 void* RocmBackend::sync_event(const EventHandle& event, StreamHandle consumer) {
-  return awaits_barrier(event) ? nullptr : Backend::sync_event(event, consumer);
+  return barrier_.is_pending(event) ? nullptr : Backend::sync_event(event, consumer);
 }
 
 void RocmBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {

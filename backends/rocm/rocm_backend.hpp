@@ -1,11 +1,9 @@
 /// `RocmBackend` implements `Backend` for one AMD GPU, through the HIP runtime.
 #pragma once
 
-#include <map>
-
 #include "device/backend.hpp"
+#include "gpu/device_barrier.hpp"
 #include "gpu/modules.hpp"
-#include "rocm/device_barrier.hpp"
 #include "rocm/hip.hpp"
 
 namespace nock::detail::rocm {
@@ -43,17 +41,12 @@ class RocmBackend final : public Backend, private Kernels {
              SourceLine where = SourceLine::here());
   void load(const Module& family);
   void launch(const KernelLaunch& launch, StreamHandle stream) override;
-  /// Returns whether `record_all` tied the event to a barrier that has not yet been passed.
-  bool awaits_barrier(EventHandle event);
-  void forget_barrier(EventHandle event);
 
   const Hip& hip_ = Hip::get();
   int ordinal_;
   int64_t device_bytes_ = 0;
   std::array<hipFunction_t, all_kernels.size()> kernels_{};
   DeviceBarrier barrier_;
-  std::mutex mutex_;
-  std::map<EventHandle, std::uint64_t> barrier_of_;
 };
 
 }  // namespace nock::detail::rocm
