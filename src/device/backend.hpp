@@ -79,6 +79,9 @@ class Backend {
     return "it is ordinary host memory, or has been freed";
   }
 
+  /// Returns whether the host may touch managed memory while the device runs any kernel.
+  [[nodiscard]] virtual bool has_concurrent_managed_access() const noexcept { return true; }
+
   /// These four return null if the backend lacks that ability.
   virtual Kernels* kernels() noexcept { return nullptr; }
   virtual DriverPool* driver_pool() noexcept { return nullptr; }

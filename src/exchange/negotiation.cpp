@@ -11,10 +11,16 @@
 namespace nock::detail {
 namespace {
 
+/// Returns whether this is managed memory that would crash the host if any kernel were running.
+bool is_barred_to_host(const ResolvedDevice& location) noexcept {
+  return location.space == Space::managed && !location.backend->has_concurrent_managed_access();
+}
+
 bool can_relabel(const ResolvedDevice& from, const ResolvedDevice& to) noexcept {
   if (from.space == Space::pinned) return to.is_cpu();
-  return from.space == Space::managed &&
-         (to.is_cpu() || (to.space == Space::device && to.backend == from.backend));
+  if (from.space != Space::managed) return false;
+  if (to.is_cpu()) return !is_barred_to_host(from);
+  return to.space == Space::device && to.backend == from.backend;
 }
 
 /// Returns whether `name` is the device's name, with or without its index.
@@ -51,7 +57,8 @@ TargetSpec location_for(const Accepts& accepts, const ResolvedDevice& current) {
     return {current.space == Space::pinned ? current
                                            : ResolvedDevice::of(current.backend->device())};
   }
-  if (will_do && lists(Device::cpu())) return {ResolvedDevice::cpu()};
+  if (will_do && lists(Device::cpu()) && !is_barred_to_host(current))
+    return {ResolvedDevice::cpu()};
   TargetSpec spec = cheapest_copy(devices, current);
   spec.may_relabel = false;
   return spec;
@@ -75,7 +82,10 @@ Receipt why_copy(std::span<const DeviceArray* const> chunks, const Field& target
                           str_cat("the memory belongs to ", from.backend->name()));
     }
     return copy_receipt(Reason::different_device,
-                        "from " + from.device.name() + " to " + to.device.name());
+                        str_cat("from ", from.device.name(), " to ", to.device.name(),
+                                to.is_cpu() && is_barred_to_host(from)
+                                    ? ", since this GPU has no concurrent managed access"
+                                    : ""));
   }
   if (chunks.size() > 1)
     return copy_receipt(Reason::chunks_joined, str_cat(chunks.size(), " chunks"));
