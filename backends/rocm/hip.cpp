@@ -18,6 +18,7 @@ class HipLoader {
     if (generation_ != fork_generation()) throw_forked("ROCm");
     return hip_;
   }
+  [[nodiscard]] bool has_gpu() const noexcept { return hip_.device_count > 0; }
 
  private:
   /// Loads the runtime. Returns what is wrong, or an empty string.
@@ -29,6 +30,7 @@ class HipLoader {
 
     Hip& functions = hip_;
     NOCK_HIP_FUNCTIONS(NOCK_BIND_FUNCTION)
+    if (hip_.hipGetDeviceCount) result_ = hip_.hipGetDeviceCount(&hip_.device_count);
     // Without a GPU, some runtimes do not tell their version.
     if (hip_.hipRuntimeGetVersion && hip_.hipRuntimeGetVersion(&hip_.version) == hipSuccess &&
         hip_.version / one_major != HIP_VERSION_MAJOR) {
@@ -37,7 +39,6 @@ class HipLoader {
                      ", since HIP's types differ between major versions");
     }
     if (library.missing()) return str_cat("the HIP runtime lacks ", library.missing());
-    result_ = hip_.hipGetDeviceCount(&hip_.device_count);
     if (result_ != hipSuccess) return "the HIP runtime sees no AMD GPU: " + hip_.describe(result_);
     if (hip_.device_count == 0) return "the HIP runtime sees no AMD GPU";
     return hip_.version == 0 ? "the HIP runtime does not tell its version" : "";
@@ -52,6 +53,8 @@ class HipLoader {
 }  // namespace
 
 const Hip& Hip::get() { return immortal<HipLoader>().hip(); }
+
+bool Hip::has_gpu() { return immortal<HipLoader>().has_gpu(); }
 
 std::string Hip::describe(hipError_t result) const {
   return str_cat(hipGetErrorName(result), " (", static_cast<int>(result), ")");

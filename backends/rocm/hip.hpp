@@ -51,6 +51,8 @@ struct Hip {
   /// Returns the loaded runtime. Throws `DeviceUnavailable`, saying why, if it is missing or has no
   /// GPU.
   static const Hip& get();
+  /// Returns whether the runtime sees a GPU, even if `get` throws.
+  static bool has_gpu();
 
   /// Returns text such as "hipErrorInvalidValue (1)".
   [[nodiscard]] std::string describe(hipError_t result) const;

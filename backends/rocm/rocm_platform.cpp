@@ -13,6 +13,7 @@ using rocm::Hip;
 class RocmPlatform final : public Platform {
  public:
   int count() override { return Hip::get().device_count; }
+  bool has_gpu() override { return Hip::has_gpu(); }
 
   int current() override {
     int ordinal = 0;

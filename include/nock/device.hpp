@@ -26,7 +26,8 @@ class NOCK_API Device {
   /// "rocm_host", "vulkan", "sim", "sim_host" or "auto". A name without an index means the calling
   /// thread's current GPU. Throws `DeviceUnavailable`, saying why, if it cannot be used.
   static Device named(std::string_view name);
-  /// Returns the current CUDA or ROCm GPU if there is one, and otherwise the CPU.
+  /// Returns the current CUDA or ROCm GPU, or else another that can be used, or else the CPU. It
+  /// starts the GPU, and warns as `Destination::first_of` does.
   static Device best();
   /// Returns every device that can be used now, except for software devices.
   static std::vector<Device> available();
@@ -57,7 +58,10 @@ class NOCK_API Destination {
   Destination() = default;
   Destination(Device device) : device_(device) {}  // NOLINT(*-explicit-constructor)
 
-  /// Picks the first available device of `names`. The receipt says which were passed over, and why.
+  /// Picks the first device of `names` that can be used. The receipt says which were passed over,
+  /// and why. Among several names, "cuda" and "rocm" mean the current GPU and then the others.
+  ///
+  /// The first time that it leaves a GPU for the CPU, it warns the log callback, or else stderr.
   static Destination first_of(const std::vector<std::string>& names);
 
   [[nodiscard]] const std::optional<Device>& device() const noexcept { return device_; }
@@ -67,5 +71,13 @@ class NOCK_API Destination {
   std::optional<Device> device_;
   std::string passed_over_;
 };
+
+namespace detail {
+
+/// Lets the Python package give the warning of `first_of` in its own way. `handler` returns false
+/// if it could not, and what it throws reaches the caller of `first_of`.
+NOCK_API void set_fallback_warning_handler(bool (*handler)(const char* message)) noexcept;
+
+}  // namespace detail
 
 }  // namespace nock

@@ -17,8 +17,13 @@ class Platform {
   /// Returns the index of the calling thread's current device.
   virtual int current() = 0;
   virtual Backend& backend(int index) = 0;
-  /// Returns false for a device that nobody would want unless they name it, such as an emulated
-  /// one.
+  /// Throws `DeviceUnavailable`, saying why, if "auto" and lists should pass over the device. Some
+  /// faults show only when its backend starts.
+  virtual void require_usable(int index) { backend(index); }
+  /// Returns whether the machine has a GPU of this family, even if `count` throws.
+  virtual bool has_gpu() { return false; }
+  /// Returns false for a device that cannot be used, or that nobody would want unless they name it,
+  /// such as an emulated one. It starts no backend.
   virtual bool is_listed(int /*index*/) { return true; }
   /// Returns a device's identity without starting a backend. Only platforms with `Ipc` need it.
   virtual DeviceIdentity identity(int /*index*/) { return {}; }

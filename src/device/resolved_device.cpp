@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
+#include <optional>
 
 #include "base/strings.hpp"
 #include "device/callbacks.hpp"
+#include "device/fallback_warning.hpp"
 
 namespace nock {
 namespace detail {
@@ -70,6 +73,45 @@ void add_candidates(std::string_view name, std::vector<std::string_view>& out) {
   }
   out.emplace_back("cpu");
 }
+
+/// Tries one device after another, and keeps the reasons for those that it passes over.
+struct DeviceSearch {
+  /// Returns the device called `name` if it can be used. A GPU's name without an index stands for
+  /// the current GPU, and then for the others.
+  std::optional<Device> find(std::string_view name) {
+    try {
+      const DeviceKind& kind = kind_named(name.substr(0, name.find(':')));
+      saw_gpu = saw_gpu || kind.platform().has_gpu();
+      const Device preferred = parse_device(name);
+      if (is_usable(kind, preferred)) return preferred;
+      if (name != kind.name || !kind.is_tried_by_auto) return std::nullopt;
+      for (int index = 0; index < kind.platform().count(); ++index) {
+        const Device other{kind.type, kind.first_id + index};
+        if (other != preferred && is_usable(kind, other)) return other;
+      }
+    } catch (const DeviceUnavailable& error) {
+      pass_over(error);
+    }
+    return std::nullopt;
+  }
+
+  bool is_usable(const DeviceKind& kind, Device device) {
+    try {
+      kind.platform().require_usable(static_cast<int>(device.id() - kind.first_id));
+      return true;
+    } catch (const DeviceUnavailable& error) {
+      pass_over(error);
+      return false;
+    }
+  }
+
+  void pass_over(const DeviceUnavailable& error) {
+    reasons += str_cat(reasons.empty() ? "" : "; ", error.what());
+  }
+
+  std::string reasons;
+  bool saw_gpu = false;
+};
 
 }  // namespace
 
@@ -143,10 +185,15 @@ Device Device::best() { return Destination::first_of({"auto"}).device().value_or
 
 std::vector<Device> Device::available() {
   std::vector<Device> found;
+  // Several kinds share a platform, whose answer may be slow.
+  std::map<std::pair<detail::Platform*, int>, bool> listed;
   for (const detail::DeviceKind& kind : detail::device_kinds) {
     try {
-      for (int index = 0; index < kind.platform().count(); ++index) {
-        if (kind.platform().is_listed(index)) found.emplace_back(kind.type, kind.first_id + index);
+      detail::Platform& platform = kind.platform();
+      for (int index = 0; index < platform.count(); ++index) {
+        const auto [answer, is_new] = listed.try_emplace({&platform, index});
+        if (is_new) answer->second = platform.is_listed(index);
+        if (answer->second) found.emplace_back(kind.type, kind.first_id + index);
       }
     } catch (const DeviceUnavailable&) {  // NOLINT(bugprone-empty-catch): `named` tells why
     }
@@ -174,20 +221,23 @@ Destination Destination::first_of(const std::vector<std::string>& names) {
   if (names.empty()) throw InvalidArgument{"the list of devices is empty"};
   std::vector<std::string_view> candidates;
   for (const std::string& name : names) detail::add_candidates(name, candidates);
-  Destination result;
-  for (const std::string_view name : candidates) {
-    try {
-      const Device device = detail::parse_device(name);
-      // An optional backend's build may not support this GPU, which shows only when it starts.
-      if (detail::kind_of(device)->is_optional) detail::ResolvedDevice::of(device);
-      result.device_ = device;
-      return result;
-    } catch (const DeviceUnavailable& error) {
-      if (candidates.size() == 1) throw;
-      result.passed_over_ += detail::str_cat(result.passed_over_.empty() ? "" : "; ", error.what());
-    }
+  if (candidates.size() == 1) {
+    const Device device = detail::parse_device(candidates.front());
+    // An optional backend's build may not support this GPU, which shows only when it starts.
+    if (detail::kind_of(device)->is_optional) detail::ResolvedDevice::of(device);
+    return device;
   }
-  throw DeviceUnavailable{"none of the devices can be used: " + result.passed_over_};
+  detail::DeviceSearch search;
+  for (const std::string_view name : candidates) {
+    Destination result;
+    result.device_ = search.find(name);
+    if (!result.device_) continue;
+    if (search.saw_gpu && result.device_ == Device::cpu())
+      detail::warn_of_cpu_fallback(search.reasons);
+    result.passed_over_ = std::move(search.reasons);
+    return result;
+  }
+  throw DeviceUnavailable{"none of the devices can be used: " + search.reasons};
 }
 
 }  // namespace nock
