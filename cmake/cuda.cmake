@@ -73,5 +73,8 @@ file(GLOB backend CONFIGURE_DEPENDS backends/cuda/*.cpp)
 list(FILTER backend EXCLUDE REGEX "/not_built.cpp$")
 target_sources(nock_objects PRIVATE ${nock_fatbins} ${backend})
 target_include_directories(nock_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-set_source_files_properties(backends/cuda/cuda_backend.cpp PROPERTIES OBJECT_DEPENDS "${nock_fatbins}"
-                            COMPILE_DEFINITIONS NOCK_KERNEL_DIR="${PROJECT_BINARY_DIR}")
+# A suffix, as in 90a, is dropped.
+string(REGEX MATCHALL "[0-9]+" numbers "${NOCK_CUDA_ARCHITECTURES}")
+list(JOIN numbers , numbers)
+set_source_files_properties(backends/cuda/kernel_modules.cpp PROPERTIES OBJECT_DEPENDS "${nock_fatbins}"
+  COMPILE_DEFINITIONS "NOCK_KERNEL_DIR=\"${PROJECT_BINARY_DIR}\";NOCK_CUDA_ARCHITECTURES=${numbers}")

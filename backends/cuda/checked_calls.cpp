@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <map>
+#include <mutex>
 
+#include "base/process.hpp"
 #include "base/strings.hpp"
 #include "cuda/driver.hpp"
 #include "device/host_wait.hpp"
 #include "device/launch_log.hpp"
+#include "gpu/device_barrier.hpp"
 #include "memory/checked/checker.hpp"
 #include "nock/cuda/launch.hpp"
 
@@ -99,6 +103,52 @@ void await_stream(CUstream stream, std::string_view what, Patience patience, Sou
   }
   await([&] { return Driver::get().cuStreamQuery(stream); }, what, context,
         Checkpoint::on_stream(context, stream), patience, where);
+}
+
+/// Returns the barrier that stands in for `cuCtxRecordEvent` in a context.
+DeviceBarrier& barrier_for(CUcontext context) {
+  struct Barriers : std::map<CUcontext, DeviceBarrier> {
+    std::mutex mutex;
+  };
+  auto& barriers = immortal<Barriers>();
+  const auto synchronize = [context] {
+    const Driver& driver = Driver::get();
+    CUresult result = driver.cuCtxPushCurrent(context);
+    if (result == CUDA_SUCCESS) {
+      result = driver.cuCtxSynchronize();
+      CUcontext popped = nullptr;
+      static_cast<void>(driver.cuCtxPopCurrent(&popped));
+    }
+    if (result != CUDA_SUCCESS) throw DeviceError{"cuCtxSynchronize failed", result};
+  };
+  const Lock lock{barriers.mutex};
+  return barriers.try_emplace(context, synchronize).first->second;
+}
+
+/// Runs `call` on a context's barrier, and returns the result of a failed wait as a driver would,
+/// so that the error names the user's line.
+template <class Call>
+CUresult on_barrier(CUcontext context, const Call& call) {
+  try {
+    return call(barrier_for(context));
+  } catch (const DeviceError& error) {
+    return static_cast<CUresult>(error.vendor_code());
+  }
+}
+
+CUresult record_after_all(CUcontext context, CUevent event) {
+  if (const auto record = Driver::get().cuCtxRecordEvent) return record(context, event);
+  return on_barrier(context, [&](DeviceBarrier& barrier) {
+    barrier.record(event);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult query_after_all(CUcontext context, CUevent event) {
+  if (Driver::get().cuCtxRecordEvent) return Driver::get().cuEventQuery(event);
+  return on_barrier(context, [&](DeviceBarrier& barrier) {
+    return barrier.is_pending(event) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  });
 }
 
 std::string kernel_of(const CudaLaunch& launch) {
@@ -234,9 +284,9 @@ Status finish_device(Patience patience, SourceLine where) {
     const std::unique_ptr<CUevent_st, decltype(driver.cuEventDestroy)> owner{event,
                                                                              driver.cuEventDestroy};
     const auto point = detail::Checkpoint::on_device(context);
-    detail::check(driver.cuCtxRecordEvent(context, event), what, where);
-    detail::await([&] { return driver.cuEventQuery(event); }, what, context, point, patience,
-                  where);
+    detail::check(detail::record_after_all(context, event), what, where);
+    detail::await([&] { return detail::query_after_all(context, event); }, what, context, point,
+                  patience, where);
   });
 }
 

@@ -3,10 +3,7 @@
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cuda/context_guard.hpp"
-#include "gpu/modules.hpp"
-
-// Embeds the kernels that the build compiled for every supported architecture.
-NOCK_EMBED_MODULES(fatbin);
+#include "cuda/kernel_modules.hpp"
 
 namespace nock::detail::cuda {
 
@@ -15,26 +12,40 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
           {ARROW_DEVICE_CUDA, ordinal},
           str_cat("cuda:", ordinal, is_primary ? "" : " (context " + address_text(context) + ")")),
       context_(context),
-      is_primary_(is_primary) {
+      is_primary_(is_primary),
+      gpu_(driver_.device(ordinal)),
+      has_concurrent_managed_access_(
+          driver_.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, ordinal) != 0) {
   const ContextGuard guard{*this};
 
   std::size_t bytes = 0;
-  check(driver_.cuDeviceGet(&gpu_, ordinal), "cuDeviceGet");
   check(driver_.cuDeviceTotalMem(&bytes, gpu_), "cuDeviceTotalMem");
   device_bytes_ = static_cast<int64_t>(bytes);
   // Loading code can wait for the whole device, so it is not left to the first launch.
+  load_kernels();
+  pool_.open();
+  if (driver_.cuCtxRecordEvent) return;
+  barrier_.emplace([this] {
+    const ContextGuard barrier_guard{*this};
+    check_context_wide(driver_.cuCtxSynchronize(), "cuCtxSynchronize");
+  });
+}
+
+void CudaBackend::load_kernels() {
+  const auto check_load = [&](CUresult result) {
+    throw_if_kernels_refused(result, static_cast<int>(device().id()));
+    check(result, "loading nock's kernels");
+  };
   CUdeviceptr sentinel = 0;
-  for (const Module& family : fatbin_modules) {
+  for (const Module& family : kernel_modules()) {
     CUmodule module = nullptr;
-    check(driver_.cuModuleLoadData(&module, family.image), "loading nock's kernels");
+    check_load(driver_.cuModuleLoadData(&module, family.image));
     for (const KernelInfo& kernel : family.kernels) {
-      check(driver_.cuModuleGetFunction(&kernels_[static_cast<std::size_t>(kernel.id)], module,
-                                        kernel.name),
-            "loading a kernel");
+      check_load(driver_.cuModuleGetFunction(&kernels_[static_cast<std::size_t>(kernel.id)], module,
+                                             kernel.name));
     }
-    if (family.image != &nock_copy_fatbin) continue;
-    check(driver_.cuModuleGetGlobal(&sentinel, nullptr, module, "nock_sentinel"),
-          "loading a variable");
+    if (family.image != sentinel_image()) continue;
+    check_load(driver_.cuModuleGetGlobal(&sentinel, nullptr, module, "nock_sentinel"));
   }
   sentinel_ = {sentinel, allocation_id(sentinel), as_stream(create_stream())};
 }
@@ -57,6 +68,18 @@ void CudaBackend::check(CUresult result, const char* operation, int64_t bytes, S
   throw DeviceLost{loss};
 }
 
+void CudaBackend::check_context_wide(CUresult result, const char* operation, SourceLine where) {
+  if (result != CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) return check(result, operation, -1, where);
+  throw DeviceError{
+      str_cat(
+          "collecting memory during a graph capture on ", name(), " failed with ",
+          driver_.describe(result),
+          ". The capture may be one that a runtime such as JAX began by itself. "
+          "Take data with release=\"stream\" (Release::stream in C++), which needs no event behind "
+          "all streams, or hold collections around captures of your own"),
+      result, where};
+}
+
 unsigned long long CudaBackend::allocation_id(CUdeviceptr address) {
   unsigned long long id = 0;
   CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
@@ -77,23 +100,17 @@ void CudaBackend::probe() {
 
 Backend::Properties CudaBackend::properties() {
   std::array<char, 256> model{};
-  int version = 0;
-
   check(driver_.cuDeviceGetName(model.data(), model.size(), gpu_), "cuDeviceGetName");
-  check(driver_.cuDriverGetVersion(&version), "cuDriverGetVersion");
   const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    check(driver_.cuDeviceGetAttribute(&value, which, gpu_), "cuDeviceGetAttribute");
-    return value;
+    return driver_.attribute(which, static_cast<int>(device().id()));
   };
   const auto has = [&](CUdevice_attribute which) { return attribute(which) != 0 ? "yes" : "no"; };
-  const auto dotted = [](int cuda) { return str_cat(cuda / 1000, ".", cuda % 1000 / 10); };
   return {
       {"model", model.data()},
       {"compute_capability", str_cat(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), ".",
                                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))},
-      {"driver_cuda", dotted(version)},
-      {"build_cuda", dotted(CUDA_VERSION)},
+      {"driver_cuda", version_text(driver_.version)},
+      {"build_cuda", version_text(CUDA_VERSION)},
       {"managed_memory", has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)},
       {"guard_mode", has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)}};
 }
@@ -206,24 +223,25 @@ EventHandle CudaBackend::create_event() {
 
 void CudaBackend::destroy_event(EventHandle event) {
   const ContextGuard guard{*this};
+  if (barrier_) barrier_->forget(event);
   check(driver_.cuEventDestroy(as_event(event)), "cuEventDestroy");
 }
 
 void CudaBackend::record(EventHandle event, StreamHandle stream) {
   const ContextGuard guard{*this};
+  if (barrier_) barrier_->forget(event);
   check(driver_.cuEventRecord(as_event(event), as_stream(stream)), "cuEventRecord");
 }
 
 void CudaBackend::record_all(EventHandle event) {
   const ContextGuard guard{*this};
-  const CUresult result = driver_.cuCtxRecordEvent(context_, as_event(event));
-  check(result, result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-                    ? "collecting memory during a graph capture (hold collections around captures)"
-                    : "cuCtxRecordEvent");
+  if (barrier_) return barrier_->record(event);
+  check_context_wide(driver_.cuCtxRecordEvent(context_, as_event(event)), "cuCtxRecordEvent");
 }
 
 bool CudaBackend::is_done(EventHandle event) {
   const ContextGuard guard{*this};
+  if (barrier_ && barrier_->is_pending(event)) return false;
   const CUresult result = driver_.cuEventQuery(as_event(event));
   if (result == CUDA_ERROR_NOT_READY) return false;
   check(result, "cuEventQuery");
@@ -231,8 +249,20 @@ bool CudaBackend::is_done(EventHandle event) {
 }
 
 void CudaBackend::wait(StreamHandle stream, EventHandle event) {
+  if (barrier_) {
+    require_alive();
+    // A stream can wait for an event of any context.
+    for (Backend* each = first(); each; each = each->next()) {
+      auto* owner = dynamic_cast<CudaBackend*>(each);
+      if (owner && owner->barrier_ && !owner->is_gone()) owner->barrier_->wait(event);
+    }
+  }
   const ContextGuard guard{*this};
   check(driver_.cuStreamWaitEvent(as_stream(stream), as_event(event), 0), "cuStreamWaitEvent");
+}
+
+void* CudaBackend::sync_event(const EventHandle& event, StreamHandle consumer) {
+  return barrier_ && barrier_->is_pending(event) ? nullptr : Backend::sync_event(event, consumer);
 }
 
 void CudaBackend::copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) {

@@ -1,9 +1,13 @@
 /// `CudaBackend` implements `Backend` for one CUDA context, through the driver API.
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "cuda/cupti.hpp"
 #include "cuda/driver.hpp"
 #include "device/backend.hpp"
+#include "gpu/device_barrier.hpp"
 
 namespace nock::detail::cuda {
 
@@ -16,7 +20,11 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   std::byte* allocate(Space space, int64_t bytes) override;
   void free(Space space, std::byte* memory, int64_t bytes) override;
   PointerAttributes locate(const void* address) override;
+  [[nodiscard]] bool has_concurrent_managed_access() const noexcept override {
+    return has_concurrent_managed_access_;
+  }
   Kernels* kernels() noexcept override { return this; }
+  DriverPool* driver_pool() noexcept override { return pool_.is_open() ? &pool_ : nullptr; }
   VirtualMemory* virtual_memory() noexcept override { return this; }
   Ipc* ipc() noexcept override { return &ipc_; }
   std::unique_ptr<Tracer> start_tracer() override { return start_cupti(); }
@@ -39,6 +47,7 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   void record_all(EventHandle event) override;
   bool is_done(EventHandle event) override;
   void wait(StreamHandle stream, EventHandle event) override;
+  void* sync_event(const EventHandle& event, StreamHandle consumer) override;
 
   void copy(std::byte* to, const std::byte* from, int64_t bytes, StreamHandle stream) override;
 
@@ -71,6 +80,26 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
     CudaBackend& backend_;
   };
 
+  /// Allocates and frees on a stream that has no other work, so that waiting for it is brief.
+  class CudaPool final : public DriverPool {
+   public:
+    explicit CudaPool(CudaBackend& backend) : backend_(backend) {}
+
+    /// Creates the pool, if the driver, the device and its peers allow. The context is current.
+    void open();
+    [[nodiscard]] bool is_open() const noexcept { return pool_ != nullptr; }
+
+    std::byte* take(int64_t bytes) override;
+    void give_back(std::byte* memory, int64_t bytes) override;
+
+   private:
+    bool grant(std::span<const CUmemAccessDesc> peers);
+
+    CudaBackend& backend_;
+    CUmemoryPool pool_ = nullptr;
+    CUstream stream_ = nullptr;
+  };
+
   struct Sentinel {
     CUdeviceptr address = 0;
     unsigned long long id = 0;  // The driver's own type.
@@ -81,15 +110,23 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   /// `bytes` unless it is negative.
   void check(CUresult result, const char* operation, int64_t bytes = -1,
              SourceLine where = SourceLine::here());
+  /// Checks the result of a call that covers every stream, and so cannot be made during a capture.
+  void check_context_wide(CUresult result, const char* operation,
+                          SourceLine where = SourceLine::here());
+  void load_kernels();
   unsigned long long allocation_id(CUdeviceptr address);
   void launch(const KernelLaunch& launch, StreamHandle stream) override;
 
   const Driver& driver_ = Driver::get();
   CUcontext context_;
   bool is_primary_;
-  CUdevice gpu_ = 0;
+  CUdevice gpu_;
   CudaIpc ipc_{*this};
+  CudaPool pool_{*this};
+  /// Only a driver without `cuCtxRecordEvent` gets a barrier.
+  std::optional<DeviceBarrier> barrier_;
   int64_t device_bytes_ = 0;
+  bool has_concurrent_managed_access_;
   /// `probe` looks up the sentinel's address, which dies with the context. A handle of a dead
   /// context can crash the driver, but an address cannot.
   Sentinel sentinel_;

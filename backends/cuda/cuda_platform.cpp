@@ -1,26 +1,20 @@
 #include "cuda/cuda_platform.hpp"
 
 #include <bit>
+#include <optional>
 #include <vector>
 
-#include "base/strings.hpp"
 #include "cuda/cuda_backend.hpp"
+#include "cuda/primary_context.hpp"
 
 namespace nock::detail {
 namespace cuda {
 namespace {
 
-void check(CUresult result, const char* operation, SourceLine where = SourceLine::here()) {
-  if (result == CUDA_SUCCESS) return;
-  const std::string message = str_cat(operation, " failed with ", Driver::get().describe(result));
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory{message, result, where};
-  if (is_fatal(result)) throw DeviceLost{message, result, where};
-  throw DeviceUnavailable{message, result, where};
-}
-
 class CudaPlatform final : public Platform {
  public:
   int count() override { return Driver::get().device_count; }
+  bool has_gpu() override { return Driver::has_gpu(); }
 
   int current() override {
     const Driver& driver = Driver::get();
@@ -28,34 +22,36 @@ class CudaPlatform final : public Platform {
     if (driver.device_count == 1) return device;
     const CUresult result = driver.cuCtxGetDevice(&device);
     if (result == CUDA_ERROR_INVALID_CONTEXT) return 0;
-    check(result, "cuCtxGetDevice");
+    driver.check(result, "cuCtxGetDevice");
     return device;
   }
 
   Backend& backend(int index) override { return find(index, nullptr); }
 
+  void require_usable(int index) override {
+    const auto lock = enter();
+    // Not trying again keeps "auto" quick, and on one device when a busy GPU becomes free.
+    if (const auto& failure = gpus_.at(index).failure) throw DeviceUnavailable{*failure};
+    primary(index);
+  }
+
+  bool is_listed(int index) override {
+    const auto lock = enter();
+    const Gpu& gpu = gpus_.at(index);
+    return gpu.primary || (!gpu.failure && could_start(index));
+  }
+
   DeviceIdentity identity(int index) override {
-    CUdevice device = 0;
+    const Driver& driver = Driver::get();
     CUuuid uuid{};
-    check(Driver::get().cuDeviceGet(&device, index), "cuDeviceGet");
-    check(Driver::get().cuDeviceGetUuid(&uuid, device), "cuDeviceGetUuid");
+    driver.check(driver.cuDeviceGetUuid(&uuid, driver.device(index)), "cuDeviceGetUuid");
     return std::bit_cast<DeviceIdentity>(uuid);
   }
 
   Backend& find(int ordinal, CUcontext context) {
-    const Driver& driver = Driver::get();
-    const Lock lock{mutex_};
-    primaries_.resize(static_cast<std::size_t>(driver.device_count));
-    CudaBackend*& primary = primaries_.at(static_cast<std::size_t>(ordinal));
-    if (!primary) {
-      // The primary context is the one that PyTorch, CuPy and JAX share. It is never released.
-      CUdevice device = 0;
-      CUcontext retained = nullptr;
-      check(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet");
-      check(driver.cuDevicePrimaryCtxRetain(&retained, device), "cuDevicePrimaryCtxRetain");
-      primary = start(ordinal, retained, true);
-    }
-    if (!context || context == primary->context()) return *primary;
+    const auto lock = enter();
+    CudaBackend& shared = primary(ordinal);
+    if (!context || context == shared.context()) return shared;
 
     // A new context can have the address of one that was destroyed.
     std::erase_if(others_, [&](CudaBackend* other) { return !is_alive(*other); });
@@ -67,6 +63,33 @@ class CudaPlatform final : public Platform {
   }
 
  private:
+  struct Gpu {
+    CudaBackend* primary = nullptr;
+    /// Why the last attempt to start `primary` failed.
+    std::optional<DeviceUnavailable> failure;
+  };
+
+  std::unique_lock<std::mutex> enter() {
+    const int devices = count();
+    std::unique_lock lock{mutex_};
+    gpus_.resize(devices);
+    return lock;
+  }
+
+  CudaBackend& primary(int ordinal) {
+    Gpu& gpu = gpus_.at(ordinal);
+    if (gpu.primary) return *gpu.primary;
+    try {
+      PrimaryContext context{ordinal};
+      gpu = {start(ordinal, context.get(), true), std::nullopt};
+      context.keep_forever();
+    } catch (const DeviceUnavailable& error) {
+      gpu.failure = error;
+      throw;
+    }
+    return *gpu.primary;
+  }
+
   static CudaBackend* start(int ordinal, CUcontext context, bool is_primary) {
     auto backend = std::make_unique<CudaBackend>(ordinal, context, is_primary);
     CudaBackend* started = backend.get();
@@ -85,7 +108,7 @@ class CudaPlatform final : public Platform {
 
   /// A plain mutex is enough, since `Driver::get` throws in a forked child before this is locked.
   std::mutex mutex_;
-  std::vector<CudaBackend*> primaries_;
+  std::vector<Gpu> gpus_;
   std::vector<CudaBackend*> others_;
 };
 
