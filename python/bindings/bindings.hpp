@@ -38,6 +38,7 @@ auto with_key_errors(const Lookup& lookup) {
   }
 }
 
+void bind_warnings();
 void bind_runtime(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Batch>& batch);

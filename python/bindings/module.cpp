@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   attach_to_interpreter();
   bind_errors();
+  bind_warnings();
   bind_runtime(module);
   bind_sim(module);
   bind_accepts(module);
