@@ -16,7 +16,8 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
 
 def unavailable_reason(name: str) -> str | None:
     try:
-        nock.Device(name)
+        # Asking starts the device, which shows whether it is busy or lacks kernels.
+        _ = nock.Device(name).properties
     except nock.Error as error:
         return str(error)
     return None
