@@ -19,6 +19,7 @@ if(NOCK_CUDA)
   target_sources(nock_test_support PRIVATE support/cuda_runtime.cpp)
   target_link_libraries(nock_test_support PUBLIC nock_test_kernels CUDA::cudart_static)
   target_compile_definitions(nock_test_support PUBLIC NOCK_TEST_CUDA)
+  add_subdirectory(drivers)
 endif()
 
 if(NOCK_VULKAN)

@@ -1,0 +1,20 @@
+# Stand-ins for the CUDA driver, which tests/python/device/test_drivers.py gives to new processes.
+add_library(mock_driver MODULE mock_driver.cpp)
+string(REGEX MATCH "[0-9]+" architecture "${NOCK_CUDA_ARCHITECTURES}")
+target_compile_definitions(mock_driver PRIVATE MOCK_ARCHITECTURE=${architecture})
+target_link_options(mock_driver PRIVATE LINKER:-soname,libcuda.so.1)
+
+add_library(forwarding_driver MODULE forwarding_driver.cpp)
+target_include_directories(forwarding_driver PRIVATE ../../../include ../../../backends)
+target_link_libraries(forwarding_driver PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(forwarding_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+
+add_executable(driver_probe driver_probe.cpp)
+target_link_libraries(driver_probe PRIVATE nock_objects)
+
+foreach(target mock_driver forwarding_driver driver_probe)
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE -O0)
+  nock_warnings(${target})
+endforeach()
