@@ -89,7 +89,7 @@ struct Memory {
   std::mutex mutex;
   std::map<CUdeviceptr, Block> blocks;
 
-  const std::pair<const CUdeviceptr, Block>* find(CUdeviceptr address) const {
+  [[nodiscard]] const std::pair<const CUdeviceptr, Block>* find(CUdeviceptr address) const {
     auto after = blocks.upper_bound(address);
     if (after == blocks.begin()) return nullptr;
     --after;

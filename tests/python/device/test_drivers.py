@@ -35,7 +35,7 @@ warnings.simplefilter("error")
 c.CDLL("libcuda.so.1")
 driver = c.CDLL(os.environ["NOCK_TEST_DRIVER"])
 for name in os.environ["NOCK_TEST_HIDDEN"].split():
-    assert not hasattr(c.CDLL("libcuda.so.1"), name)
+    assert not c.CDLL(None).dlsym(c.c_void_p(c.CDLL("libcuda.so.1")._handle), name.encode())
 VALUES = np.arange(2**17)
 
 def arrived(column):
