@@ -27,7 +27,7 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
   if (driver_.cuCtxRecordEvent) return;
   barrier_.emplace([this] {
     const ContextGuard barrier_guard{*this};
-    check_context_wide(driver_.cuCtxSynchronize(), "cuCtxSynchronize");
+    check_context_wide(unaudited(driver_.cuCtxSynchronize), "cuCtxSynchronize");
   });
 }
 

@@ -62,6 +62,10 @@ bool CudaBackend::CudaPool::grant(std::span<const CUmemAccessDesc> peers) {
   return true;
 }
 
+CUresult CudaBackend::CudaPool::synchronize() {
+  return unaudited([this] { return backend_.driver_.cuStreamSynchronize(stream_); });
+}
+
 std::byte* CudaBackend::CudaPool::take(int64_t bytes) {
   const ContextGuard guard{backend_};
   const Driver& driver = backend_.driver_;
@@ -70,7 +74,7 @@ std::byte* CudaBackend::CudaPool::take(int64_t bytes) {
       driver.cuMemAllocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_, stream_);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
   backend_.check(result, "an allocation", bytes);
-  backend_.check(driver.cuStreamSynchronize(stream_), "waiting for an allocation", bytes);
+  backend_.check(synchronize(), "waiting for an allocation", bytes);
   return as_bytes(address);
 }
 
@@ -79,7 +83,7 @@ void CudaBackend::CudaPool::give_back(std::byte* memory, int64_t bytes) {
   const Driver& driver = backend_.driver_;
   backend_.check(driver.cuMemFreeAsync(as_device(memory), stream_), "cuMemFreeAsync", bytes);
   // The driver releases only the memory whose free the host has seen finish.
-  backend_.check(driver.cuStreamSynchronize(stream_), "waiting for a free", bytes);
+  backend_.check(synchronize(), "waiting for a free", bytes);
   backend_.check(driver.cuMemPoolTrimTo(pool_, 0), "cuMemPoolTrimTo");
 }
 

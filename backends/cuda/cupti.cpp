@@ -145,6 +145,7 @@ class Cupti {
 };
 
 constinit std::atomic<std::uint64_t> audits_started = 0;
+constinit thread_local bool is_unaudited = false;
 
 /// Records a host wait. A runtime call makes a driver call in turn, and only the outer one counts.
 void on_synchronize(void* /*user*/, Word /*domain*/, Word /*id*/, const Call* call) noexcept {
@@ -155,7 +156,7 @@ void on_synchronize(void* /*user*/, Word /*domain*/, Word /*id*/, const Call* ca
     depth = 0;
   if (call->has_returned != 0) {
     depth = std::max(0, depth - 1);
-  } else if (depth++ == 0) {
+  } else if (depth++ == 0 && !is_unaudited) {
     note_wait("", call->name);
   }
 }
@@ -203,6 +204,13 @@ class CuptiTracer final : public Tracer {
 };
 
 }  // namespace
+
+CUresult cuda::unaudited(const std::function<CUresult()>& call) {
+  is_unaudited = true;
+  const CUresult result = call();
+  is_unaudited = false;
+  return result;
+}
 
 std::unique_ptr<Tracer> cuda::start_cupti() {
   auto tracer = std::make_unique<CuptiTracer>();

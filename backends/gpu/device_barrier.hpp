@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "device/handles.hpp"
-#include "memory/quarantine.hpp"
+#include "memory/collection_permit.hpp"
 
 namespace nock::detail {
 
