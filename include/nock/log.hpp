@@ -10,7 +10,7 @@ namespace nock {
 
 enum class LogLevel {
   info = 1,  ///< A copy or a fallback, with its reason.
-  warning,   ///< A timeout.
+  warning,   ///< A timeout, a quarantine that stays over its limit, or a GPU left for the CPU.
   error,     ///< A lost device, or an error that could not be thrown.
 };
 

@@ -1,5 +1,7 @@
 #include "memory/collection_permit.hpp"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <thread>
 
@@ -11,6 +13,11 @@ namespace {
 
 constinit std::atomic<int> collection_holds = 0;
 constinit std::atomic<int> permits = 0;
+
+/// A forked child has none of the threads that hold permits, so it must not wait for them.
+[[gnu::constructor]] void forget_permits_on_fork() noexcept {
+  static_cast<void>(pthread_atfork(nullptr, nullptr, [] { permits = 0; }));
+}
 
 }  // namespace
 
