@@ -37,10 +37,8 @@ Chunk make_part(const DeviceArray& whole, FieldPtr field, Array array) {
 /// queued there. That stream waits for the result instead.
 class Inheritance {
  public:
-  /// A call that names another stream suggests a consumer there, so its result inherits nothing.
   explicit Inheritance(const DeviceArray& source, const StreamRef& stream = {})
-      : promised_(!stream.named() || is_same(stream, source.confined_to) ? source.confined_to
-                                                                         : StreamRef{}) {}
+      : promised_(promise_after(source.confined_to, stream)) {}
 
   template <class Chunk>
   [[nodiscard]] Chunk make(ArrayResult result) const {

@@ -23,10 +23,12 @@ detail::ArrayResult import_structs(Owned<ArrowSchema> schema, Owned<ArrowDeviceA
                                    detail::Root root, const StreamRef& producer,
                                    const Destination& destination, const StreamRef& stream,
                                    const Options& options) {
-  const detail::TraceRange range{"nock: import"};
   const detail::Meter meter;
-  const detail::DeviceArrayPtr imported = detail::import_array(
-      detail::import_schema(*schema.get(), root), std::move(array), root, producer);
+  const detail::DeviceArrayPtr imported = [&] {
+    const detail::TraceRange range{"nock: import"};
+    return detail::import_array(detail::import_schema(*schema.get(), root), std::move(array), root,
+                                producer);
+  }();
   detail::ArrayResult out = detail::view_or_copy({&imported, 1}, destination, stream, options);
   meter.read_into(out.receipt);
   return out;

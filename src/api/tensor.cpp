@@ -19,6 +19,9 @@ Managed* exported(detail::DeviceTensor tensor, bool is_shared, const TensorOptio
       detail::view_or_copy({&tensor.flat, 1}, {spec, tensor.flat->field, stream, {options.copy}});
   if (options.consumer && !stream.named()) data->synchronize();
   if (data->location != tensor.flat->location) tensor.confined_to = {};
+  // JAX asks for the older capsule, and names a stream that it does not compute on.
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>)
+    tensor.confined_to = detail::promise_after(tensor.confined_to, stream);
   tensor.flat = data;
   return detail::export_tensor<Managed>(std::move(tensor),
                                         !receipt.zero_copy ? DLPACK_FLAG_BITMASK_IS_COPIED

@@ -44,6 +44,14 @@ BoundStream BoundStream::after_all(std::span<const EventPtr> events, Backend& ba
   return bound;
 }
 
+bool is_same(const StreamRef& one, const StreamRef& other) noexcept {
+  // The legacy default stream has two handles, 0 and 1, and PyTorch uses both.
+  const auto number = [](const StreamRef& stream) {
+    return std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream.native()), 1);
+  };
+  return one.named() == other.named() && number(one) == number(other);
+}
+
 EventPtr after_all(std::vector<EventPtr> events) {
   std::erase(events, nullptr);
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile GCC's subrange

@@ -27,9 +27,8 @@ struct BoundStream {
   void wait(const EventPtr& event) const;
 };
 
-inline bool is_same(const StreamRef& one, const StreamRef& other) noexcept {
-  return one.named() == other.named() && one.native() == other.native();
-}
+/// Returns whether both name one stream, or neither names any.
+bool is_same(const StreamRef& one, const StreamRef& other) noexcept;
 
 /// Returns one event that is done once all of `events` are. Those that are not null must belong to
 /// one backend.

@@ -9,6 +9,10 @@ namespace nock::detail {
 /// from another thread.
 void check_release_stream(const StreamRef& stream, const ResolvedDevice& location);
 
+/// Returns what is left of the promise `confined_to` in the result of a call that names `stream`.
+/// Another stream suggests a consumer there, and so ends the promise.
+StreamRef promise_after(const StreamRef& confined_to, const StreamRef& stream) noexcept;
+
 /// Returns the same data, for consumers that use only `stream`. An unnamed stream promises nothing.
 DeviceArrayPtr confined(DeviceArrayPtr data, const StreamRef& stream);
 

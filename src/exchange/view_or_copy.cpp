@@ -158,7 +158,9 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
   out.data = route ? copy(kept, *route, request, out.receipt)
                    : view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
-  if (is_confined) out.data = confined(std::move(out.data), request.copy.stream);
+  const StreamRef promise =
+      is_confined ? request.copy.stream : promise_after(out.data->confined_to, request.copy.stream);
+  out.data = confined(std::move(out.data), promise);
   const auto is_read_later = [](const DeviceArray* chunk) { return !chunk->location.is_cpu(); };
   if (request.options.borrowed && std::ranges::any_of(kept, is_read_later)) out.data->synchronize();
   if (request.options.validate == Validate::full && !kept.front()->location.can_compute() &&

@@ -147,6 +147,7 @@ void Stages::step(const std::function<void()>& pause) {
   change([&] {
     std::ranges::move(batches, std::back_inserter(loaded_.items));
     is_feeder_busy_ = feeder_->is_busy();
+    is_over_budget_ = false;
     shortage_.reset();
     // The next group starts when half of this one is left, so that it is ready in time.
     if (const int64_t prefetch = state_->options.prefetch; prefetch > 0)
@@ -157,6 +158,7 @@ void Stages::step(const std::function<void()>& pause) {
 void Stages::step_or_defer() {
   auto nap = 100us;
   const auto pause = [&] {
+    is_over_budget_ = true;
     if (!is_exiting) MemoryManager::of(*state_->spec.location.backend).quarantine.collect();
     Held lock{mutex_};
     if (stop_) throw BackgroundThread::Stopped{};
@@ -176,7 +178,18 @@ void Stages::await_batch() {
   const ResolvedDevice& location = state_->spec.location;
   latest_.mark_consumed();
   HostWait wait{"a loader's next batch"};
-  for (;; wait.check()) {
+  const auto check = [&] {
+    try {
+      wait.check();
+    } catch (const Timeout&) {
+      if (!is_over_budget_) throw;
+      throw Timeout{
+          "gave up waiting for a loader's next batch, which has no room until the device's queued "
+          "work lets go of the released ones; if that work is on a stream that never used them, "
+          "release='stream' avoids the wait; retrying may help"};
+    }
+  };
+  for (;; check()) {
     Pool::of(*location.backend, location.space).reclaim();
     Held lock{mutex_};
     if (has_answer()) return;

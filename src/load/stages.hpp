@@ -75,6 +75,8 @@ class Stages {
   std::condition_variable feeding_;
   std::condition_variable consumer_;
   std::atomic<bool> stop_ = false;
+  /// True while the feeder waits for room in its budget.
+  std::atomic<bool> is_over_budget_ = false;
   Queue<Window> read_;
   Queue<Window> uploaded_;
   Queue<Window>& to_feed_ = uploads_windows_ ? uploaded_ : read_;

@@ -45,6 +45,7 @@ Backlog::Queue* Backlog::find(const Awaited& awaited) noexcept {
 
 void Backlog::append(Backlog& newer) noexcept {
   arrivals_.append(newer.arrivals_);
+  if (queues_.empty()) return queues_.splice(queues_.end(), newer.queues_);
   for (auto next = newer.queues_.begin(); next != newer.queues_.end();) {
     const auto queue = next++;
     if (Queue* same = find(queue->awaited)) {

@@ -220,10 +220,14 @@ int64_t Pool::limit() { return std::min<int64_t>(cap_, backend_.capacity(space_)
 
 std::string Pool::out_of_memory_message(int64_t bytes) {
   const int64_t capacity = backend_.capacity(space_);
+  const int64_t waiting = quarantine_.own_bytes();
   const Lock lock{mutex_};
   return str_cat("cannot allocate ", size_text(bytes), " of ", space_name(space_), " memory on ",
                  backend_.name(), ": nock holds ", size_text(reserved_bytes_), " there, of ",
                  cap_ < capacity ? "a cap of " : "a total of ", size_text(limit()),
+                 waiting > 0 ? str_cat(", and ", size_text(waiting),
+                                       " of released memory still waits for queued work")
+                             : "",
                  bytes > limit() ? "; retrying cannot help" : "; retry after releasing memory");
 }
 

@@ -64,8 +64,8 @@ void Quarantine::Tally::excuse(const Backend& backend) noexcept {
   excused = bytes + (limit / 16);
   log(LogLevel::warning, size_text(bytes), " of ", owner, " released memory on ", backend.name(),
       " is over the limit of ", size_text(limit),
-      ", but the work ahead of it did not end within a second, so the call goes on; with "
-      "release='stream', memory waits for one stream only");
+      ", but the work ahead of it did not end within a second, so the call goes on; if that work "
+      "is on a stream that never used the memory, release='stream' avoids the wait");
 }
 
 void Quarantine::account(const Allocation& allocation, int sign) noexcept {

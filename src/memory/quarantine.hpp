@@ -50,6 +50,7 @@ class Quarantine {
   /// collections are held back.
   bool device_is_idle();
   [[nodiscard]] bool holds_any() const noexcept { return size_ > 0; }
+  [[nodiscard]] int64_t own_bytes() const noexcept { return blocks_.bytes; }
   /// Returns whether a producer is waiting to have its array back.
   [[nodiscard]] bool holds_imports() const noexcept { return imports_.count > 0; }
   /// Returns whether one of those arrays is for the release thread to return.

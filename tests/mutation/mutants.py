@@ -69,10 +69,14 @@ MUTANTS = [
         ["RandomSizesReserveLittleMoreThanTheirPeakOnABusyDevice"],
     ),
     (
-        "src/api/construct.hpp",
-        "is_same(stream, source.confined_to)",
-        "true",
-        ["ACallThatNamesAnotherStreamInheritsNothing"],
+        "src/exchange/stream_release.cpp",
+        "|| is_same(stream, confined_to)",
+        "|| true",
+        [
+            "ACallThatNamesAnotherStreamInheritsNothing",
+            "AViewForAnotherStreamLosesThePromise",
+            "AnExportToAnotherStreamLosesThePromise",
+        ],
     ),
     (
         "src/load/stages.cpp",

@@ -29,6 +29,21 @@ class ExchangeStreamRelease : public QueuedReads {
     runtime->resume(bystander);
   }
 
+  /// `export_for` gives a tensor of promised data to another stream, whose late read must be safe.
+  void expect_wait_for_other(const auto& export_for) {
+    const Stream own{device};
+    const Stream other{device};
+    DLManagedTensorVersioned* tensor = export_for(upload(7, own, on_stream), other);
+    runtime->stall(other);
+    const auto result = runtime->queue_read(other, tensor->dl_tensor.data, bytes);
+    tensor->deleter(tensor);
+    std::vector<Column> overwriters;
+    for (int i = 0; i < 4; ++i, own.synchronize()) overwriters.push_back(upload(-5000));
+    runtime->resume(other);
+    other.synchronize();
+    EXPECT_TRUE(holds(result, 7));
+  }
+
   static void export_and_drop(const auto& source) {
     DLManagedTensorVersioned* tensor = source.to_dlpack({.consumer = std::nullopt});
     tensor->deleter(tensor);
@@ -102,18 +117,23 @@ TEST_P(ExchangeStreamRelease, ALoadersBatchesKeepThePromise) {
 }
 
 TEST_P(ExchangeStreamRelease, ACallThatNamesAnotherStreamInheritsNothing) {
-  const Stream own{device};
-  const Stream other{device};
-  std::optional<Tensor> cast = upload(7, own, on_stream).to_tensor({DType::uint64}, other);
-  cast->ready().synchronize();
-  runtime->stall(other);
-  const auto result = read_and_drop(*cast, other);
-  cast.reset();
-  std::vector<Column> overwriters;
-  for (int i = 0; i < 4; ++i, own.synchronize()) overwriters.push_back(upload(-5000));
-  runtime->resume(other);
-  other.synchronize();
-  EXPECT_TRUE(holds(result, 7));
+  expect_wait_for_other([](const Column& promised, const Stream& other) {
+    const Tensor copy = promised.to_tensor({.copy = Copy::always}, other);
+    copy.ready().synchronize();
+    return copy.to_dlpack({.consumer = std::nullopt});
+  });
+}
+
+TEST_P(ExchangeStreamRelease, AViewForAnotherStreamLosesThePromise) {
+  expect_wait_for_other([](const Column& promised, const Stream& other) {
+    return promised.to({}, other).to_dlpack({.consumer = std::nullopt});
+  });
+}
+
+TEST_P(ExchangeStreamRelease, AnExportToAnotherStreamLosesThePromise) {
+  expect_wait_for_other([](const Column& promised, const Stream& other) {
+    return promised.to_dlpack({.consumer = other});
+  });
 }
 
 TEST_P(ExchangeStreamRelease, MemoryThatTwoStreamsWerePromisedWaitsForBoth) {

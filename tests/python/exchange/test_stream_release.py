@@ -102,6 +102,36 @@ def test_the_release_thread_survives_neither_exit_nor_fork():
     """)
 
 
+@pytest.mark.unchecked
+def test_the_legacy_default_stream_is_one_stream_under_both_handles():
+    collections = nock.stats()["collections"]
+    column = nock.column(pa.array([1, 2]), "sim", stream=0, release="stream")
+    column.to_tensor("float32", stream=1).__dlpack__(stream=1, max_version=(1, 0))
+    del column
+    nock.trim()
+    assert nock.stats()["collections"] == collections
+
+
+def test_waits_for_released_memory_say_so_when_they_give_up():
+    scripts.run(
+        """
+        import numpy as np, pytest
+        bystander = nock.sim.Stream()
+        bystander.stall()
+        table = pa.table({"n": np.zeros(2**22)})
+        with pytest.raises(nock.Timeout, match="release='stream' avoids the wait"):
+            for batch in nock.load(table, "sim", rows=2**17, max_bytes=36 << 20):
+                batch["n"].__dlpack__(stream=-1)
+        nock.set_pool_limits("sim", cap=2**20)
+        with nock.hold_collections(), pytest.raises(MemoryError, match="still waits for queued"):
+            nock.column(ARRAY, "sim")
+        bystander.resume()
+        """,
+        NOCK_TIMEOUT="1",
+        NOCK_MEMCHECK="off",
+    )
+
+
 def test_a_loader_refuses_a_promise_that_it_cannot_keep():
     table = pa.table({"n": [1]})
     for arguments, why in [
