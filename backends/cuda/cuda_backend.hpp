@@ -94,7 +94,7 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
 
    private:
     bool grant(std::span<const CUmemAccessDesc> peers);
-    CUresult synchronize();
+    bool is_stream_idle();
 
     CudaBackend& backend_;
     CUmemoryPool pool_ = nullptr;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cuda/context_guard.hpp"
+#include "device/host_wait.hpp"
 
 namespace nock::detail::cuda {
 namespace {
@@ -62,8 +63,10 @@ bool CudaBackend::CudaPool::grant(std::span<const CUmemAccessDesc> peers) {
   return true;
 }
 
-CUresult CudaBackend::CudaPool::synchronize() {
-  return unaudited([this] { return backend_.driver_.cuStreamSynchronize(stream_); });
+bool CudaBackend::CudaPool::is_stream_idle() {
+  const CUresult result = backend_.driver_.cuStreamQuery(stream_);
+  if (result != CUDA_ERROR_NOT_READY) backend_.check(result, "cuStreamQuery");
+  return result == CUDA_SUCCESS;
 }
 
 std::byte* CudaBackend::CudaPool::take(int64_t bytes) {
@@ -74,7 +77,14 @@ std::byte* CudaBackend::CudaPool::take(int64_t bytes) {
       driver.cuMemAllocFromPoolAsync(&address, static_cast<std::size_t>(bytes), pool_, stream_);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
   backend_.check(result, "an allocation", bytes);
-  backend_.check(synchronize(), "waiting for an allocation", bytes);
+  try {
+    HostWait wait{"an allocation"};
+    wait.leave_uncounted();
+    while (!is_stream_idle()) wait.pause();
+  } catch (...) {
+    backend_.clean_up([&] { give_back(as_bytes(address), bytes); });
+    throw;
+  }
   return as_bytes(address);
 }
 
@@ -82,8 +92,14 @@ void CudaBackend::CudaPool::give_back(std::byte* memory, int64_t bytes) {
   const ContextGuard guard{backend_};
   const Driver& driver = backend_.driver_;
   backend_.check(driver.cuMemFreeAsync(as_device(memory), stream_), "cuMemFreeAsync", bytes);
-  // The driver releases only the memory whose free the host has seen finish.
-  backend_.check(synchronize(), "waiting for a free", bytes);
+  // The driver releases only the memory whose free the host has synchronized with. Streams share
+  // hardware queues, so if this one is held up, a later call releases the memory.
+  const auto deadline = Clock::now() + std::chrono::milliseconds{1};
+  while (!is_stream_idle()) {
+    if (Clock::now() > deadline) return;
+  }
+  backend_.check(unaudited([&] { return driver.cuStreamSynchronize(stream_); }),
+                 "cuStreamSynchronize");
   backend_.check(driver.cuMemPoolTrimTo(pool_, 0), "cuMemPoolTrimTo");
 }
 
