@@ -29,12 +29,11 @@ ExportOptions export_options(const Event& ready, std::optional<bool> sync,
 }
 
 std::string_view field_name(const ArrowSchema* field) noexcept {
-  return field && field->name ? field->name : "";
+  return field->name ? field->name : "";
 }
 
-/// Throws if `requested` has as many children as `own`, and another name for one of them.
+/// Throws if `requested`, which has as many children as `own`, has another name for one of them.
 void require_same_names(const ArrowSchema& own, const ArrowSchema& requested) {
-  if (own.n_children != requested.n_children || !requested.children) return;
   for (std::int64_t i = 0; i < own.n_children; ++i) {
     const std::string_view name = field_name(own.children[i]);
     const std::string_view other = field_name(requested.children[i]);
@@ -71,7 +70,6 @@ Chunk as_requested(Chunk chunk, nb::handle requested) {
     forbid_renaming(*own.value, *options.schema);
     return converted;
   } catch (const Unsupported&) {
-    if constexpr (std::is_same_v<Chunk, Batch>) require_same_names(*own.value, *options.schema);
     return chunk;
   }
 }

@@ -17,9 +17,13 @@ def test_other_names_are_an_error_as_in_pyarrow(names, kind):
         for consume in (pa.table, pa.record_batch):
             with pytest.raises(ValueError, match=r"names are not matching|requested schema has '"):
                 consume(batch, schema=schema)
-    for method in METHODS:
-        with pytest.raises(nock.InvalidArgument, match="where the data has"):
-            getattr(nock.batch(TABLE, "sim"), method)(schema.__arrow_c_schema__())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_request_that_would_rename_is_refused(method):
+    schema = pa.schema(dict.fromkeys("ax", pa.int64()))
+    with pytest.raises(nock.InvalidArgument, match="has 'x' where the data has 'b'"):
+        getattr(nock.batch(TABLE), method)(schema.__arrow_c_schema__())
 
 
 @pytest.mark.parametrize(
