@@ -27,6 +27,7 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
 
     def __reduce__(self) -> tuple[object, ...]:
         engine = self._loader._engine
+        _refuse_stream(engine.arguments)
         # A spawned worker has no process group to ask for its rank.
         engine.find_rank()
         arguments = dataclasses.replace(engine.arguments, finds_rank=False)
@@ -43,11 +44,7 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
                 "a DataLoader's workers cannot resume from the loader's own state; "
                 "use num_workers=0, or torchdata's StatefulDataLoader and its state"
             )
-        if engine.arguments.stream is not None:
-            raise InvalidArgument(
-                "a stream belongs to one process, so a DataLoader's workers cannot use the "
-                "loader's; pass num_workers=0, or leave out stream and release"
-            )
+        _refuse_stream(engine.arguments)
         if self._in_worker is None:
             own = Engine(self._arguments_of(worker), engine.counters, is_worker=True)
             self._in_worker = BaseLoader(own, self._loader._functions)
@@ -96,6 +93,14 @@ class _Dataset(torch.utils.data.IterableDataset, Generic[Item]):  # type: ignore
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._own_loader().load_state_dict(state)
+
+
+def _refuse_stream(arguments: Arguments) -> None:
+    if arguments.stream is not None:
+        raise InvalidArgument(
+            "a stream belongs to one process, so a DataLoader's workers cannot use the "
+            "loader's; pass num_workers=0, or leave out stream and release"
+        )
 
 
 def _rebuilt(

@@ -134,10 +134,15 @@ def test_the_loaders_own_state_is_refused_where_workers_read_it(path):
         list(batches)
 
 
-def test_a_stream_is_refused_in_workers(path):
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_stream_is_refused_in_workers(path, start):
     loader = nock.load(path, "cpu", stream=1, release="stream")
     with pytest.raises(Exception, match="a stream belongs to one process"):
-        list(DataLoader(nock.torch.dataset(loader), batch_size=None, num_workers=1))
+        list(
+            DataLoader(
+                nock.torch.dataset(loader), None, num_workers=1, multiprocessing_context=start
+            )
+        )
 
 
 @pytest.mark.parametrize("workers", [0, 2])

@@ -77,14 +77,18 @@ def test_a_loader_on_its_stream_ignores_a_long_kernel(torch, max_bytes):
 @pytest.mark.exclusive
 def test_random_sizes_reserve_little_on_a_gpu_that_is_never_idle(torch):
     source = nock.column(pa.array(np.zeros(228 * MB, np.int8)), "cuda_host")
-    stream, pinned = torch.cuda.current_stream(), nock.stats()["reserved_bytes"]
+    stream = torch.cuda.current_stream()
     torch.from_dlpack(source.to("cuda")).max().item()
+    nock.trim()
+    pinned, free = nock.stats()["reserved_bytes"], torch.cuda.mem_get_info()[0]
     stall, peak = CudaStall(), 0
     for size in np.random.default_rng(0).integers(1, 228 * MB, 69):
         column = source.slice(0, size).to("cuda", stream=stream, release="stream")
         stats = nock.stats()
         peak = max(peak, stats["live_bytes"] + stats["quarantined_bytes"] - pinned)
         assert stats["reserved_bytes"] - pinned <= max(1.5 * peak, 2**26) + 2**20
+        # The driver's pool reserves in steps of 32 MiB, which nock's counter does not show.
+        assert free - torch.cuda.mem_get_info()[0] <= max(1.5 * peak, 2**26) + 2**27
         assert torch.from_dlpack(column).max().item() == 0
     assert not stall.stream.query()
 
@@ -165,25 +169,36 @@ def test_a_jitted_jax_step_runs_while_another_thread_takes_batches(torch):
     assert beside(lambda: take_batches(stream), steps) == [256, 512, 1024]
 
 
-def test_jax_keeps_a_dropped_array_until_its_own_work_has_read_it():
-    """JAX computes on a stream that it never names, so only its late release protects it."""
+@pytest.mark.parametrize("is_queued_behind", [False, True])
+def test_jax_keeps_a_dropped_array_until_its_own_work_has_read_it(is_queued_behind):
+    """JAX computes on a stream that it never names, so only its late release can protect it."""
     jax = pytest.importorskip("jax")
 
     @jax.jit
+    def delay(weights):
+        product = weights
+        for _ in range(40):
+            product = product @ weights
+        return product[0, 0]
+
+    read = jax.jit(lambda values, floor: jax.numpy.maximum(values, floor).sum())
+    in_one_step = jax.jit(lambda values, weights: read(values, delay(weights)))
+
     def late_sum(values, weights):
-        delay = jax.lax.fori_loop(0, 400, lambda _, it: it @ weights, weights, unroll=20)[0, 0]
-        return jax.numpy.maximum(values, delay).sum()
+        return read(values, delay(weights)) if is_queued_behind else in_one_step(values, weights)
 
     def array_of(value):
         values = pa.array(np.full(4096, value, np.float32))
         return jax.dlpack.from_dlpack(nock.column(values, "cuda", stream=1, release="stream"))
 
-    weights = jax.numpy.eye(4096)
+    weights = jax.numpy.eye(8192)
     late_sum(array_of(7), weights).block_until_ready()
     nock.trim()
     total = late_sum(array_of(7), weights)
+    is_still_exported = any("tensor" in each for each in nock.exports()["live"])
     overwriters = [array_of(2) for _ in range(8)]
     assert not total.is_ready()
+    assert is_still_exported
     while not total.is_ready():
         overwriters.append(array_of(2))
     assert float(total) == 7 * 4096
