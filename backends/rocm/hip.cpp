@@ -18,7 +18,9 @@ class HipLoader {
     if (generation_ != fork_generation()) throw_forked("ROCm");
     return hip_;
   }
-  [[nodiscard]] bool has_gpu() const noexcept { return hip_.device_count > 0; }
+  [[nodiscard]] bool has_gpu() const noexcept {
+    return result_ == hipSuccess && hip_.device_count > 0;
+  }
 
  private:
   /// Loads the runtime. Returns what is wrong, or an empty string.
