@@ -108,9 +108,19 @@ PointerAttributes SimBackend::locate(const void* address) {
   return memory().locate(address);
 }
 
-bool SimBackend::is_capturing(StreamHandle /*stream*/) {
+bool SimBackend::is_capturing(StreamHandle stream) {
   begin_call("is_capturing");
-  return false;
+  return stream && stream == captured_;
+}
+
+void SimBackend::record(EventHandle event, StreamHandle stream) {
+  begin_call("record").record(event, stream);
+  if (stream == captured_) captured_ = nullptr;
+}
+
+void SimBackend::record_all(EventHandle event) {
+  begin_call("record_all").record_all(event);
+  captured_ = nullptr;
 }
 
 std::uint64_t SimBackend::stream_id(StreamHandle stream) {

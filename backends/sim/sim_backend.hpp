@@ -48,10 +48,8 @@ class SimBackend final : public Backend,
   void destroy_event(EventHandle event) override {
     begin_call("destroy_event").destroy_event(event);
   }
-  void record(EventHandle event, StreamHandle stream) override {
-    begin_call("record").record(event, stream);
-  }
-  void record_all(EventHandle event) override { begin_call("record_all").record_all(event); }
+  void record(EventHandle event, StreamHandle stream) override;
+  void record_all(EventHandle event) override;
   bool is_done(EventHandle event) override { return begin_call("is_done").is_done(event); }
   void wait(StreamHandle stream, EventHandle event) override {
     begin_call("wait").wait(stream, event);
@@ -87,6 +85,10 @@ class SimBackend final : public Backend,
   /// Returns how many kernels have been queued.
   [[nodiscard]] int64_t launches() const noexcept { return launches_; }
   void isolate() noexcept { is_isolated_ = true; }
+  /// Stands in for a graph capture, which an event on its stream or on all streams spoils.
+  void begin_capture(StreamHandle stream) noexcept { captured_ = stream; }
+  /// Returns whether the capture is unspoiled.
+  bool end_capture() noexcept { return captured_.exchange(nullptr) != nullptr; }
   SimStreams& streams() noexcept { return streams_; }
 
  private:
@@ -102,6 +104,7 @@ class SimBackend final : public Backend,
   std::atomic<bool> is_isolated_ = false;
   std::atomic<const Backend*> peer_ = nullptr;
   std::atomic<int64_t> calls_until_failure_ = -1;
+  std::atomic<StreamHandle> captured_ = nullptr;
   std::atomic<int64_t> launches_ = 0;
 };
 

@@ -3,6 +3,9 @@ find_package(GTest REQUIRED)
 add_library(nock_test_support STATIC support/consumer.cpp support/fixture.cpp
             support/host_array.cpp support/main.cpp support/random_array.cpp support/sim_runtime.cpp)
 target_include_directories(nock_test_support PUBLIC . ../../include)
+# The simulator's graph captures have no public controls.
+set_source_files_properties(support/sim_runtime.cpp PROPERTIES
+  INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/backends")
 target_compile_features(nock_test_support PUBLIC cxx_std_20)
 target_link_libraries(nock_test_support PUBLIC GTest::gmock)
 target_compile_definitions(nock_test_support PRIVATE NOCK_TEST_SKIPPED=${skipped_status})

@@ -79,6 +79,19 @@ MUTANTS = [
         ],
     ),
     (
+        "src/api/construct.hpp",
+        "if (promised_.named())",
+        "if (false)",
+        ["ThePromisedStreamWaitsForWhatIsMadeFromTheData"],
+    ),
+    (
+        "src/memory/backlog.cpp",
+        "EventPtr fence_on_stream(Backend& backend, StreamHandle stream) {",
+        "EventPtr fence_on_stream(Backend& backend, StreamHandle stream) {"
+        "  return RecordedEvent::record(backend, stream);",
+        ["NoFenceIsRecordedOnAStreamDuringItsCapture"],
+    ),
+    (
         "src/load/stages.cpp",
         "state_->options.stream; stream.named())",
         "state_->options.stream; false)",

@@ -1,6 +1,8 @@
 /// Under `Release::stream`, memory waits for the promised stream, and for no other.
 #include <set>
 
+#include "device/access.hpp"
+#include "device/bound_stream.hpp"
 #include "support/queued_reads.hpp"
 
 namespace nock::test {
@@ -219,11 +221,20 @@ TEST_P(ExchangeStreamOrder, ALeaseWritesInPlaceAfterThePromisedStream) {
 }
 
 TEST_P(ExchangeStreamOrder, ThePromisedStreamWaitsForWhatIsMadeFromTheData) {
+  skip_when_checked();
   const Stream own{device};
-  const Column large = column_of(counting(1 << 21)).to(device, own, on_stream);
-  const Tensor cast = large.to_tensor({DType::float64});
-  own.synchronize();
-  EXPECT_TRUE(cast.ready().done());
+  const Stream gate{device};
+  const Column column = upload(7, own, on_stream);
+  column.to_tensor({DType::float64}).ready().synchronize();
+  runtime->stall(gate);
+  // This holds up the stream of nock's that the cast will get.
+  detail::BoundStream::after(nullptr, *detail::ResolvedDevice::of(device).backend, {})
+      .wait(detail::Access::impl(gate.record()));
+  const Tensor cast = column.to_tensor({DType::float64});
+  const Event passed = own.record();
+  std::this_thread::sleep_for(20ms);
+  EXPECT_FALSE(passed.done());
+  runtime->resume(gate);
 }
 
 TEST_P(ExchangeStreamOrder, ACheckOnTheHostDoesNotWaitForThePromisedStream) {
@@ -256,6 +267,39 @@ TEST_P(ExchangeStreamOrder, CastsOnAStalledStreamReuseOneBlock) {
 }
 
 NOCK_TEST_ON(ExchangeStreamOrder, late_work | kernels | pinned_memory);
+
+class ExchangeStreamCapture : public ExchangeStreamRelease {};
+
+TEST_P(ExchangeStreamCapture, ALoaderLeavesAnotherStreamsCaptureWhole) {
+  skip_when_checked();
+  const Stream own{device};
+  const Stream captured{device};
+  const Loader loader{device,
+                      {.rows = rows, .shuffle = true, .stream = own, .release = Release::stream}};
+  const auto run_a_pass = [&] {
+    auto reader = loader.read(Reader<Batch>::of({batch_of({counting(8 * rows)})}));
+    while (const auto batch = reader.next()) export_and_drop(batch->to_matrix());
+  };
+  run_a_pass();
+  runtime->begin_capture(captured);
+  EXPECT_NO_THROW(run_a_pass());
+  EXPECT_TRUE(runtime->end_capture(captured));
+}
+
+TEST_P(ExchangeStreamCapture, NoFenceIsRecordedOnAStreamDuringItsCapture) {
+  const Stream own{device};
+  std::optional<Column> column = import(producers_memory(7), own, on_stream);
+  read_and_drop(*column, own);
+  own.synchronize();
+  runtime->begin_capture(own);
+  column.reset();
+  std::this_thread::sleep_for(60ms);
+  EXPECT_EQ(releases, 0);
+  EXPECT_TRUE(runtime->end_capture(own));
+  EXPECT_TRUE(is_returned_soon());
+}
+
+NOCK_TEST_ON(ExchangeStreamCapture, captures);
 
 using ExchangeStreamScope = LeakChecked;
 

@@ -53,6 +53,16 @@ class CudaRuntime final : public Runtime {
     check(cudaMemcpyAsync(const_cast<void*>(address), pinned.data(), bytes.size(),
                           cudaMemcpyDefault, native(stream)));
   }
+  void begin_capture(const Stream& stream) override {
+    check(cudaStreamBeginCapture(native(stream), cudaStreamCaptureModeGlobal));
+  }
+  bool end_capture(const Stream& stream) override {
+    cudaGraph_t graph = nullptr;
+    const bool is_whole = cudaStreamEndCapture(native(stream), &graph) == cudaSuccess;
+    if (is_whole) check(cudaGraphDestroy(graph));
+    std::ignore = cudaGetLastError();
+    return is_whole;
+  }
 
  private:
   static constexpr std::size_t arena_bytes = 128 << 20;

@@ -43,6 +43,8 @@ struct TestDevice {
     cuda_interop = 1U << 12U,
     /// A test can drive the device through "nock/vulkan.hpp".
     vulkan_interop = 1U << 13U,
+    /// A test can capture a stream's work in a graph.
+    captures = 1U << 14U,
   };
 
   const char* name;
@@ -54,7 +56,7 @@ inline std::vector<std::string> devices_with(unsigned needed) {
   using enum TestDevice::Capability;
   constexpr unsigned gpu = own_memory | late_work | kernels | pinned_memory;
   constexpr unsigned full_gpu =
-      gpu | managed_memory | virtual_memory | ipc | peers | stream_ids | idle_query;
+      gpu | managed_memory | virtual_memory | ipc | peers | stream_ids | idle_query | captures;
   const std::vector<TestDevice> devices{
       {"cpu", own_memory | kernels},
       {"sim", full_gpu | sim_controls},

@@ -23,6 +23,10 @@ class Runtime {
                                                 std::size_t bytes) = 0;
   virtual void queue_write(const Stream& stream, const void* address,
                            std::span<const std::byte> bytes) = 0;
+
+  /// Only a device with the capability `captures` has these. The end says if the graph is whole.
+  virtual void begin_capture(const Stream& /*stream*/) {}
+  virtual bool end_capture(const Stream& /*stream*/) { return false; }
 };
 
 std::unique_ptr<Runtime> sim_runtime();

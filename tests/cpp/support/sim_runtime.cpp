@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "nock/sim.hpp"
+#include "sim/sim_backend.hpp"
 #include "support/runtime.hpp"
 
 namespace nock::test {
@@ -24,8 +25,16 @@ class SimRuntime final : public Runtime {
     sim::queue_write(stream, const_cast<void*>(address),
                      held_.emplace_back(bytes.begin(), bytes.end()));
   }
+  void begin_capture(const Stream& stream) override {
+    backend_of(stream).begin_capture(stream.native());
+  }
+  bool end_capture(const Stream& stream) override { return backend_of(stream).end_capture(); }
 
  private:
+  static detail::SimBackend& backend_of(const Stream& stream) {
+    return dynamic_cast<detail::SimBackend&>(*detail::ResolvedDevice::of(stream.device()).backend);
+  }
+
   std::list<std::vector<std::byte>> held_;
 };
 
