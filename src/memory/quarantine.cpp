@@ -74,8 +74,8 @@ void Quarantine::account(const Allocation& allocation, int sign) noexcept {
   count(&Stats::live_bytes, -sign * own);
   Tally& tally = own > 0 ? blocks_ : imports_;
   tally.count += sign;
-  if ((tally.bytes += sign * (own + allocation.producer_bytes())) <= tally.limit)
-    tally.excused.store(0, std::memory_order_relaxed);
+  tally.bytes += sign * (own + allocation.producer_bytes());
+  if (tally.bytes <= tally.limit) tally.excused.store(0, std::memory_order_relaxed);
   if (allocation.is_prompt_) prompt_imports_ += sign;
 }
 
