@@ -184,6 +184,28 @@ TEST_P(ExchangeStreamRelease, TheReleaseThreadRecordsNothingWhileCollectionsAreH
   EXPECT_TRUE(is_returned_soon());
 }
 
+TEST_P(ExchangeStreamRelease, ThreadsInBothModesShareOneQuarantine) {
+  const void* memory = producers_memory(7);
+  const int rounds = static_cast<int>(affordable(200));
+  const auto work = [&](Release release, int64_t first) {
+    const Stream own{device};
+    for (int i = 0; i < rounds; ++i) {
+      export_and_drop(import(memory, own, {.release = release}));
+      const Column column = upload(first, own, {.release = release});
+      export_and_drop(column);
+      const Column on_host = column.to(Device::cpu());
+      EXPECT_EQ(*static_cast<const int64_t*>(on_host.address()), first);
+    }
+  };
+  {
+    const std::array threads{std::jthread{work, Release::stream, 1},
+                             std::jthread{work, Release::stream, 2},
+                             std::jthread{work, Release::context, 3}};
+  }
+  trim();
+  EXPECT_EQ(releases, 3 * rounds);
+}
+
 NOCK_TEST_ON(ExchangeStreamRelease, late_work);
 
 class ExchangeStreamOrder : public ExchangeStreamRelease {};
