@@ -65,6 +65,9 @@ namespace detail {
 NOCK_API bool has_column(const Batch& batch, std::string_view path);
 NOCK_API Column struct_field(const Column& column, std::string_view path);
 NOCK_API std::string type_name(const Column& column);
+/// Returns the same data, with a receipt that also tells of a `step` that came before its call.
+template <class Chunk>
+NOCK_API Chunk after_step(const Receipt& step, const Chunk& chunk);
 }  // namespace detail
 
 }  // namespace nock

@@ -37,6 +37,29 @@ std::vector<Chunk> import_stream(const nb::object& capsule, const ChunkTarget& e
   });
 }
 
+/// Returns whether `source` is one of cuDF's frames, series, tables or columns.
+bool is_cudf(nb::handle source) {
+  return nb::hasattr(source.type(), "to_pylibcudf") ||
+         std::string_view{nb::inst_name(source).c_str()}.starts_with("pylibcudf.");
+}
+
+/// cuDF's own export has no names, and is wrong for a slice, so `nock._cudf` mends it first.
+template <class Chunk>
+Chunk import_cudf(nb::handle source, const ChunkTarget& target) {
+  std::optional<std::uintptr_t> stream;
+  if (target.stream.named()) stream = reinterpret_cast<std::uintptr_t>(target.stream.native());
+  const nb::object exported =
+      call(nb::module_::import_("nock._cudf.objects").attr("exported"),
+           nb::make_tuple(source, stream, target.options.copy != Copy::never));
+  const Chunk chunk = import_array<Chunk, ArrowDeviceArray>(exported.attr("capsules"), target)[0];
+  const Receipt copy{.zero_copy = false,
+                     .bytes_on_device = nb::cast<std::int64_t>(exported.attr("copied_bytes")),
+                     .route = Route::copy_on_device,
+                     .reason = Reason::misaligned,
+                     .detail = utf8_of(exported.attr("why_copied"))};
+  return copy.detail.empty() ? chunk : detail::after_step(copy, chunk);
+}
+
 bool is_arrow_array(nb::handle source) {
   return nb::hasattr(source, "__arrow_c_device_array__") ||
          nb::hasattr(source, "__arrow_c_array__");
@@ -97,8 +120,15 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
                     const CopyArguments& arguments) {
   std::vector<std::pair<std::string, std::vector<Column>>> parts;
   TensorImport tensors{arguments.stream};
+  const Copy may_copy = arguments.options.copy == Copy::never ? Copy::never : Copy::when_needed;
   for (const auto [name, value] : source) {
     if (!nb::isinstance<nb::str>(name)) throw_type_error("a column's name must be a str", name);
+    if (is_cudf(value)) {
+      const ChunkTarget in_place{.stream = arguments.stream, .options = {.copy = may_copy}};
+      parts.emplace_back(nb::cast<std::string>(name),
+                         std::vector{import_cudf<Column>(value, in_place)});
+      continue;
+    }
     if (!is_arrow(value)) {
       if (!is_tensor(value))
         throw_type_error(
@@ -127,8 +157,7 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
     columns.emplace_back(
         name, joined.receipt().zero_copy && !chunks[0].receipt().zero_copy ? chunks[0] : joined);
   }
-  Options rest{arguments.options.copy == Copy::never ? Copy::never : Copy::when_needed,
-               arguments.options.release, arguments.options.schema};
+  Options rest{may_copy, arguments.options.release, arguments.options.schema};
   if (together) rest = arguments.options;
   return without_gil(
       [&] { return Batch::from_columns(columns, destination, arguments.stream, rest); });
@@ -139,6 +168,8 @@ Chunk import_data(nb::handle source, nb::handle device, NOCK_COPY_PARAMETERS, bo
   const Destination destination = as_destination(device);
   CopyArguments arguments{stream, copy, schema, validate, release};
   arguments.options.borrowed = borrowed;
+  if (is_cudf(source))
+    return import_cudf<Chunk>(source, {destination, arguments.stream, arguments.options});
   if constexpr (std::is_same_v<Chunk, Batch>) {
     if (nb::isinstance<nb::dict>(source))
       return batch_of_dict(nb::borrow<nb::dict>(source), destination, arguments);
@@ -184,6 +215,7 @@ bool is_arrow(nb::handle source) {
 }
 
 void bind_import(nb::module_& module) {
+  module.def("is_cudf", is_cudf, "source"_a.none());
   bind_importer<Batch>(
       module, "batch",
       "Put an Arrow table, batch or stream, or a dict of arrays and tensors, on a device "

@@ -127,4 +127,18 @@ std::string detail::type_name(const Column& column) {
   return type_name(*Access::impl(column)->field);
 }
 
+template <class Chunk>
+Chunk detail::after_step(const Receipt& step, const Chunk& chunk) {
+  const Receipt& own = chunk.receipt();
+  Receipt receipt = step;
+  merge_receipt(receipt, own);
+  record_receipt(receipt);
+  if (!own.zero_copy) receipt.route = own.route;
+  if (own.reason != Reason::none) receipt.detail += "; " + own.detail;
+  return Access::make<Chunk>(Access::impl(chunk), std::move(receipt));
+}
+
+template Batch detail::after_step(const Receipt&, const Batch&);
+template Column detail::after_step(const Receipt&, const Column&);
+
 }  // namespace nock

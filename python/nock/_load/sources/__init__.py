@@ -28,7 +28,8 @@ LIBRARY_SOURCES: dict[tuple[str, str], type[Source]] = {
 
 def is_in_memory(data: object) -> bool:
     is_frame = is_a(data, "pandas", "DataFrame") or is_a(data, "polars", "DataFrame")
-    return is_frame or isinstance(data, pa.Table | pa.RecordBatch | _core.Batch | Mapping)
+    is_table = isinstance(data, pa.Table | pa.RecordBatch | _core.Batch | Mapping)
+    return is_frame or is_table or _core.is_cudf(data)
 
 
 def refuse_rows_and_splits(data: Any) -> None:
@@ -46,6 +47,7 @@ def refuse_rows_and_splits(data: Any) -> None:
 
 
 def table_source(tables: list[Any], selection: Selection) -> Source:
+    tables = [_core.batch(table) if _core.is_cudf(table) else table for table in tables]
     for table in tables:
         if (
             selection.filter is not None

@@ -62,6 +62,8 @@ def require_batch(item: object) -> None:
 
 
 def column_of(name: str, values: Any) -> Any:
+    if _core.is_cudf(values):
+        return values
     is_text = getattr(getattr(values, "dtype", None), "kind", "f") in "OUSTMm"
     try:
         return pa.array(values) if isinstance(values, list) or is_text else values
@@ -115,7 +117,7 @@ def opened(data: Any, selection: Selection, is_lent: bool = False) -> tuple[pa.S
         data = _core.batch(columns, copy=is_lent or None)
         if is_lent:
             data.synchronize()
-    if hasattr(data, "__arrow_c_device_array__"):
+    if hasattr(data, "__arrow_c_device_array__") or _core.is_cudf(data):
         batch = _core.batch(data)
         return batch.schema, [batch]
     if hasattr(data, "__arrow_c_device_stream__"):
