@@ -45,9 +45,10 @@ enum class Reason {
   pooled,      ///< Another process would have seen more than the batch.
   serialized,  ///< The data crossed between processes as bytes.
   no_room,     ///< A loader's window did not fit on the device, so the host did the work on it.
+  no_decoder,  ///< A loader was to decode on the device, but the host had to.
 };
 
-inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::no_room) + 1;
+inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::no_decoder) + 1;
 
 /// Returns the enumerator's own name, as a static string.
 NOCK_API const char* name(Route route) noexcept;

@@ -124,6 +124,13 @@ void bind_loader(nb::module_& module) {
       .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none(),
            "first_window"_a = 0);
 
+  module.def(
+      "chosen_device",
+      [](nb::handle device) { return as_destination(device).device().value_or(Device::cpu()); },
+      "device"_a.none());
+  module.def("as_decoded_on_host", [](const Batch& batch, nb::handle why) {
+    return detail::after_step({.reason = Reason::no_decoder, .detail = utf8_of(why)}, batch);
+  });
   module.def("read_device_stream", read_device_stream);
   module.def("rows_left", [](std::uint64_t seed, std::uint64_t epoch, std::uint64_t window,
                              std::int64_t rows, std::int64_t taken) {

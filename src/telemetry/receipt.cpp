@@ -46,6 +46,7 @@ const char* name(Reason reason) noexcept {
     case Reason::pooled: return "pooled";
     case Reason::serialized: return "serialized";
     case Reason::no_room: return "no_room";
+    case Reason::no_decoder: return "no_decoder";
   }
   return "unknown";
 }

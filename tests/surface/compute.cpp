@@ -24,6 +24,7 @@ void use_compute() {
   }
 
   static_assert(static_cast<int>(Reason::no_room) == 20);
+  static_assert(static_cast<int>(Reason::no_decoder) == 21);
   const Loader loader{sim, {.encoders = {{"n", hash}}, .cache = true}};
   same(loader.read(Reader<Batch>::of({table()})).next().value().num_rows(), 3L);
   same(loader.read(Reader<Batch>::of({table()}), 1, {}).next().value().num_rows(), 3L);

@@ -35,6 +35,7 @@ def load(
     seed: int = 0,
     categories: Mapping[str, object] | None = None,
     cache: bool = False,
+    decoder: Literal["pyarrow", "cudf"] = "pyarrow",
     filter: Any = None,
     transform: Callable[[Any], object] | None = None,
     schema: Any = None,
@@ -51,6 +52,9 @@ def load(
 
     `filter` is a PyArrow expression, and `transform` a function from one PyArrow record batch to
     another. `schema` has the types to read as, and `filesystem` is PyArrow's or fsspec's.
+
+    `decoder="cudf"` decodes Parquet on the GPU. It is much faster, but verifies no checksums. What
+    cuDF cannot read goes to PyArrow, and the batches' receipts say why.
 
     `stream` waits for each batch. `release="stream"` promises that the batches, and whatever is
     made from them, are used on no other stream, so that their memory waits for no other.
@@ -74,6 +78,8 @@ def load(
         raise TypeError(f"transform must be a function, not {type(transform).__name__}")
     if remainder not in REMAINDERS:
         raise InvalidArgument(f"remainder must be 'keep', 'drop' or 'pad', not {remainder!r}")
+    if decoder not in ("pyarrow", "cudf"):
+        raise InvalidArgument(f"decoder must be 'pyarrow' or 'cudf', not {decoder!r}")
     finds_rank = isinstance(shard, str) and shard == "auto"
     rank, ranks = (0, 1) if shard is None or finds_rank else checked_shard(shard)
     if rows is None and (shuffle or cache or remainder != "keep"):
@@ -102,6 +108,7 @@ def load(
         prefetch=min(int_in_range("prefetch", prefetch, 0), 2**31 - 1),
         max_bytes=None if max_bytes is None else int_in_range("max_bytes", max_bytes, 1),
         categories={name: as_categories(name, it) for name, it in (categories or {}).items()},
+        decoder=decoder,
         transform=transform,
         has_local_codes=shard is not None,
         finds_rank=finds_rank,

@@ -27,6 +27,7 @@ class Arguments:
     prefetch: int
     max_bytes: int | None
     categories: dict[str, Encoder | _core.Column]
+    decoder: str
     transform: Callable[[Any], object] | None
     has_local_codes: bool
     """True if another loader has read some of the rows, and so may have given out other codes."""
@@ -37,13 +38,14 @@ class Arguments:
     def with_order(self, **changes: Any) -> "Arguments":
         return dataclasses.replace(self, order=dataclasses.replace(self.order, **changes))
 
-    def pipeline(self) -> _core.Pipeline:
+    def pipeline(self, decoder_bytes: int) -> _core.Pipeline:
+        """Return the C++ pipeline, with what the decoder has left of `max_bytes`."""
         coded = self.categories.items()
         return _core.Pipeline(
             self.device,
             self.order.rows,
             self.prefetch,
-            self.max_bytes,
+            self.max_bytes and self.max_bytes - decoder_bytes,
             REMAINDERS.index(self.order.remainder),
             self.order.shuffle,
             self.window,

@@ -11,6 +11,7 @@ from nock import _core
 from nock._errors import Error, InvalidArgument, OutOfMemory, ProducerError
 from nock._load import state
 from nock._load.arguments import Arguments, int_in_range, shard_of_process
+from nock._load.device_decoding import DeviceDecoding
 from nock._load.epochs import Epochs
 from nock._load.passes import Pass
 from nock._load.state import Place
@@ -30,6 +31,7 @@ class Engine:
         self.place = Place(self.epoch)
         """The place of the latest pass, or where the next is to resume."""
         self.resumes = self.is_closed = self.has_warned_of_repeat = False
+        self.decoding = DeviceDecoding(arguments, self.source)
         self.configure(arguments)
 
     def configure(self, arguments: Arguments) -> None:
@@ -40,10 +42,15 @@ class Engine:
                 "differ between ranks; load files or a table, or give each rank its own stream "
                 "and no shard"
             )
-        self.pipeline: _core.Pipeline | None = arguments.pipeline()
+        self.pipeline: _core.Pipeline | None = arguments.pipeline(self.decoding.share)
         self.arguments, self.has_checked_mixing = arguments, False
         self.epochs = Epochs(
-            self.source, order, arguments.window, arguments.max_bytes, arguments.transform
+            self.source,
+            order,
+            arguments.window,
+            arguments.max_bytes,
+            arguments.transform,
+            self.decoding,
         )
 
     def find_rank(self) -> None:
@@ -111,7 +118,7 @@ class Engine:
         # A cache meets all values in one order, wherever its epoch starts.
         if not self.arguments.has_local_codes and not self.arguments.order.cache:
             self.arguments = dataclasses.replace(self.arguments, has_local_codes=True)
-            self.pipeline = self.arguments.pipeline()
+            self.pipeline = self.arguments.pipeline(self.decoding.share)
         self.place, self.resumes = place, True
         self.counters[PASSES] = 0
         if self.counters[EPOCH] < 0:
@@ -126,7 +133,7 @@ class Engine:
     def batches(self, place: Place) -> Iterator[_core.Batch]:
         def counted(batch: _core.Batch) -> _core.Batch:
             place.advance()
-            return batch
+            return self.decoding.explained(batch)
 
         running = Pass()
         try:
@@ -141,7 +148,7 @@ class Engine:
                 raise
             raise running.error from running.error.__cause__
         except OutOfMemory as error:
-            error.args = (f"{error}{self.epochs.cache_estimate()}",)
+            error.args = (f"{error}{self.epochs.cache_estimate()}{self.decoding.share_note()}",)
             raise
         finally:
             running.close()
@@ -158,7 +165,7 @@ class Engine:
         schema, pipeline = self.epochs.schema, self.require_open()
         if self.arguments.order.cache and len(place.legs) > 1:
             # What other ranks have left of their caches is not what this rank's will hold.
-            pipeline = self.arguments.with_order(cache=False).pipeline()
+            pipeline = self.arguments.with_order(cache=False).pipeline(self.decoding.share)
         feed = self.epochs.feed(place, running.stopped)
         self.warn(place)
         running.batches = feed.chunks

@@ -12,6 +12,7 @@ import pyarrow as pa
 from nock._errors import InvalidArgument
 from nock._load import plan
 from nock._load.decoding import MIB, host_budget, read_in_order
+from nock._load.device_decoding import DeviceDecoding
 from nock._load.fingerprint import fingerprint
 from nock._load.fragments import PIECE_BYTES, Chunk, Fragment, Reading
 from nock._load.shard import Shard
@@ -46,6 +47,7 @@ class Epochs:
         window: int | None,
         max_bytes: int | None,
         transform: Callable[[Any], object] | None,
+        decoding: DeviceDecoding,
     ) -> None:
         self.source, self.order, self.chosen_window = source, order, window
         self.transform = Transform(transform, source, order) if transform else None
@@ -56,7 +58,11 @@ class Epochs:
             most = min(PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
         else:
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
-        self.reading = Reading(most, order.rows is None, order.ranks if order.shuffle else 0)
+        shuffled_ranks, on_device = (
+            order.ranks * order.shuffle,
+            decoding if decoding.is_on else None,
+        )
+        self.reading = Reading(most, order.rows is None, shuffled_ranks, on_device)
         self.fingerprints: dict[int, str] = {}
 
     def has_lanes(self, order: plan.Order) -> bool:
@@ -134,6 +140,13 @@ class Epochs:
                 f"use as many ranks, or call set_epoch({place.epoch + 1}) for the next epoch"
             )
 
+    def ahead(self, lanes: int | None) -> int:
+        """Return how many bytes a pass may decode ahead, in so many lanes or else in order."""
+        if (decoding := self.reading.on_device) is None:
+            return self.budget
+        # The host's pieces are small enough for its own budget, however many the lanes are.
+        return decoding.divide(lanes) if lanes else min(self.budget, decoding.divide(2))
+
     def feed(self, place: Place, stopped: "Future[Any]") -> Feed:
         self.require_reachable(place)
         order, seen = self.order, place.legs[-1].batches
@@ -143,10 +156,11 @@ class Epochs:
         seeks = len(place.legs) > 1 or (seen and not (place.must_replay or is_cached or may_differ))
 
         def in_order() -> Generator[Chunk, None, None]:
-            return read_in_order(self.source.fragments(self.reading), self.budget, stopped)
+            return read_in_order(self.source.fragments(self.reading), self.ahead(None), stopped)
 
         def planned(shard: Shard, start: int) -> Generator[Chunk, None, None]:
-            return shard.chunks(start, self.budget, self.source.needs_decoding, stopped)
+            budget = self.ahead(shard.window and len(shard.schedule.lanes))
+            return shard.chunks(start, budget, self.source.needs_decoding, stopped)
 
         # Once its cache is full, the pipeline asks for no chunk, and the source must stay unread.
         def on_demand() -> Generator[Chunk, None, None]:

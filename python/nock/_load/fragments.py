@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
 from nock import _core
 from nock._errors import ProducerError
+
+if TYPE_CHECKING:
+    from nock._load.device_decoding import DeviceDecoding
 
 Chunk: TypeAlias = pa.RecordBatch | _core.Batch
 Batches = Iterable[Chunk]
@@ -28,6 +31,8 @@ class Reading:
     """True if a row group is to be one batch, if it may."""
     shuffled_ranks: int
     """The number of ranks that shuffle the fragments, or 0 if they are read in order."""
+    on_device: "DeviceDecoding | None" = None
+    """This decodes Parquet in PyArrow's place."""
 
     def piece_rows(self, rows: int, size: int, columns: int) -> int | None:
         """Return how many rows of a row group to decode at a time, or None for all of them."""

@@ -199,13 +199,22 @@ class Target:
         ]
         return pa.RecordBatch.from_arrays(columns, names=self.names)
 
-    def select_on_device(self, batch: _core.Batch, found: list[Found], where: str) -> _core.Batch:
+    def first_to_cast(self, found: list[Found]) -> pa.Field | None:
+        """Return the first column that needs a cast, which only the host can do."""
         for wanted, (_, given) in zip(self.fields, found, strict=True):
             if given is None or casts.decoded(given.type) != casts.decoded(wanted.type):
-                raise Unsupported(
-                    f"{where} is on {batch.device}, where column {wanted.name!r} cannot become "
-                    f"{wanted.type}; move it with to('cpu') first"
-                )
+                return wanted
+        return None
+
+    def select_on_device(self, batch: _core.Batch, found: list[Found], where: str) -> _core.Batch:
+        if wanted := self.first_to_cast(found):
+            raise Unsupported(
+                f"{where} is on {batch.device}, where column {wanted.name!r} cannot become "
+                f"{wanted.type}; move it with to('cpu') first"
+            )
+        for wanted, (_, given) in zip(self.fields, found, strict=True):
+            if given and given.nullable and not wanted.nullable:
+                require_no_nulls(batch[wanted.name], wanted, where)
         if any(len(each.path) > 1 for each in found):
             return _core.batch({name: batch[name] for name in self.names})
         return batch if batch.column_names == self.names else batch.select(self.names)
@@ -232,9 +241,14 @@ def column_at(
     return structs[parent][path[-1]]
 
 
-def converted(column: pa.Array, wanted: pa.Field, where: str) -> pa.Array:
-    if not wanted.nullable and column.null_count:
+def require_no_nulls(column: "pa.Array | _core.Column", wanted: pa.Field, where: str) -> None:
+    if column.null_count:
         raise InvalidArray(f"{where} has nulls in column {wanted.name!r}, which allowed none")
+
+
+def converted(column: pa.Array, wanted: pa.Field, where: str) -> pa.Array:
+    if not wanted.nullable:
+        require_no_nulls(column, wanted, where)
     try:
         return casts.recast(column, wanted.type)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:

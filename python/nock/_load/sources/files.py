@@ -4,15 +4,16 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from nock import _core
 from nock._errors import Error, InvalidArgument
 from nock._load import casts, formats
-from nock._load.fragments import Batches, Fragment, Reading
+from nock._load.fragments import Batches, Chunk, Fragment, Reading
 from nock._load.listing import ListedFile, Lister
 from nock._load.locations import Locator, Watch, as_file_errors
 from nock._load.partitions import Partitions
@@ -29,6 +30,16 @@ class OpenFile(NamedTuple):
     watch: Watch
     offer: Offer
     """The file's columns, and then the partition keys that it does not store itself."""
+
+
+def with_constants(batch: Chunk, values: Mapping[str, pa.Scalar]) -> Chunk:
+    """Return the batch with a column more for each of the values."""
+    added = {name: pa.repeat(value, len(batch)) for name, value in values.items()}
+    if isinstance(batch, _core.Batch):
+        return _core.batch({name: batch[name] for name in batch.column_names} | added, batch.device)
+    for name, column in added.items():
+        batch = batch.append_column(name, column)
+    return batch
 
 
 class FileSource(WatchedSource):
@@ -144,13 +155,14 @@ class FileSource(WatchedSource):
         absent = set(columns_of(offer.schema)).difference(file.schema.names) if self.keys else ()
         keys = {key.name: self.key_value(index, key) for key in self.keys if key.name in absent}
 
-        def with_keys(batches: Iterable[pa.RecordBatch]) -> Batches:
-            for batch in batches:
-                for name, value in keys.items():
-                    batch = batch.append_column(name, pa.repeat(value, len(batch)))
-                yield batch
+        def with_keys(batches: Batches) -> Batches:
+            return (with_constants(batch, keys) for batch in batches)
 
-        fragments = file.fragments(columns_of(file.schema), reading)
+        columns = columns_of(file.schema)
+        fragments = file.fragments(columns, reading)
+        if decoding := reading.on_device:
+            to_cast = self.target.first_to_cast(self.target.locate(offer))
+            fragments = decoding.instead_of(fragments, file, offer.where, columns, to_cast, reading)
         return [changed(each, with_keys) if keys else each for each in fragments]
 
     def fragments_of(self, index: int, reading: Reading) -> list[Fragment]:
