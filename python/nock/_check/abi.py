@@ -73,6 +73,7 @@ class DeviceStream(c.Structure):
 
 Struct = TypeVar("Struct", bound=Schema | Array | Stream | DeviceStream)
 Release = c.CFUNCTYPE(None, c.c_void_p)
+ReleaseWithGil = c.PYFUNCTYPE(None, c.c_void_p)
 Getter = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p)
 LastError = c.CFUNCTYPE(c.c_char_p, c.c_void_p)
 
@@ -130,7 +131,12 @@ def move(struct: Struct) -> Struct:
 
 
 def release(struct: Struct) -> None:
-    Release(struct.release)(c.addressof(struct))
+    """Release an array or a schema with the GIL, as its capsule would, or a stream without it.
+
+    Some producers, such as pylibcudf, drop a Python object here without taking the GIL.
+    """
+    prototype = ReleaseWithGil if isinstance(struct, Schema | Array) else Release
+    prototype(struct.release)(c.addressof(struct))
 
 
 def as_device_array(array: Array) -> DeviceArray:

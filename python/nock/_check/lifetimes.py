@@ -49,7 +49,7 @@ def count_releases(struct: abi.Schema | abi.Array) -> list[bool]:
     def spy(address: int) -> None:
         released = type(struct).from_address(address)
         released.release = original
-        abi.Release(original)(address)
+        abi.release(released)
         calls.append(not released.release)
 
     struct.release = abi.callback(spy)
@@ -100,6 +100,16 @@ def release(root: Node, journal: Journal) -> None:
                 journal.violation(f"releasing the {kind} released {node.path} {len(made)} times")
             elif not made[0]:
                 journal.violation(f"releasing {node.path} did not set its release to null")
+
+
+def release_without_gil(root: Node, journal: Journal) -> None:
+    """Release as a consumer in C++ does. The specification does not say who takes the GIL."""
+    with contextlib.suppress(Skip, Unreadable):
+        wait_until_ready(root.array)
+    for kind in ("array", "schema"):
+        journal.begin_step(f"releasing the {kind} without the GIL, as Arrow C++ may", "peers")
+        struct = getattr(root, kind)
+        abi.Release(struct.release)(c.addressof(struct))
 
 
 def children(root: Node, journal: Journal) -> None:

@@ -1,5 +1,6 @@
 """These cases test a producer. There is one for each rule and each of its capsule methods."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 
@@ -43,6 +44,14 @@ def arguments(producer: Producer, journal: Journal) -> None:
         journal.peers_need(f"{name} should raise NotImplementedError for an unknown keyword")
 
 
+def release(producer: Producer, journal: Journal) -> None:
+    on_each_array(lifetimes.release)(producer, journal)
+    if not producer.is_native:
+        # Only a crash or a hang counts here. Other rules judge whether a second export works.
+        with contextlib.suppress(Exception):
+            on_each_array(lifetimes.release_without_gil)(producer, journal)
+
+
 RULES: dict[str, Rule] = {
     "arguments": arguments,
     "structure": on_each_array(arrays.structure),
@@ -50,7 +59,7 @@ RULES: dict[str, Rule] = {
     "contents": on_each_array(arrays.contents),
     "event": on_each_array(arrays.event),
     "reserved": on_each_array(arrays.reserved),
-    "release": on_each_array(lifetimes.release),
+    "release": release,
     "children": on_each_array(lifetimes.children),
     "end": streams.end,
     "repeat": streams.repeat,

@@ -1,6 +1,7 @@
 /* Producers and consumers for `nock check library.so:symbol`. */
 #include <errno.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "nock/arrow_abi.h"
@@ -88,5 +89,20 @@ int take_stream(struct ArrowDeviceArrayStream* stream) {
   }
   stream->release(stream);
   return code;
+}
+
+static int (*holds_gil)(void);
+static void (*release_in_python)(struct ArrowArray*);
+
+static void release_with_gil_only(struct ArrowArray* array) {
+  if (!holds_gil()) abort();
+  release_in_python(array);
+}
+
+/* Makes the array's release crash without the GIL, as pylibcudf's does. */
+void demand_gil(struct ArrowArray* array, int (*check)(void)) {
+  holds_gil = check;
+  release_in_python = array->release;
+  array->release = release_with_gil_only;
 }
 /* NOLINTEND(misc-use-internal-linkage) */

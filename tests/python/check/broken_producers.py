@@ -201,6 +201,12 @@ def hangs_in_release(export):
     export.on_release(lambda *_: time.sleep(60))
 
 
+@spoiled
+def needs_the_gil(export):
+    library = c.CDLL(os.environ["CHECKED_LIBRARY"])
+    library.demand_gil(c.byref(export.array), c.pythonapi.PyGILState_Check)
+
+
 def falling_union_offsets():
     ids, offsets = pa.array([0, 0], pa.int8()), pa.array([1, 0], pa.int32())
     return Edited(pa.UnionArray.from_dense(ids, offsets, [pa.array([1, 2])]))

@@ -25,8 +25,8 @@ from support.paths import ROOT
 HERE = Path(__file__).parent
 
 
-def run_main(arguments, device):
-    os.environ["CHECKED_DEVICE"] = device
+def run_main(arguments, device="cpu", library=""):
+    os.environ.update(CHECKED_DEVICE=device, CHECKED_LIBRARY=str(library))
     # On a busy machine, a late input must still be late when the case reads it.
     devices.STALL_SECONDS = 1.0
     broken_producers.samples()
@@ -44,7 +44,7 @@ def command():
     """Runs the command in one process that, unlike pytest's, has started no device."""
     spawn = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, mp_context=spawn) as pool:
-        yield lambda *arguments, device="cpu": pool.submit(run_main, arguments, device).result(300)
+        yield lambda *arguments, **options: pool.submit(run_main, arguments, **options).result(300)
 
 
 class Report:
@@ -71,9 +71,9 @@ class Report:
 
 @pytest.fixture(scope="module")
 def check(command):
-    def run(target, *flags, only=(), device="cpu"):
+    def run(target, *flags, only=(), **options):
         chosen = [f"--only={name}" for name in only]
-        return Report(*command(target, "--json", *flags, *chosen, device=device))
+        return Report(*command(target, "--json", *flags, *chosen, **options))
 
     return run
 
@@ -155,6 +155,12 @@ def test_a_producer_that_misleads_about_a_device_fails(check, device, producer, 
 @pytest.mark.needs("streams")
 def test_late_data_behind_its_own_event_passes(check, device):
     check("broken_producers:late_with_event", only=["event"], device=device).assert_clean()
+
+
+def test_a_release_that_needs_the_gil_troubles_only_peers(check, library):
+    report = check("broken_producers:needs_the_gil", only=["release", "children"], library=library)
+    report.assert_finds("crashed (Aborted) while releasing the array without the GIL", "peers")
+    assert report.cases["children/device_array"]["status"] == "passed"
 
 
 def test_a_hang_is_a_finding_and_later_cases_still_run(check):
