@@ -5,20 +5,24 @@ import dataclasses
 import functools
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pyarrow as pa
 
 import nock
-from nock._check import abi
+from nock._check import abi, values
 from nock._check.case import Case, Journal, Skip, Violation, describe_error
 from nock._check.devices import Cuda, Sim, open_device
 from nock._check.layouts import COLUMN, samples
-from nock._check.target import METHODS, Target, protocol_name
+from nock._check.target import METHODS, Target, is_arrow, protocol_name
 
 SLICES = {"whole": (0, None), "sliced": (11, 19), "empty": (0, 0), "late": (0, None)}
 RELEASE_GRACE_SECONDS = 1.0
+
+
+class ExportRefused(Exception):
+    """A capsule method of the consumer's result raised."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +59,11 @@ def late_upload(sample: Any, name: str) -> nock.Batch:
     return batch
 
 
+def object_with(methods: Mapping[str, Callable[..., object]]) -> object:
+    # Some consumers look for the methods on the type.
+    return type("Input", (), {name: staticmethod(each) for name, each in methods.items()})()
+
+
 def call_function(function: Callable[..., object], batch: nock.Batch, spec: InputSpec) -> object:
     offered = {"__arrow_c_schema__": batch.__arrow_c_schema__}
     for method in spec.methods:
@@ -62,8 +71,7 @@ def call_function(function: Callable[..., object], batch: nock.Batch, spec: Inpu
         offered[protocol_name(method)] = functools.partial(
             getattr(batch, protocol_name(method)), **options
         )
-    # Some consumers look for the methods on the type.
-    return function(type("Input", (), {key: staticmethod(f) for key, f in offered.items()})())
+    return function(object_with(offered))
 
 
 def call_symbol(function: Callable[..., int], batch: nock.Batch, spec: InputSpec) -> None:
@@ -89,29 +97,35 @@ def attempt(call: Callable[..., object], *arguments: object) -> tuple[object, st
         return None, describe_error(error)
 
 
-def values_of(result: object) -> Any:
-    """Return the consumer's result as one PyArrow array, whether it is a batch or a column."""
-    column = pa.array(nock.column(result, "cpu", validate="full"))
-    if pa.types.is_struct(column.type) and [field.name for field in column.type] == [COLUMN]:
-        return column.flatten()[0]
-    return column
+def capsule_methods_of(result: object) -> object:
+    """Hide all else of the result, since nock repairs the exports of libraries that it knows."""
+
+    def export(name: str) -> object:
+        capsules, refusal = attempt(getattr(result, name))
+        if refusal:
+            raise ExportRefused(refusal)
+        return capsules
+
+    names = [name for name in map(protocol_name, METHODS) if hasattr(result, name)]
+    return object_with({name: functools.partial(export, name) for name in names})
 
 
 def difference(actual: Any, expected: Any) -> str | None:
-    """Describe the first difference in values, if any. A consumer may change the layout."""
+    """Describe the first difference in values, if any. A consumer may change names and layout."""
     if len(actual) != len(expected):
         return f"it returned {len(actual)} rows for {len(expected)}"
-    pairs = zip(actual.to_pylist(), expected.to_pylist(), strict=True)
-    for row, (got, wanted) in enumerate(pairs):
-        if got != wanted:
-            return f"row {row} came back as {got!r:.100}, but was {wanted!r}"
+    if found := values.first_difference(values.without_batch(actual, expected), expected):
+        return f"row {found.row} came back as {found.actual}, but was {found.expected}"
     return None
 
 
 def check_result(result: object, expected: Any, journal: Journal) -> None:
     journal.begin_step("reading what the consumer returned")
     try:
-        message = difference(values_of(result), expected)
+        message = difference(values.download(capsule_methods_of(result)), expected)
+    except ExportRefused as refusal:
+        journal.note(f"its result cannot be exported: {refusal}", "refused")
+        return
     except (nock.InvalidArray, nock.ProducerError, nock.DeviceLost) as error:
         message = f"what it returned cannot be read: {describe_error(error)}"
     if message:
@@ -161,7 +175,7 @@ def run_consumer(
         overwrite_free_memory(spec.device, size)
     except nock.DeviceLost as error:
         raise Violation(f"it caused a fatal error on the device: {error}") from None
-    if any(hasattr(result, protocol_name(method)) for method in METHODS):
+    if is_arrow(result):
         check_result(result, samples()[layout].slice(*SLICES[variant]), journal)
     journal.begin_step("dropping what the consumer returned")
     del result

@@ -26,6 +26,22 @@ def protocol_name(method: str) -> str:
     return f"__arrow_c_{method}__"
 
 
+def is_arrow(source: object) -> bool:
+    return any(hasattr(source, protocol_name(method)) for method in METHODS)
+
+
+def unpack(returned: object) -> tuple[object, object]:
+    """Return a producer's data and its expected values, which are None unless it gave a pair."""
+    if not isinstance(returned, tuple) or len(returned) != 2 or is_arrow(returned):
+        return returned, None
+    if not any(hasattr(returned[1], protocol_name(method)) for method in ("array", "stream")):
+        raise TypeError(
+            "the second of the pair that it returned must be the expected values as Arrow data on "
+            f"the host, but its type is {type(returned[1]).__name__}"
+        )
+    return returned
+
+
 @dataclasses.dataclass(frozen=True)
 class Target:
     """A function in a Python module, or a symbol in a shared library."""
@@ -60,6 +76,12 @@ class Producer:
         self.is_stream = method.endswith("stream")
         self.journal = journal
         self.function = target.load(journal)
+        self.expected: object = None
+
+    def make(self) -> object:
+        """Call a Python producer, keep the values that it expects, and return its data."""
+        source, self.expected = unpack(self.function())
+        return source
 
     def export(self) -> list[Any]:
         """Call the producer, and return its new structs without moving them."""
@@ -76,7 +98,7 @@ class Producer:
         return structs
 
     def _call_method(self) -> list[Any]:
-        source, kinds = self.function(), METHODS[self.method]
+        source, kinds = self.make(), METHODS[self.method]
         abi.poison_heap(kinds[-1])
         try:
             returned = getattr(source, protocol_name(self.method))()

@@ -7,6 +7,7 @@ import pyarrow as pa
 import nock
 import nock.sim
 
+from broken_producers import erase_names
 from support import c_structs
 
 
@@ -15,6 +16,20 @@ def refuses_nulls(source):
     if batch.column(0).null_count:
         raise NotImplementedError("no nulls here")
     return batch
+
+
+def drops_names(source):
+    export = c_structs.Producer(nock.batch(source))
+    erase_names(export.schema)
+    return export
+
+
+class CannotExport:
+    def __init__(self, source):
+        self.batch = pa.record_batch(source)
+
+    def __arrow_c_device_array__(self, requested_schema=None, **kwargs):
+        raise RuntimeError("no such type")
 
 
 def leaks(source):

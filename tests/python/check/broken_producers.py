@@ -43,7 +43,7 @@ def nanoarrow_stream():
 
 
 def nock_batch():
-    return nock.batch(pyarrow_batch(), device(), copy=True)
+    return nock.batch(pyarrow_batch(), device(), copy=True), pyarrow_batch()
 
 
 def small():
@@ -205,6 +205,85 @@ def hangs_in_release(export):
 def needs_the_gil(export):
     library = c.CDLL(os.environ["CHECKED_LIBRARY"])
     library.demand_gil(c.byref(export.array), c.pythonapi.PyGILState_Check)
+
+
+def erase_names(schema):
+    schema.name = b""
+    for index in range(schema.n_children):
+        erase_names(schema.children[index].contents)
+
+
+def right_slice(length=14):
+    """Rows from 11 on, without names. In 14 rows, the nulls are as many at any offset."""
+    whole = pyarrow_batch().select(["int64", "string", "list", "struct"])
+    whole = whole.append_column("id", pa.array(range(len(whole))))
+    export = c_structs.Producer(nock.batch(whole, device(), copy=True).slice(11, length))
+    erase_names(export.schema)
+    return export, whole.slice(11, length)
+
+
+def slice_like_cudf(length=14):
+    """The offset goes into the pointers to numbers, and is lost for all other buffers."""
+    export, expected = right_slice(length)
+    for index, column in enumerate(expected.columns):
+        child = export.array.children[index].contents
+        if column.type == pa.int64():
+            child.buffers[1] += 8 * child.offset
+        child.offset, child.null_count = 0, column.null_count
+    return export, expected
+
+
+def miscounted_slice_like_cudf():
+    return slice_like_cudf(19)
+
+
+def other_layouts():
+    pairs = [
+        ([True, None], pa.int8(), pa.bool_()),
+        ([1, None], pa.decimal128(38, 3), pa.decimal128(20, 1)),
+        ([1, 2**62], pa.timestamp("ns"), pa.timestamp("ns", "Asia/Tokyo")),
+        ([1, 2**62], pa.timestamp("s"), pa.timestamp("s", "Asia/Tokyo")),
+        ([float("nan"), 0.5], pa.float32(), pa.float64()),
+        (["a", None], pa.dictionary(pa.int8(), pa.string()), pa.large_string()),
+    ]
+    data = [pa.array(values).cast(kind) for values, kind, _ in pairs]
+    expected = [pa.array(values).cast(kind) for values, _, kind in pairs]
+    return pa.record_batch(data, names=[""] * 6), pa.table(expected, names=list("abcdef"))
+
+
+def column_for_a_table():
+    return pa.array([1, 2]), pa.table({"n": [1, 3]})
+
+
+def null_struct_for_null_fields():
+    kind = pa.struct({"a": pa.int8(), "b": pa.int8()})
+    return pa.array([None], kind), pa.array([{}], kind)
+
+
+def lacks_a_row():
+    return small().slice(0, 2), small()
+
+
+def lacks_a_column():
+    return small(), small().append_column("x", small()["n"])
+
+
+def empty_stream():
+    return pa.RecordBatchReader.from_batches(small().schema, []), small()
+
+
+def endless_stream():
+    return pa.RecordBatchReader.from_batches(small().schema, iter(small, None)), small()
+
+
+def wrong_in_late_chunks():
+    chunks = [range(start, start + 100) for start in range(0, 2000, 100)]
+    expected = [*range(1850), *range(150)]
+    return pa.chunked_array(chunks), pa.chunked_array([expected[:7], expected[7:]])
+
+
+def expects_a_list():
+    return small(), [1, None, 3]
 
 
 def falling_union_offsets():

@@ -103,6 +103,13 @@ def library(tmp_path_factory):
         ("falling_offsets", "contents", "offset"),
         ("wrong_null_count", "contents", "null count"),
         ("falling_union_offsets", "contents", "decrease"),
+        ("column_for_a_table", "values", "row 1 of the column is 2, but should be 3"),
+        ("null_struct_for_null_fields", "values", "is None, but should be (None, None)"),
+        ("lacks_a_row", "values", "it exported 2 rows, but should have 3"),
+        ("lacks_a_column", "values", "it exported 2 columns, but should have 3"),
+        ("empty_stream", "values", "it exported 0 rows, but should have 3"),
+        ("endless_stream", "values", "more than the 3 rows"),
+        ("wrong_in_late_chunks", "values", "row 1850 of the column is 1850, but should be 0"),
         ("filled_reserved", "reserved", "not zero"),
         ("stays_live", "release", "did not set its release to null"),
         ("child_stays_live", "release", "releasing child 'n' did not set"),
@@ -157,6 +164,43 @@ def test_late_data_behind_its_own_event_passes(check, device):
     check("broken_producers:late_with_event", only=["event"], device=device).assert_clean()
 
 
+@pytest.mark.needs("streams")
+def test_only_the_expected_values_show_a_slice_that_lost_its_offset(check, device):
+    report = check("broken_producers:slice_like_cudf", device=device)
+    assert report.status == 1
+    broken = [(name, text) for name, level, text in report.findings if level == "specification"]
+    assert {name for name, _ in broken} == {"values/device_array"}
+    assert [text for _, text in broken] == [
+        "row 2 of column 'int64' is 0, but should be None",
+        "row 0 of column 'string' is 'a', but should be 'bc'",
+        "row 0 of column 'list' is [1], but should be [6]",
+        "row 0 of column 'struct' is (1, 'a'), but should be (70, 'bc')",
+    ]
+
+
+@pytest.mark.parametrize("place", ["cpu", "sim"])
+def test_a_wrong_null_count_does_not_hide_the_wrong_row(check, place):
+    report = check("broken_producers:miscounted_slice_like_cudf", only=["values"], device=place)
+    report.assert_finds("row 2 of column 'int64' is 0, but should be None")
+
+
+@pytest.mark.parametrize(
+    ("producer", "place"),
+    [("right_slice", "cpu"), ("right_slice", "sim"), ("other_layouts", "cpu")],
+)
+def test_names_and_layouts_do_not_make_values_differ(check, producer, place):
+    report = check(f"broken_producers:{producer}", only=["values"], device=place)
+    report.assert_clean()
+    assert report.statuses == {"passed"}
+
+
+def test_without_expected_values_the_rule_says_how_to_offer_them(check):
+    report = check("broken_producers:small", only=["values", "contents"])
+    report.assert_clean()
+    assert report.cases["values/array"]["status"] == "skipped"
+    assert "return (data, expected)" in report.cases["values/array"]["detail"]
+
+
 def test_a_release_that_needs_the_gil_troubles_only_peers(check, library):
     report = check("broken_producers:needs_the_gil", only=["release", "children"], library=library)
     report.assert_finds("crashed (Aborted) while releasing the array without the GIL", "peers")
@@ -190,7 +234,7 @@ def test_nock_conforms_on_the_cpu(check):
     report = check("broken_producers:nock_batch")
     report.assert_clean()
     assert report.statuses == {"passed"}
-    assert len(report.cases) == 34
+    assert len(report.cases) == 38
 
 
 @pytest.mark.needs("streams")
@@ -278,9 +322,16 @@ def test_a_clean_refusal_is_no_finding(check):
     assert report.cases["int32/empty"]["status"] == "passed"
 
 
+def test_a_result_that_cannot_be_exported_is_a_refusal(check):
+    report = check("broken_consumers:CannotExport", "--consumer", only=["null/whole"])
+    assert (report.statuses, report.findings) == ({"refused"}, [])
+    assert "cannot be exported: RuntimeError: no such type" in report.text
+
+
 @pytest.mark.parametrize(
     ("consumer", "flags", "only"),
     [
+        ("broken_consumers:drops_names", [], ["sliced"]),
         ("nock:batch", [], ["sliced", "empty"]),
         ("pyarrow:record_batch", [], ["sliced"]),
         ("pyarrow:table", ["--stream"], ["dictionary"]),
@@ -329,6 +380,7 @@ def test_c_consumers(check, library):
         (["os:getpid"], "the int that it returned has no Arrow capsule method"),
         (["./missing.so:f"], "missing.so"),
         (["broken_producers:raises"], "no such table"),
+        (["broken_producers:expects_a_list"], "must be the expected values as Arrow data"),
         (["broken_producers:small", "--only=typo"], "there are arguments, structure"),
         (["broken_producers:small", "--device=sim"], "needs --consumer"),
         (["broken_producers:small", "--timeout=0"], "positive"),
