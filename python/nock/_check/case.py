@@ -1,5 +1,6 @@
-"""This module runs one case in a forked process, so that a crash or a hang becomes a finding."""
+"""This module runs each case in a forked process, so that a crash or a hang becomes a finding."""
 
+import collections
 import contextlib
 import ctypes
 import dataclasses
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Mapping
 from typing import IO, Literal, NoReturn, cast
 
 from nock._process_tree import kill_tree
@@ -93,9 +94,8 @@ class ForkedChild:
             self.returncode = os.waitstatus_to_exitcode(status) if pid else None
         return self.returncode
 
-    def finish(self, timeout: float) -> int | None:
-        """Wait, and return the exit status. On a timeout, kill the process and return None."""
-        deadline = time.monotonic() + timeout
+    def finish(self, deadline: float) -> int | None:
+        """Wait, and return the exit status. At the deadline, kill the process and return None."""
         try:
             while self.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.002)
@@ -143,21 +143,37 @@ def describe_exit(status: int | None, timeout: float) -> str:
     return f"exited with status {status}"
 
 
-def run_case(name: str, case: Case, timeout: float) -> Outcome:
-    """Run a case in a child. The caller must not have started a device, which a fork breaks."""
-    with tempfile.TemporaryFile() as entries, tempfile.TemporaryFile() as output:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        pid = os.fork()
-        if pid == 0:
-            run_in_child(case, Journal(entries.fileno()), output)
-        status = ForkedChild(pid).finish(timeout)
+class RunningCase:
+    """A case in a child. The caller must not have started a device, which a fork breaks."""
 
-        outcome = Outcome(name)
+    def __init__(self, name: str, case: Case, timeout: float) -> None:
+        self.name, self.timeout = name, timeout
+        with contextlib.ExitStack() as stack:
+            self.entries = stack.enter_context(tempfile.TemporaryFile())
+            self.output = stack.enter_context(tempfile.TemporaryFile())
+            sys.stdout.flush()
+            sys.stderr.flush()
+            pid = os.fork()
+            if pid == 0:
+                run_in_child(case, Journal(self.entries.fileno()), self.output)
+            self.files = stack.pop_all()
+        self.child, self.deadline = ForkedChild(pid), time.monotonic() + timeout
+
+    def cancel(self) -> None:
+        with self.files:
+            self.child.finish(0)
+
+    def finish(self) -> Outcome:
+        with self.files:
+            return self._outcome(self.child.finish(self.deadline))
+
+    def _outcome(self, status: int | None) -> Outcome:
+        outcome = Outcome(self.name)
         level: Level = "specification"
         step, finished = "starting", False
-        entries.seek(0)
-        for kind, label, text in (json.loads(line) for line in entries if line.endswith(b"\n")):
+        self.entries.seek(0)
+        entries = (json.loads(line) for line in self.entries if line.endswith(b"\n"))
+        for kind, label, text in entries:
             if kind == "step":
                 level, step = label, text
             elif kind == "finding":
@@ -167,9 +183,26 @@ def run_case(name: str, case: Case, timeout: float) -> Outcome:
             else:
                 finished = True
         if not finished:
-            message = f"{describe_exit(status, timeout)} while {step}{last_output(output)}"
-            outcome.findings.append(Finding(level, message))
-    outcome.findings = list(dict.fromkeys(outcome.findings))
-    if outcome.findings and outcome.status != "error":
-        outcome.status = "failed"
-    return outcome
+            message = f"{describe_exit(status, self.timeout)} while {step}"
+            outcome.findings.append(Finding(level, message + last_output(self.output)))
+        outcome.findings = list(dict.fromkeys(outcome.findings))
+        if outcome.findings and outcome.status != "error":
+            outcome.status = "failed"
+        return outcome
+
+
+def run_cases(
+    cases: Mapping[str, Case], timeout: float, jobs: int
+) -> Generator[Outcome, None, None]:
+    """Run `jobs` cases at a time, and yield their outcomes in order. Closing kills the rest."""
+    running: collections.deque[RunningCase] = collections.deque()
+    try:
+        for name, case in cases.items():
+            running.append(RunningCase(name, case, timeout))
+            if len(running) == jobs:
+                yield running.popleft().finish()
+        while running:
+            yield running.popleft().finish()
+    finally:
+        for each in running:
+            each.cancel()

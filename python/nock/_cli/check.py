@@ -2,19 +2,26 @@
 
 import argparse
 import collections
+import contextlib
 import dataclasses
 import functools
 import json
 import math
+import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Generator, Sequence
 
 from nock._check import producer
-from nock._check.case import Case, Outcome, run_case
+from nock._check.case import Case, Outcome, RunningCase, run_cases
 from nock._check.target import Target
 from nock._cli.terminal import printable
 
 CLEAN, FINDINGS, BAD_USAGE, NOT_CHECKED = 0, 1, 2, 3
+SLOW_START_SECONDS = 1.0
+MAX_JOBS = 8
+# These cases look for a race, which other processes on the device could hide.
+RACES = frozenset({"event", "late"})
 
 EPILOG = """\
 examples:
@@ -66,20 +73,26 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=check)
 
 
-def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case]]:
-    """Try the target once, and return that outcome and the cases that apply to the target."""
+def timed_start(find: Case, timeout: float) -> tuple[Outcome, float]:
+    began = time.monotonic()
+    return RunningCase("start", find, timeout).finish(), time.monotonic() - began
+
+
+def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case], float]:
+    """Try the target once. Return that outcome, the cases that apply, and the seconds it took."""
     target = options.target
     if options.consumer:
         from nock._check import consumer  # This imports PyArrow, which a producer may not want.
 
         spec = consumer.InputSpec(options.device or "cpu", options.stream)
         find = functools.partial(consumer.find_consumer, target, spec)
-        return run_case("start", find, options.timeout), consumer.cases(target, spec)
+        start, took = timed_start(find, options.timeout)
+        return start, consumer.cases(target, spec), took
     if options.device:
         raise UsageError("--device needs --consumer; a producer chooses its own device")
     find = functools.partial(producer.find_methods, target, options.stream)
-    start = run_case("start", find, options.timeout)
-    return start, producer.cases(target, (start.detail or "").split())
+    start, took = timed_start(find, options.timeout)
+    return start, producer.cases(target, (start.detail or "").split()), took
 
 
 def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Case]:
@@ -88,6 +101,22 @@ def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Ca
         halves = dict.fromkeys(name.split("/")[half] for half in (0, 1) for name in cases)
         raise UsageError(f"no case is called {min(unknown)!r}; there are {', '.join(halves)}")
     return {name: case for name, case in cases.items() if not wanted or names[name] & set(wanted)}
+
+
+def job_count(start_seconds: float) -> int:
+    """Return how many cases to run at once. Only a target that is slow to start needs several."""
+    if start_seconds < SLOW_START_SECONDS:
+        return 1
+    return max(1, min(MAX_JOBS, len(os.sched_getaffinity(0)) // 2))
+
+
+def run_all(cases: dict[str, Case], timeout: float, jobs: int) -> Generator[Outcome, None, None]:
+    """Run the cases `jobs` at a time, and then those that must run alone."""
+    shared = {
+        name: case for name, case in cases.items() if jobs > 1 and RACES.isdisjoint(name.split("/"))
+    }
+    yield from run_cases(shared, timeout, jobs)
+    yield from run_cases({name: cases[name] for name in cases if name not in shared}, timeout, 1)
 
 
 def exit_status_of(outcomes: Sequence[Outcome], strict: bool) -> int:
@@ -121,7 +150,7 @@ def run(options: argparse.Namespace) -> int:
     target = f"{options.target.location}:{options.target.name}"
     out = sys.stderr if options.json else sys.stdout
 
-    start, cases = plan(options)
+    start, cases, start_seconds = plan(options)
     if start.status == "error":
         raise UsageError(f"cannot check {target}: {start.detail}")
     outcomes = []
@@ -129,9 +158,13 @@ def run(options: argparse.Namespace) -> int:
         outcomes.append(start)
         print(*lines_of(start), sep="\n", file=out)
     else:
-        for name, case in select(cases, options.only).items():
-            outcomes.append(run_case(name, case, options.timeout))
-            print(*lines_of(outcomes[-1]), sep="\n", file=out, flush=True)
+        chosen = select(cases, options.only)
+        results = run_all(chosen, options.timeout, job_count(start_seconds))
+        with contextlib.closing(results):
+            for outcome in results:
+                outcomes.append(outcome)
+                print(*lines_of(outcome), sep="\n", file=out, flush=True)
+        outcomes.sort(key=lambda outcome: list(chosen).index(outcome.name))
     print(totals(outcomes), file=out, flush=True)
     status = exit_status_of(outcomes, options.strict)
     summary = {
