@@ -7,9 +7,7 @@ import dataclasses
 import functools
 import json
 import math
-import os
 import sys
-import time
 from collections.abc import Generator, Sequence
 
 from nock._check import producer
@@ -18,8 +16,6 @@ from nock._check.target import Target
 from nock._cli.terminal import printable
 
 CLEAN, FINDINGS, BAD_USAGE, NOT_CHECKED = 0, 1, 2, 3
-SLOW_START_SECONDS = 1.0
-MAX_JOBS = 8
 # These cases look for a race, which other processes on the device could hide.
 RACES = frozenset({"event", "late"})
 
@@ -55,6 +51,12 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def job_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be a positive integer")
+    return int(text)
+
+
 def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Test a producer or a consumer against Arrow's C interfaces, each case in its own process."
@@ -70,29 +72,26 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="fail also on what only known peers need")
     add("--timeout", type=seconds, default=30.0, metavar="SECONDS", help="for each case (30)")
     add("--json", action="store_true", help="print the outcomes as JSON, and the text to stderr")
+    parser.add_argument(
+        "--jobs", type=job_count, default=1, metavar="N", help="run this many cases at once"
+    )
     parser.set_defaults(run=check)
 
 
-def timed_start(find: Case, timeout: float) -> tuple[Outcome, float]:
-    began = time.monotonic()
-    return RunningCase("start", find, timeout).finish(), time.monotonic() - began
-
-
-def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case], float]:
-    """Try the target once. Return that outcome, the cases that apply, and the seconds it took."""
+def plan(options: argparse.Namespace) -> tuple[Outcome, dict[str, Case]]:
+    """Try the target once, and return that outcome and the cases that apply to the target."""
     target = options.target
     if options.consumer:
         from nock._check import consumer  # This imports PyArrow, which a producer may not want.
 
         spec = consumer.InputSpec(options.device or "cpu", options.stream)
         find = functools.partial(consumer.find_consumer, target, spec)
-        start, took = timed_start(find, options.timeout)
-        return start, consumer.cases(target, spec), took
+        return RunningCase("start", find, options.timeout).finish(), consumer.cases(target, spec)
     if options.device:
         raise UsageError("--device needs --consumer; a producer chooses its own device")
     find = functools.partial(producer.find_methods, target, options.stream)
-    start, took = timed_start(find, options.timeout)
-    return start, producer.cases(target, (start.detail or "").split()), took
+    start = RunningCase("start", find, options.timeout).finish()
+    return start, producer.cases(target, (start.detail or "").split())
 
 
 def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Case]:
@@ -101,13 +100,6 @@ def select(cases: dict[str, Case], wanted: Sequence[str] | None) -> dict[str, Ca
         halves = dict.fromkeys(name.split("/")[half] for half in (0, 1) for name in cases)
         raise UsageError(f"no case is called {min(unknown)!r}; there are {', '.join(halves)}")
     return {name: case for name, case in cases.items() if not wanted or names[name] & set(wanted)}
-
-
-def job_count(start_seconds: float) -> int:
-    """Return how many cases to run at once. Only a target that is slow to start needs several."""
-    if start_seconds < SLOW_START_SECONDS:
-        return 1
-    return max(1, min(MAX_JOBS, len(os.sched_getaffinity(0)) // 2))
 
 
 def run_all(cases: dict[str, Case], timeout: float, jobs: int) -> Generator[Outcome, None, None]:
@@ -150,7 +142,7 @@ def run(options: argparse.Namespace) -> int:
     target = f"{options.target.location}:{options.target.name}"
     out = sys.stderr if options.json else sys.stdout
 
-    start, cases, start_seconds = plan(options)
+    start, cases = plan(options)
     if start.status == "error":
         raise UsageError(f"cannot check {target}: {start.detail}")
     outcomes = []
@@ -159,7 +151,7 @@ def run(options: argparse.Namespace) -> int:
         print(*lines_of(start), sep="\n", file=out)
     else:
         chosen = select(cases, options.only)
-        results = run_all(chosen, options.timeout, job_count(start_seconds))
+        results = run_all(chosen, options.timeout, options.jobs)
         with contextlib.closing(results):
             for outcome in results:
                 outcomes.append(outcome)

@@ -384,6 +384,7 @@ def test_c_consumers(check, library):
         (["broken_producers:small", "--only=typo"], "there are arguments, structure"),
         (["broken_producers:small", "--device=sim"], "needs --consumer"),
         (["broken_producers:small", "--timeout=0"], "positive"),
+        (["broken_producers:small", "--jobs=0"], "positive"),
     ],
 )
 def test_a_mistake_gets_a_message_and_status_2(command, arguments, words):

@@ -1,4 +1,4 @@
-"""How `nock check` runs the cases of a target that is slow to start."""
+"""How `nock check` runs several cases at once."""
 
 import functools
 import os
@@ -58,11 +58,3 @@ def test_stopping_early_leaves_no_process(tmp_path):
     outcomes.close()
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").readlink().name), 0)
-
-
-@pytest.mark.parametrize(
-    ("seconds", "cores", "jobs"), [(0.1, 16, 1), (5, 1, 1), (5, 2, 1), (5, 8, 4), (5, 64, 8)]
-)
-def test_only_a_slow_start_and_spare_cores_bring_more_jobs(monkeypatch, seconds, cores, jobs):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores))
-    assert check.job_count(seconds) == jobs

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.gpu
 def check(function, *flags, only):
     """Return the exit status and the cases by name. Each starts cuDF, so `only` names few."""
     command = [sys.executable, "-m", "nock", "check", f"check_cudf:{function}", *flags]
-    command += ["--json", "--timeout=120", *(f"--only={name}" for name in only)]
+    command += ["--json", "--timeout=120", "--jobs=4", *(f"--only={name}" for name in only)]
     done = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
     print(done.stderr)
     assert done.returncode in (0, 1)
