@@ -136,7 +136,8 @@ def pyarrow_seconds(paths: list[str], rows: int) -> float:
     return min(timed(functools.partial(read_all, read))[0] for read in (whole, by_batches))
 
 
-def from_parquet() -> Iterator[Figure]:
+def parquet_files() -> Iterator[tuple[str, list[str], int]]:
+    """Yield each shape's name, its files, and the decoded bytes of one. Each replaces the last."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
 
         def write(name: str) -> int:
@@ -145,18 +146,22 @@ def from_parquet() -> Iterator[Figure]:
             return int(rows.nbytes)
 
         for name, nbytes in list(zip(SHAPES, pool.map(write, SHAPES), strict=True)):
-            shape, work = SHAPES[name], f"Parquet of {name}"
             files = [str(Path(folder, f"{i}.parquet")) for i in range(FILES)]
             list(pool.map(functools.partial(shutil.copy, Path(folder, name)), files))
-            paths = files * FILE_REPEATS
-            gigabytes = len(paths) * nbytes / 1e9
-            yield work, "yardstick", gigabytes / pyarrow_seconds(paths, shape.rows)
-            for who, shuffle in {"shuffled": True, "in order": False}.items():
-                options: dict[str, Any] = {"shuffle": shuffle, "categories": shape.categories}
-                with nock.load(paths, "cuda", rows=shape.rows, **options) as loader:
-                    yield work, who, gigabytes / timed(job(loader, shape.tensors))[0]
-            if name == "clicks":
-                yield from at_ten_times(files)
+            yield name, files, nbytes
+
+
+def from_parquet() -> Iterator[Figure]:
+    for name, files, nbytes in parquet_files():
+        shape, work, paths = SHAPES[name], f"Parquet of {name}", files * FILE_REPEATS
+        gigabytes = len(paths) * nbytes / 1e9
+        yield work, "yardstick", gigabytes / pyarrow_seconds(paths, shape.rows)
+        for who, shuffle in {"shuffled": True, "in order": False}.items():
+            options: dict[str, Any] = {"shuffle": shuffle, "categories": shape.categories}
+            with nock.load(paths, "cuda", rows=shape.rows, **options) as loader:
+                yield work, who, gigabytes / timed(job(loader, shape.tensors))[0]
+        if name == "clicks":
+            yield from at_ten_times(files)
 
 
 def at_ten_times(files: list[str]) -> Iterator[Figure]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import busy
+import decoders
 import loading
 import runtimes
 import sharing
@@ -36,6 +37,8 @@ LAYOUT_TARGET = 1.3
 EXCHANGE_TARGET = 4
 VALIDATION_TARGET = 200
 SHARING_TARGET = 20
+DECODER_TARGET = 70
+DECODER_CORES = 6
 # The least percentage of its yardstick that each kind of work must reach.
 SHARE_TARGETS = {
     "a table of clicks": 65,
@@ -51,10 +54,11 @@ MODULES = {
     "tensors": tensors,
     "compute": compute,
     "loading": loading,
+    "decoders": decoders,
     "sharing": sharing,
     "busy": busy,
 }
-PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy"]
+PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy", "cuDF"]
 CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
 
 
@@ -237,6 +241,21 @@ def print_loading(results: Results) -> None:
     )
 
 
+def print_decoders(results: Results) -> None:
+    rows = [
+        [
+            work,
+            *cells(rates, ["yardstick", "shuffled"]),
+            *at_least(100 * rates["shuffled"] / rates["yardstick"], DECODER_TARGET),
+            *at_most(rates["shuffled, cores"], DECODER_CORES),
+            *cells(rates, [decoders.BY_HAND]),
+        ]
+        for work, rates in results.items()
+        if work.startswith("cuDF's Parquet")
+    ]
+    print_table(["GB/s", "cuDF alone", "nock", "%", "target", "cores", "target", "by hand"], rows)
+
+
 def print_sharing(results: Results) -> None:
     times, ways = results[sharing.WORK], ["pickled", "shared"]
     ratio = at_least(times["pickled"] / times["shared"], SHARING_TARGET)
@@ -260,6 +279,7 @@ PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     "tensors": ([], [print_tensors]),
     "compute": ([], [print_compute]),
     "loading": ([], [print_loading]),
+    "decoders": ([], [print_decoders]),
     "sharing": ([], [print_sharing]),
     "busy": ([], [print_busy]),
 }
@@ -270,7 +290,7 @@ def draw(results: Results, path: Path) -> None:
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "nock", "font.size": 9})
     figure, axes = plt.subplots(figsize=(8.5, 3.6), layout="constrained")
-    for who, marker in zip(["nock", "nock, Python", *PEERS], "oDs^vP", strict=True):
+    for who, marker in zip(["nock", "nock, Python", *PEERS], "oDs^vPX", strict=True):
         works = [work for work in TARGETS if who in results[work]]
         ratios = [results[work][who] / results[work]["link"] for work in works]
         axes.scatter(ratios, works, marker=marker, label=who, zorder=3 if who == "nock" else 2)

@@ -1,4 +1,4 @@
-"""The same transfers from Python: by nock, PyTorch and CuPy, starting from a PyArrow batch."""
+"""The same transfers from Python: by nock, PyTorch, CuPy and cuDF, from a PyArrow batch."""
 
 import importlib.util
 import itertools
@@ -72,6 +72,20 @@ def by_cupy() -> dict[str, tuple[Move, Move]]:
     return {"CuPy": (upload, lambda arrays: [each.get() for each in arrays])}
 
 
+def by_cudf() -> dict[str, tuple[Move, Move]]:
+    import pylibcudf as plc
+    import rmm
+
+    rmm.mr.set_current_device_resource(rmm.mr.CudaAsyncMemoryResource())
+
+    def upload(batch: pa.RecordBatch) -> Any:
+        table = plc.Table.from_arrow(pa.Table.from_batches([batch]))
+        plc.utils.CUDF_DEFAULT_STREAM.synchronize()
+        return table
+
+    return {"cuDF": (upload, lambda table: table.__arrow_c_array__())}
+
+
 def rotation(columns: int, rows: int, dtype: str) -> list[pa.RecordBatch]:
     values = np.random.default_rng(0).integers(2**30, size=rows).astype(dtype)
     names = [f"c{i}" for i in range(columns)]
@@ -101,7 +115,7 @@ def slices(batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 def measure() -> Iterator[tuple[str, str, float]]:
     """Yields the work, who did it, and the median time in microseconds."""
     movers = by_nock()
-    for module, more in (("torch", by_torch), ("cupy", by_cupy)):
+    for module, more in (("torch", by_torch), ("cupy", by_cupy), ("pylibcudf", by_cudf)):
         if importlib.util.find_spec(module):
             movers |= more()
     smallest, *_, largest = SHAPES
