@@ -1,7 +1,6 @@
 """Apache Parquet's test files, which come from several writers."""
 
 import os
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,11 +9,7 @@ import pytest
 import nock
 
 from support.loading import tables_of
-from support.paths import ROOT
-
-SHARED = ROOT.parent / "shared"
-FOLDER = Path(os.environ.get("NOCK_PARQUET_FILES") or SHARED / "parquet-files")
-FILES = sorted(FOLDER.glob("*.parquet"))
+from support.parquet_files import FILES, FOLDER, SHARED, comparable
 
 
 @pytest.fixture(params=FILES or [None], ids=lambda path: path.stem if path else "missing")
@@ -25,16 +20,6 @@ def path(request):
         reason = f"no Parquet test files in {FOLDER}; set NOCK_PARQUET_FILES to their folder"
         (pytest.fail if is_required else pytest.skip)(reason)
     return request.param
-
-
-def comparable(table):
-    """Return the columns, with floats as their bits, since a NaN equals nothing."""
-    return [
-        column.combine_chunks().view(f"int{column.type.bit_width}")
-        if pa.types.is_floating(column.type)
-        else column
-        for column in table.columns
-    ]
 
 
 @pytest.mark.parametrize("options", [{}, {"rows": 1000}], ids=["whole", "batched"])
