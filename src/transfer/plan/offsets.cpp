@@ -72,6 +72,23 @@ void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ran
   });
 }
 
+void plan_even_offsets(Planner& planner, const Node& node) {
+  const int64_t per_row = node.from.layout.width;
+  const int64_t total = saturating_product(node.out.length, per_row);
+  const int width = planner.integer_width(node.to, node.path, total, "offsets");
+  // Every run of offsets is the first run plus a constant, so one short table makes them all.
+  const int64_t count = node.out.length + 1;
+  const int64_t run = std::min<int64_t>(count, 8192);
+  const auto table = planner.source().scratch().take<std::byte>(run * width);
+  for (int64_t i = 0; i < run; ++i) store_integer(table.data(), i, width, i * per_row);
+  planner.emit_buffer(node.out.buffers[1], [&] {
+    for (int64_t at = 0; at < count; at += run) {
+      planner.emit_shifted(table.data(), width, width, std::min(run, count - at), at * per_row,
+                           total);
+    }
+  });
+}
+
 void plan_binary(Planner& planner, const Node& node) {
   const std::vector<Range> ranges = offset_ranges(planner, node);
   plan_offsets(planner, node, ranges);

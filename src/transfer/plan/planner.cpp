@@ -117,7 +117,9 @@ void Planner::plan(const Node& node) {
     case Kind::binary_view: return plan_views(*this, node);
     case Kind::list:
     case Kind::list_view: return plan_list(*this, node);
-    case Kind::fixed_list: return plan_parallel_children(*this, node, layout.width);
+    case Kind::fixed_list:
+      if (node.to.layout.kind == Kind::list) plan_even_offsets(*this, node);
+      return plan_parallel_children(*this, node, layout.width);
     case Kind::structure: return plan_parallel_children(*this, node, 1);
     case Kind::sparse_union: plan_values(node, 0, 1); return plan_parallel_children(*this, node, 1);
     case Kind::dense_union: return plan_dense_union(*this, node);

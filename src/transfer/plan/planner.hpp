@@ -131,6 +131,8 @@ Range read_offset_range(PlanSource& source, const Layout& layout, const Segment&
                         const Path& path);
 std::vector<Range> offset_ranges(Planner& planner, const Node& node);
 void plan_offsets(Planner& planner, const Node& node, std::span<const Range> ranges);
+// Plans the offsets of a fixed-size list that becomes a list. Its null rows keep their elements.
+void plan_even_offsets(Planner& planner, const Node& node);
 void plan_binary(Planner& planner, const Node& node);
 // view_usage.cpp
 // Returns the sizes of a view array's data buffers, reading them from the device if they lie there.
