@@ -45,12 +45,6 @@ struct PathSearch {
   std::string ambiguity = {};
 };
 
-/// The validity of a run of rows: a bitmap, and the bit for the first of them.
-struct Bits {
-  Buffer bitmap;
-  int64_t first = 0;
-};
-
 /// Returns the same rows with a small offset, so that a slice's new bitmap covers little else.
 Array rebased(const Field& field, Array array) {
   const Layout& layout = field.layout;
@@ -72,11 +66,55 @@ Array rebased(const Field& field, Array array) {
   return array;
 }
 
-/// Gives the column a bitmap that also has the nulls of `parent`.
-///
+/// Returns the field's rows as they are stored, and lists the validity of each parent with nulls.
+DeviceArray stored_field(const DeviceArray& data, std::span<const std::size_t> steps,
+                         std::vector<ParentBits>& parents) {
+  const Field* field = data.field.get();
+  const Array* array = &data.array;
+  const int64_t length = array->length;
+  int64_t first = 0;
+  for (const std::size_t step : steps) {
+    first += array->offset;
+    if (length > 0 && array->null_count.get() != 0) {
+      // Where only some of a parent's rows are in view, its nulls may lie among the others.
+      const Array rows{length, first, NullCount::unknown, false, array->buffers};
+      if (null_count(length == array->length ? *array : rows, data) > 0)
+        parents.push_back({array->buffers[0], first});
+    }
+    field = &field->children[step];
+    array = &array->children[step];
+  }
+  return {type_at(data.field, steps), slice(*field, *array, length == 0 ? 0 : first, length),
+          data.location, data.ready};
+}
+
+DeviceArrayPtr with_nulls(DeviceArray column, std::span<const ParentBits> parents,
+                          const StreamRef& stream) {
+  for (const ParentBits& parent : parents) add_nulls(column, parent, stream);
+  return std::make_shared<const DeviceArray>(std::move(column));
+}
+
+/// Has the host do `with_nulls`. The parents travel as columns of booleans.
+DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<ParentBits> parents,
+                                  const StreamRef& stream) {
+  for (ParentBits& parent : parents) {
+    const DeviceArray flags{plain_field("b"),
+                            {.length = column.array.length,
+                             .offset = parent.first,
+                             .buffers = {Buffer{}, parent.bitmap}},
+                            column.location,
+                            column.ready};
+    parent = {HostFallback{flags}.download(stream)->array.buffers[1]};
+  }
+  const HostFallback host{column};
+  return host.upload(*with_nulls(*host.download(stream), parents, {}), stream);
+}
+
+}  // namespace
+
 /// The encode kernel does it: a row's code is null if the row is, or if the entry that it names in
 /// a table is. Here each row names its own position in the parent, and the codes are thrown away.
-void add_nulls(DeviceArray& column, const Bits& parent, const StreamRef& stream) {
+void add_nulls(DeviceArray& column, const ParentBits& parent, const StreamRef& stream) {
   const Array from = rebased(*column.field, column.array);
   const int64_t rows = from.offset + from.length;
   const int64_t entries = (parent.first % 8) + from.length;
@@ -120,52 +158,6 @@ void add_nulls(DeviceArray& column, const Bits& parent, const StreamRef& stream)
   column.ready = outputs.finish();
 }
 
-/// Returns the field's rows as they are stored, and lists the validity of each parent with nulls.
-DeviceArray stored_field(const DeviceArray& data, std::span<const std::size_t> steps,
-                         std::vector<Bits>& parents) {
-  const Field* field = data.field.get();
-  const Array* array = &data.array;
-  const int64_t length = array->length;
-  int64_t first = 0;
-  for (const std::size_t step : steps) {
-    first += array->offset;
-    if (length > 0 && array->null_count.get() != 0) {
-      // Where only some of a parent's rows are in view, its nulls may lie among the others.
-      const Array rows{length, first, NullCount::unknown, false, array->buffers};
-      if (null_count(length == array->length ? *array : rows, data) > 0)
-        parents.push_back({array->buffers[0], first});
-    }
-    field = &field->children[step];
-    array = &array->children[step];
-  }
-  return {type_at(data.field, steps), slice(*field, *array, length == 0 ? 0 : first, length),
-          data.location, data.ready};
-}
-
-DeviceArrayPtr with_nulls(DeviceArray column, std::span<const Bits> parents,
-                          const StreamRef& stream) {
-  for (const Bits& parent : parents) add_nulls(column, parent, stream);
-  return std::make_shared<const DeviceArray>(std::move(column));
-}
-
-/// Has the host do `with_nulls`. The parents travel as columns of booleans.
-DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<Bits> parents,
-                                  const StreamRef& stream) {
-  for (Bits& parent : parents) {
-    const DeviceArray flags{plain_field("b"),
-                            {.length = column.array.length,
-                             .offset = parent.first,
-                             .buffers = {Buffer{}, parent.bitmap}},
-                            column.location,
-                            column.ready};
-    parent = {HostFallback{flags}.download(stream)->array.buffers[1]};
-  }
-  const HostFallback host{column};
-  return host.upload(*with_nulls(*host.download(stream), parents, {}), stream);
-}
-
-}  // namespace
-
 Steps steps_to_field(const Field& root, std::string_view path) {
   PathSearch search{path};
   if (!search.descend(root, 0))
@@ -198,7 +190,7 @@ ArrayResult field_at(const DeviceArray& data, std::span<const std::size_t> steps
                      const StreamRef& stream) {
   data.require_data();
   const Meter meter;
-  std::vector<Bits> parents;
+  std::vector<ParentBits> parents;
   DeviceArray column = stored_field(data, steps, parents);
   ArrayResult out;
   if (parents.empty() || column.field->layout.kind == Kind::null) {

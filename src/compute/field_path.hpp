@@ -8,6 +8,16 @@
 
 namespace nock::detail {
 
+/// The validity of a run of rows: a bitmap, and the bit for the first of them.
+struct ParentBits {
+  Buffer bitmap;
+  int64_t first = 0;
+};
+
+/// Gives the column a bitmap that also has the nulls of `parent`. There must be rows, on a device
+/// that has kernels.
+void add_nulls(DeviceArray& column, const ParentBits& parent, const StreamRef& stream);
+
 /// Returns the steps from a batch or a struct, through structs alone, to the field at `path`. At
 /// each level, a longer name with dots in it wins over a shorter one. Throws `InvalidArgument`
 /// unless there is exactly one such field.
