@@ -62,7 +62,8 @@ enum {                             /* nock_options.flags */
        NOCK_NO_LIST_VIEWS = 64,
        NOCK_NO_LARGE_LISTS = 128,
        NOCK_NO_UNSIGNED_CODES = 256,
-       NOCK_FOR_CUDF = 16 | 64 | 128 | 256
+       /* All that cuDF's device import needs, as nock::Layouts::cudf() describes. */
+       NOCK_FOR_CUDF = 16 | 64 | 128 | 256 | 512
 };
 
 typedef struct nock_options {

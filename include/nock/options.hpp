@@ -34,13 +34,26 @@ struct Layouts {
   bool list_views = true;
   bool large_lists = true;
   bool unsigned_codes = true;
+  /// Set by `cudf()`, for the rules that go beyond the five layouts above.
+  bool for_cudf = false;
 
-  /// Returns the layouts that cuDF's device import reads.
+  /// Returns what cuDF's device import needs. Fixed-size lists become lists, no array has an
+  /// offset, null lists are empty, a null struct's fields are null, and no dictionary has a null
+  /// value. Only the columns that break a rule are copied. A type that cuDF lacks is `Unsupported`.
   static constexpr Layouts cudf() noexcept {
-    return {.views = false, .list_views = false, .large_lists = false, .unsigned_codes = false};
+    return {.views = false,
+            .list_views = false,
+            .large_lists = false,
+            .unsigned_codes = false,
+            .for_cudf = true};
   }
 
-  friend constexpr bool operator==(const Layouts&, const Layouts&) noexcept = default;
+  /// Compares the five layouts, and ignores `for_cudf`.
+  friend constexpr bool operator==(const Layouts& left, const Layouts& right) noexcept {
+    return left.views == right.views && left.large_strings == right.large_strings &&
+           left.list_views == right.list_views && left.large_lists == right.large_lists &&
+           left.unsigned_codes == right.unsigned_codes;
+  }
 };
 
 struct Options {

@@ -141,9 +141,9 @@ bool TargetSpec::accepts_layout(const Array& array, int64_t first) const noexcep
 }
 
 Negotiated negotiate(std::span<const DeviceArray* const> chunks, const Field& target,
-                     const TargetSpec& spec, const Options& options) {
+                     const TargetSpec& spec, const Options& options, const Receipt& known) {
   const DeviceArray& first = *chunks.front();
-  Negotiated out{why_copy(chunks, target, spec, options)};
+  Negotiated out{known.zero_copy ? why_copy(chunks, target, spec, options) : known};
   Receipt& receipt = out.receipt;
   if (!receipt.zero_copy) {
     if (!first.location.backend) require_callbacks(first.location.device);

@@ -41,9 +41,10 @@ struct Negotiated {
 };
 
 /// Decides how `chunks` become one array of type `target` that meets `spec`. Throws `CopyRequired`
-/// if that takes a copy which `options` rule out.
+/// if that takes a copy which `options` rule out. `known` is a reason to copy that the caller has
+/// found in the data, and then comes first.
 Negotiated negotiate(std::span<const DeviceArray* const> chunks, const Field& target,
-                     const TargetSpec& spec, const Options& options);
+                     const TargetSpec& spec, const Options& options, const Receipt& known = {});
 
 /// If a preferred device was missing, gives that as the receipt's reason.
 void note_fallback(const TargetSpec& spec, Receipt& receipt);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cdata/import.hpp"
+#include "exchange/cudf.hpp"
 #include "types/invalid.hpp"
 #include "types/type_name.hpp"
 
@@ -32,9 +33,12 @@ std::string_view nearest(const Layouts& layouts, std::string_view format,
       {"I", "i", &Layouts::unsigned_codes},
       {"L", "l", &Layouts::unsigned_codes},
   });
+  if (layouts.for_cudf && format.starts_with("+w:")) return "+l";
   for (const Step& step : steps) {
     const bool applies = has_dictionary == (step.allowed == &Layouts::unsigned_codes);
-    if (applies && format == step.from && !(layouts.*step.allowed)) format = step.to;
+    const bool is_allowed =
+        layouts.*step.allowed && (!layouts.for_cudf || Layouts::cudf().*step.allowed);
+    if (applies && format == step.from && !is_allowed) format = step.to;
   }
   return format;
 }
@@ -111,9 +115,14 @@ FieldPtr target_type(const FieldPtr& field, const Options& options) {
     target = import_schema(*options.schema, Root::any);
     check_convertible(*field, *target, Path{.name = field->name});
   }
-  if (options.layouts == Layouts{}) return target;
+  const Layouts& layouts = options.layouts;
+  if (layouts == Layouts{} && !layouts.for_cudf) return target;
+  const Path path{.name = field->name};
+  if (layouts.for_cudf) require_cudf_types(*target, path);
   auto restricted = std::make_shared<Field>(*target);
-  return restrict_to(options.layouts, *restricted, Path{.name = field->name}) ? restricted : target;
+  bool changed = restrict_to(layouts, *restricted, path);
+  if (layouts.for_cudf) changed |= allow_cudf_nulls(*restricted);
+  return changed ? restricted : target;
 }
 
 bool allows(const Layouts& layouts, std::string_view format, bool has_dictionary) noexcept {

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/validate.hpp"
+#include "exchange/cudf.hpp"
 #include "exchange/stream_release.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/counters.hpp"
@@ -49,16 +50,32 @@ void check_nullability(const Field& from, const Field& to, const Array& array,
   check_nullability(*from.dictionary, *to.dictionary, *array.dictionary, data, path.dictionary());
 }
 
+/// Returns whether the copy in this receipt may leave the arrays that need none where they are.
+bool is_only_in_part(const Receipt& receipt, const Options& options) noexcept {
+  return (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
+         options.copy != Copy::always;
+}
+
+/// Negotiates, and with cuDF's preset also examines data that might otherwise stay where it is.
+Negotiated decide(std::span<const DeviceArray* const> chunks, const ExchangeRequest& request,
+                  CudfRules& cudf) {
+  const Field& target = *request.target();
+  if (request.options.layouts.for_cudf) require_cudf_length(chunks);
+  Negotiated out = negotiate(chunks, target, request.spec, request.options);
+  const bool may_stay = !out.route || is_only_in_part(out.receipt, request.options);
+  if (!request.options.layouts.for_cudf || !may_stay) return out;
+  return negotiate(chunks, target, request.spec, request.options,
+                   cudf.examine(*chunks.front(), target));
+}
+
 DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute& route,
-                    const ExchangeRequest& request, Receipt& receipt) {
+                    const ExchangeRequest& request, CudfRules& cudf, Receipt& receipt) {
   CopyRequest how = request.copy;
-  const bool only_in_part =
-      (receipt.reason == Reason::layout || receipt.reason == Reason::misaligned) &&
-      request.options.copy != Copy::always && chunks.front()->location == route.to;
-  if (only_in_part) {
+  if (is_only_in_part(receipt, request.options) && chunks.front()->location == route.to) {
     how.plan.may_alias = [&](const Field& from, const Field& to, const Array& array,
                              int64_t first) {
-      return same_formats(from, to) && request.spec.accepts_layout(array, first);
+      return same_formats(from, to) && request.spec.accepts_layout(array, first) &&
+             (!request.options.layouts.for_cudf || cudf.may_keep(array, first));
     };
   }
   auto [data, widened, needed_host] = transfer(chunks.front()->field, chunks, route, how);
@@ -67,6 +84,7 @@ DeviceArrayPtr copy(std::span<const DeviceArray* const> chunks, const CopyRoute&
     receipt.reason = Reason::widened;
     receipt.detail += "; " + widened;
   }
+  if (request.options.layouts.for_cudf) cudf.fix_nulls(*data, receipt);
   return data;
 }
 
@@ -125,8 +143,8 @@ ExchangeRequest::ExchangeRequest(TargetSpec spec, const FieldPtr& field, StreamR
 
 Receipt dry_run(const DeviceArray& chunk, const ExchangeRequest& request) {
   chunk.probe();
-  Receipt receipt =
-      negotiate(std::array{&chunk}, *request.target(), request.spec, request.options).receipt;
+  CudfRules cudf{request.copy.stream};
+  Receipt receipt = decide(std::array{&chunk}, request, cudf).receipt;
   check_nullability(*chunk.field, *request.target(), chunk.array, nullptr,
                     Path{.name = chunk.field->name});
   note_fallback(request.spec, receipt);
@@ -141,7 +159,8 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
   }
   const Meter meter;
   const std::vector<const DeviceArray*> kept = chunks_that_matter(chunks);
-  auto [receipt, route] = negotiate(kept, *request.target(), request.spec, request.options);
+  CudfRules cudf{request.copy.stream};
+  auto [receipt, route] = decide(kept, request, cudf);
   ArrayResult out{nullptr, std::move(receipt)};
   if (request.options.validate == Validate::full) {
     for (const DeviceArrayPtr& chunk : chunks) {
@@ -155,7 +174,7 @@ ArrayResult view_or_copy(std::span<const DeviceArrayPtr> chunks, const ExchangeR
                       Path{.name = chunk->field->name});
   }
   if (request.options.borrowed) await_source_and_stream(kept, request);
-  out.data = route ? copy(kept, *route, request, out.receipt)
+  out.data = route ? copy(kept, *route, request, cudf, out.receipt)
                    : view(*std::ranges::find(chunks, kept.front(), &DeviceArrayPtr::get), request);
   if (!request.spec.waits_on_events) out.data = without_ready_event(std::move(out.data));
   const StreamRef promise =

@@ -93,7 +93,9 @@ bool succeeds(const Action& action) {
 
 void exercise(const Column& column, const std::string& metadata) {
   const bool copies = succeeds([&] { std::ignore = column.to(Device::cpu()); });
-  succeeds([&] { column.slice(1, 5).to({}, {}, {.layouts = Layouts::cudf()}).synchronize(); });
+  // The preset refuses many types, so its layouts are also asked for alone.
+  for (const Layouts& layouts : {Layouts::cudf(), Layouts{false, true, false, false, false}})
+    succeeds([&] { column.slice(1, 5).to({}, {}, {.layouts = layouts}).synchronize(); });
   succeeds([&] { std::ignore = column.to_tensor({DType::float64, 0}).address(); });
   succeeds([&] { std::ignore = column.ragged({.fill = 0}).values.address(); });
   succeeds([&] { std::ignore = column.padded({.length = 3, .truncate = true}).values.address(); });

@@ -32,6 +32,7 @@ static_assert(Layouts{} == Layouts{.views = true,
                                    .large_lists = true,
                                    .unsigned_codes = true});
 static_assert(Layouts::cudf() == Layouts{false, true, false, false, false});
+static_assert(Layouts::cudf().for_cudf && !Layouts{false, true, false, false, false}.for_cudf);
 
 void use_requests() {
   for (const Options& each : {Options{}, Options{.copy = Copy::when_needed,

@@ -60,7 +60,9 @@ void check_flags(std::uint32_t flags, std::uint32_t last_known) {
 
 Request::Request(const nock_options* given) {
   const nock_options all = read_sized(given);
-  check_flags(all.flags, NOCK_NO_UNSIGNED_CODES);
+  // Only `NOCK_FOR_CUDF` has this bit. Programs built for the first release never set it.
+  constexpr std::uint32_t for_cudf = 512;
+  check_flags(all.flags, for_cudf);
   if (all.copy < 0 || all.copy > NOCK_COPY_ALWAYS) {
     throw InvalidArgument{detail::str_cat(all.copy, " is not one of the NOCK_COPY_ values")};
   }
@@ -72,7 +74,7 @@ Request::Request(const nock_options* given) {
              .release = has(NOCK_RELEASE_ON_STREAM) ? Release::stream : Release::context,
              .schema = all.schema,
              .layouts = {!has(NOCK_NO_VIEWS), !has(NOCK_NO_LARGE_STRINGS), !has(NOCK_NO_LIST_VIEWS),
-                         !has(NOCK_NO_LARGE_LISTS), !has(NOCK_NO_UNSIGNED_CODES)},
+                         !has(NOCK_NO_LARGE_LISTS), !has(NOCK_NO_UNSIGNED_CODES), has(for_cudf)},
              .validate = has(NOCK_VALIDATE_FULL) ? Validate::full : Validate::structure,
              .borrowed = has(NOCK_BORROWED)};
 }

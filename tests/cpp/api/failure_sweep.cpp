@@ -52,11 +52,15 @@ struct Inputs {
                         random.array({.format = "+L", .children = {{"b"}}}, 9)}),
           &releases);
     }
+    const HostArray codes{"c", 2, {{}, integers({0, 1}, 1)}, {}, {strings({"a", std::nullopt})}};
+    unfit_for_cudf.emplace(
+        HostArray{"+s", 2, {bitmap({false, true})}, {codes, strings({"b", "c"})}});
   }
   Batch first() { return arrays.front().import<Batch>(); }
 
   std::atomic<int> releases = 0;
   std::list<Exported> arrays;
+  std::optional<Exported> unfit_for_cudf;
   HostStream source{.chunks = 2};
   ArrowArrayStream stream = source.open();
 };
@@ -118,6 +122,13 @@ TEST_P(Sweep, UploadAndDownload) {
     const std::array chunks{inputs.first(), inputs.arrays.back().import<Batch>()};
     const Batch there = Batch::join(chunks, device, stream).slice(3, 11);
     std::ignore = there.to({}, stream, {.layouts = Layouts::cudf()}).to(Device::cpu());
+  });
+}
+
+TEST_P(Sweep, MendNullsForCudf) {
+  sweep([&](Inputs& inputs) {
+    const Column source = inputs.unfit_for_cudf->import<Column>();
+    std::ignore = source.to(device, {}, {.layouts = Layouts::cudf()}).to(Device::cpu());
   });
 }
 

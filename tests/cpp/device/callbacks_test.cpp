@@ -84,7 +84,9 @@ TEST_P(DeviceCallbacksInDepth, AnyArrayIsValidatedSlicedAndJoined) {
     ASSERT_EQ(rows_of(column), read_rows(source));
     const int64_t cut = random.between(0, source.length);
     ASSERT_EQ(rows_of(column.slice(cut, 40)), read_rows(source.sliced(cut, source.length - cut)));
-    const Options converted{.layouts = Layouts::cudf()};
+    const Options converted{
+        .layouts = {
+            .views = false, .list_views = false, .large_lists = false, .unsigned_codes = false}};
     ASSERT_EQ(rows_of(column.to(Device::cpu(), {}, converted)), read_rows(source));
     ASSERT_EQ(rows_of(Column::join(std::array{column.slice(0, cut), column.slice(cut, 40)},
                                    Device::cpu())),

@@ -163,10 +163,24 @@ TEST_P(ExchangeOffer, AnyLayoutConvertsToAnyOtherOfTheSameValues) {
   }
 }
 
+TEST_P(ExchangeOffer, TheCudfPresetMendsWhatTheSameLayoutsAlonePassOn) {
+  const Column column =
+      column_of({"+l", 2, {bitmap({false, true}), integers({0, 2, 3}, 4)}, {counting(3)}})
+          .to(device);
+  const Options same_layouts{.layouts = {false, true, false, false, false}};
+  EXPECT_TRUE(column.to({}, {}, same_layouts).receipt().zero_copy);
+  const Column mended = column.to({}, {}, {.layouts = Layouts::cudf()});
+  EXPECT_THAT(mended.receipt().detail, testing::HasSubstr("has null lists that are not empty"));
+  EXPECT_EQ(consume(mended), consume(column));
+  Exported exported;
+  mended.export_to(nullptr, &exported.array);
+  EXPECT_EQ(exported.array.array.children[0]->length, 1);
+}
+
 TEST_P(ExchangeOffer, WhatDoesNotFitANarrowerLayoutIsRefused) {
   const Column huge =
       column_of({"+L", 1, {{}, integers({0, 3'000'000'000}, 8)}, {{"n", 3'000'000'000}}});
-  EXPECT_THAT([&] { return huge.to(device, {}, {.layouts = Layouts::cudf()}); },
+  EXPECT_THAT([&] { return huge.to(device, {}, {.layouts = {.large_lists = false}}); },
               throws<Unsupported>("offsets would reach 3000000000"));
   const Exported narrow{{.format = "c", .dictionary = {{"l"}}}};
   const Column codes = column_of({"i", 1, {{}, integers({199}, 4)}, {}, {counting(200)}});

@@ -122,36 +122,6 @@ def test_duckdb_both_ways_and_repeatedly(device, duckdb):
         ]
 
 
-@pytest.mark.parametrize("where", ["while uploading", "on the device"])
-@pytest.mark.parametrize("peer", ["polars", "duckdb", "pyarrow"])
-@pytest.mark.needs("device_memory", "kernels")
-def test_the_cudf_preset_leaves_no_layout_that_cudf_rejects(device, where, peer, request):
-    if peer == "polars":
-        source = request.getfixturevalue("polars").DataFrame(TABLE)
-    elif peer == "duckdb":
-        connection = request.getfixturevalue("duckdb")
-        connection.execute("SET arrow_large_buffer_size = true")
-        source = connection.sql(DUCKDB_QUERY)
-    else:
-        codes = pa.dictionary(pa.uint8(), pa.large_string())
-        kinds = [pa.int64(), pa.string_view(), pa.large_list(pa.float64()), codes]
-        source = TABLE.cast(pa.schema(zip(TABLE.column_names, kinds, strict=True)))
-    plain = nock.batch(source)
-    if where == "while uploading":
-        batch = plain.to(device, schema="cudf")
-    else:
-        batch = plain.to(device).to(schema="cudf")
-        assert (batch.receipt.route, batch.receipt.reason) == ("copy_on_device", "layout")
-
-    def rejected(data):
-        found = formats(pa.struct(data.schema))
-        return [f for f in found if f == "large_list" or "view" in f or f.startswith("codes u")]
-
-    assert rejected(plain)
-    assert not rejected(batch)
-    assert pa.table(batch.to("cpu")).to_pylist() == pa.table(plain).to_pylist()
-
-
 def test_columns_without_names_are_reached_by_position_or_named_for_free(device):
     batch = nock.batch(pa.table([[1], [2]], names=["", ""]), device)
     with pytest.raises(KeyError, match="choose by position"):

@@ -3,6 +3,7 @@
 It sizes each buffer by the specification, fetches it with the driver, and has PyArrow read that.
 """
 
+import contextlib
 import ctypes as c
 import functools
 
@@ -114,15 +115,21 @@ def mirror(schema, array, fetch, kept):
     return out
 
 
-def assert_device_holds(batch, expected):
-    """Reads `batch` where it is, and compares it with a PyArrow table."""
+@contextlib.contextmanager
+def read_device(batch):
+    """Reads `batch` where it is, as a record batch with the same offsets and bitmaps."""
     if batch.device.type == c_structs.VULKAN and "llvmpipe" not in batch.device.properties["model"]:
         batch = batch.to("cpu")  # The C++ tests have a consumer for other drivers.
     exported = Producer(batch, sync=False)
     kept = []
     root = mirror(exported.schema, exported.array, fetcher(exported.device_array), kept)
-    read = pa.RecordBatch._import_from_c(c.addressof(root), c.addressof(exported.schema))
-    assert_same(pa.table(read), expected)
+    yield pa.RecordBatch._import_from_c(c.addressof(root), c.addressof(exported.schema))
+
+
+def assert_device_holds(batch, expected):
+    """Reads `batch` where it is, and compares it with a PyArrow table."""
+    with read_device(batch) as read:
+        assert_same(pa.table(read), expected)
 
 
 def assert_same(actual, expected):

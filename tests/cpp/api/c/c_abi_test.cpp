@@ -112,6 +112,20 @@ TEST_P(ApiC, ErrorsAreCodesWithTextAndStillConsumeTheInput) {
   EXPECT_THAT(nock_last_error(), HasSubstr("'data' is null"));
 }
 
+TEST_P(ApiC, OnlyTodaysFlagForCudfRefusesWhatCudfLacks) {
+  Handle out;
+  const auto import = [&](std::uint32_t flags) {
+    Exported source{record_batch({strings({"a"}, "z").named("blob")})};
+    nock_options options = to_device();
+    options.flags = flags;
+    return nock_import(&source.schema, &source.array, &options, &out.data);
+  };
+  EXPECT_EQ(import(NOCK_FOR_CUDF), NOCK_UNSUPPORTED);
+  EXPECT_THAT(nock_last_error(), HasSubstr("column 'blob' is binary, which cuDF lacks"));
+  constexpr std::uint32_t in_the_first_release = 16 | 64 | 128 | 256;
+  ASSERT_OK(import(in_the_first_release));
+}
+
 TEST_P(ApiC, OlderAndNewerStructsAreBothUnderstood) {
   Handle batch;
   Handle older;
