@@ -74,7 +74,7 @@ def measure() -> Iterator[Figure]:
         shape, work, paths = shapes.SHAPES[name], f"cuDF's Parquet of {name}", files * FILE_REPEATS
         options: dict[str, Any] = {"rows": shape.rows, "categories": shape.categories}
         with nock.load(paths, "cuda", shuffle=True, decoder="cudf", **options) as loader:
-            ways = {
+            ways: dict[str, Callable[[], object]] = {
                 "yardstick": functools.partial(on_streams, paths, lambda table, stream: None),
                 "shuffled": job(loader, shape.tensors),
             }
