@@ -54,7 +54,8 @@ class NOCK_API Data {
   /// Returns the data in a form that a consumer accepts, by the cheapest route.
   [[nodiscard]] Self offer(const Accepts& accepts, const StreamRef& stream = {},
                            const Options& options = {}) const;
-  /// Returns the route and reason that `offer` would give now. It moves nothing, and never waits.
+  /// Returns the route and reason that `offer` would give now. It moves nothing, and waits only
+  /// where `Layouts::cudf()` has to look at offsets or nulls.
   [[nodiscard]] Receipt dry_run(const Accepts& accepts, const Options& options = {}) const;
 
   /// Returns a range of rows that shares the memory. A range past the end is cut short.

@@ -146,9 +146,10 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
   const bool together = std::ranges::all_of(parts, [&](const auto& part) {
     return part.second.size() == 1 && part.second[0].device() == parts[0].second[0].device();
   });
-  // A schema describes the whole batch, so only the last step can apply it.
+  // A schema describes the whole batch, and a preset's errors need its names, so both come last.
   Options each = arguments.options;
   each.schema = nullptr;
+  each.layouts = {};
   std::vector<std::pair<std::string, Column>> columns;
   columns.reserve(parts.size());
   for (const auto& [name, chunks] : parts) {
@@ -157,7 +158,8 @@ Batch batch_of_dict(const nb::dict& source, const Destination& destination,
     columns.emplace_back(
         name, joined.receipt().zero_copy && !chunks[0].receipt().zero_copy ? chunks[0] : joined);
   }
-  Options rest{may_copy, arguments.options.release, arguments.options.schema};
+  Options rest{may_copy, arguments.options.release, arguments.options.schema,
+               arguments.options.layouts};
   if (together) rest = arguments.options;
   return without_gil(
       [&] { return Batch::from_columns(columns, destination, arguments.stream, rest); });

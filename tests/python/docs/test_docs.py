@@ -20,7 +20,7 @@ from nock.__main__ import COMMANDS
 from support.paths import ROOT
 
 PRELUDES = Path(__file__).with_name("preludes")
-NEEDS_GPU = re.compile(r"nock\.audit|plug_into|nock/cuda\.hpp")
+NEEDS_GPU = re.compile(r"nock\.audit|plug_into|nock/cuda\.hpp|cudf")
 
 
 def examples(*languages):
@@ -46,6 +46,8 @@ def run(command, folder, **options):
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
 @pytest.mark.parametrize(("language", "code"), list(examples("python")))
 def test_python(tmp_path, language, code):
+    if "cudf" in code:
+        pytest.importorskip("cudf")
     code = code if has_gpu() else code.replace('"cuda"', '"cpu"')
     run([sys.executable, "-"], tmp_path, input=(PRELUDES / "prelude.py").read_text() + code)
 

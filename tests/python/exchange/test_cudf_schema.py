@@ -376,3 +376,8 @@ def test_the_preset_leaves_no_layout_of_a_peers_that_cudf_rejects(device, where,
         assert (batch.receipt.route, batch.receipt.reason) == ("copy_on_device", "layout")
     assert batch.schema != plain.schema
     assert_ready(batch, pa.table(plain))
+
+
+def test_a_refusal_names_a_chunked_column_of_a_dict(device):
+    with pytest.raises(nock.Unsupported, match="column 'blob' is binary"):
+        nock.batch({"blob": pa.chunked_array([[b"a"], [b"b"]])}, device, schema="cudf")
