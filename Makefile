@@ -21,11 +21,13 @@ export PYTHONPATH := $(CURDIR)/$(BUILD)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 pytest = $(python) -m pytest tests/python tests/surface
 # The tests in this folder need large libraries, which only `make test-examples` installs.
 ecosystem := tests/python/ecosystem
+# Importing cuDF changes the allocators of CuPy and Numba, so these tests run by themselves.
+with_cudf := tests/python/with_cudf
 cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_OPTIONS) \
   --log-level=WARNING
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
 
-.PHONY: run test test-gpu test-examples test-install test-checked test-sanitizers sanitize faults mutants soak bench
+.PHONY: run test test-gpu test-cudf test-examples test-install test-checked test-sanitizers sanitize faults mutants soak bench
 .PHONY: build configure lint lint-quick tidy layers format clean system
 
 run: configure
@@ -37,13 +39,17 @@ run: configure
 
 test: build
 	ctest --preset release
-	$(pytest) --ignore $(ecosystem)
+	$(pytest) --ignore $(ecosystem) --ignore $(with_cudf)
 
 test-gpu: export NOCK_REQUIRE_GPU := 1
 test-gpu: build
 	ctest --preset release -j $(JOBS)
-	$(pytest) -n $(JOBS) --dist loadgroup -m 'not exclusive'
-	$(pytest) -m exclusive
+	$(pytest) --ignore $(with_cudf) -n $(JOBS) --dist loadgroup -m 'not exclusive'
+	$(pytest) --ignore $(with_cudf) -m exclusive
+
+test-cudf: export NOCK_REQUIRE_GPU := 1
+test-cudf: build
+	$(python) -m pytest $(with_cudf) -n 4
 
 test-examples: build $(if $(environment),$(VENV)/examples.stamp)
 	$(python) -m pytest $(ecosystem) tests/python/docs/test_docs.py::test_python
@@ -56,7 +62,7 @@ test-install: system $(environment)
 test-checked: build
 	for mode in canary guard; do \
 	  export NOCK_MEMCHECK=$$mode; \
-	  ctest --preset release && $(python) -m pytest --ignore $(ecosystem) || exit; \
+	  ctest --preset release && $(python) -m pytest --ignore $(ecosystem) --ignore $(with_cudf) || exit; \
 	done
 
 sanitize: export NOCK_REQUIRE_GPU := 1

@@ -19,10 +19,17 @@ FILE_REPEATS = 10
 BY_HAND = "by hand on cuDF"
 
 
+@functools.cache
+def streams() -> list[Any]:
+    """Every run uses the same ones, since PyTorch caches memory for each stream."""
+    from rmm.pylibrmm.stream import CudaStreamFlags, Stream
+
+    return [Stream(flags=CudaStreamFlags.NON_BLOCKING) for _ in range(STREAMS)]
+
+
 def on_streams(paths: list[str], use: Callable[[Any, Any], object]) -> None:
     """Read the files on several threads, and call `use` with each table and its stream."""
     import pylibcudf as plc
-    from rmm.pylibrmm.stream import CudaStreamFlags, Stream
 
     calls: queue.SimpleQueue[list[str] | None] = queue.SimpleQueue()
     for at in range(0, len(paths), FILES_IN_A_CALL):
@@ -36,7 +43,7 @@ def on_streams(paths: list[str], use: Callable[[Any, Any], object]) -> None:
             stream.synchronize()
 
     with ThreadPoolExecutor(STREAMS) as pool:
-        list(pool.map(read, [Stream(flags=CudaStreamFlags.NON_BLOCKING) for _ in range(STREAMS)]))
+        list(pool.map(read, streams()))
 
 
 def clicks_by_hand(table: Any, stream: Any) -> None:

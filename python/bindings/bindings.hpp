@@ -26,6 +26,8 @@ inline Column close_dropped_lease(const Column& column) { return column; }
 
 /// Returns whether `source` has one of Arrow's capsule methods for data.
 bool is_arrow(nb::handle source);
+/// Returns whether `source` is one of cuDF's frames, series, tables or columns.
+bool is_cudf(nb::handle source);
 
 /// Runs `lookup`, and raises a wrong column name as an error that is also a `KeyError`.
 template <class Lookup>

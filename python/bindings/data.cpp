@@ -26,8 +26,8 @@ nb::object call_pyarrow(const char* function, nb::handle self) {
 
 /// Accepts whatever `nock.column` does, and any other sequence.
 Column as_indices(nb::handle indices) {
-  const bool is_array =
-      is_arrow(indices) || (is_tensor(indices) && !nb::isinstance<nb::tuple>(indices));
+  const bool is_array = is_arrow(indices) || is_cudf(indices) ||
+                        (is_tensor(indices) && !nb::isinstance<nb::tuple>(indices));
   if (!is_array && !nb::hasattr(indices, "__len__"))
     throw_type_error("the indices must be a sequence or a tensor of integers", indices);
   const nb::object given = is_array ? nb::borrow(indices) : call_pyarrow("array", indices);

@@ -37,12 +37,6 @@ std::vector<Chunk> import_stream(const nb::object& capsule, const ChunkTarget& e
   });
 }
 
-/// Returns whether `source` is one of cuDF's frames, series, tables or columns.
-bool is_cudf(nb::handle source) {
-  return nb::hasattr(source.type(), "to_pylibcudf") ||
-         std::string_view{nb::inst_name(source).c_str()}.starts_with("pylibcudf.");
-}
-
 /// cuDF's own export has no names, and is wrong for a slice, so `nock._cudf` mends it first.
 template <class Chunk>
 Chunk import_cudf(nb::handle source, const ChunkTarget& target) {
@@ -210,6 +204,16 @@ void bind_importer(nb::module_& module, const char* name, const char* doc) {
 }
 
 }  // namespace
+
+bool is_cudf(nb::handle source) {
+  const nb::handle library = PyDict_GetItemString(PyImport_GetModuleDict(), "pylibcudf");
+  // Another thread may be halfway through importing it.
+  if (!library.is_valid() || !nb::hasattr(library, "Table")) return false;
+  return nb::hasattr(source.type(), "to_pylibcudf") ||
+         nb::isinstance(source, library.attr("Table")) ||
+         nb::isinstance(source, library.attr("Column")) ||
+         nb::isinstance(source, library.attr("io").attr("TableWithMetadata"));
+}
 
 bool is_arrow(nb::handle source) {
   return is_arrow_array(source) || nb::hasattr(source, "__arrow_c_device_stream__") ||

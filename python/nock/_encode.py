@@ -13,7 +13,7 @@ def as_column(values: Any, subject: str) -> _core.Column:
 
     if isinstance(values, set | frozenset | str):
         raise TypeError(f"{subject} must be in an order, such as a list's")
-    is_arrow = any(
+    is_arrow = _core.is_cudf(values) or any(
         hasattr(values, f"__arrow_c_{kind}__") for kind in ("array", "stream", "device_array")
     )
     if not is_arrow and not isinstance(values, Iterable):

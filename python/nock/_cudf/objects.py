@@ -48,16 +48,18 @@ def parts_of_frame(frame: Any) -> tuple[list[Part], Mapping[bytes, bytes] | None
     import cudf
     import pandas as pd
 
-    columns = frame.to_pylibcudf()[0].columns()
-    parts = list(map(Part, map(str, frame.columns), columns, frame.dtypes))
+    parts = [part_of(frame[name], name) for name in frame.columns]
     if isinstance(index := frame.index, cudf.RangeIndex):
         return parts, None
-    names = [
-        ("index" if index.nlevels == 1 else str(level)) if name is None else str(name)
-        for level, name in enumerate(index.names)
-    ]
-    levels = index.to_frame(index=False, name=names if isinstance(index, cudf.MultiIndex) else 0)
-    parts += map(Part, names, levels.to_pylibcudf()[0].columns(), levels.dtypes)
+    if is_nested := isinstance(index, cudf.MultiIndex):
+        index = index.set_names(list(range(index.nlevels)))
+    own = len(parts)
+    for level, name in enumerate(frame.index.names):
+        name = str((level if is_nested else "index") if name is None else name)
+        if any(part.name == name for part in parts):
+            name = f"__index_level_{level}__"
+        parts.append(part_of(index.get_level_values(level) if is_nested else index, name))
+    names = [part.name for part in parts[own:]]
     # This metadata keeps the index out of `to_matrix`, as for a pandas frame.
     return parts, pa.Schema.from_pandas(pd.DataFrame(columns=names).set_index(names)).metadata
 
@@ -76,6 +78,9 @@ def with_categories(codes: plc.Column, dtype: Any) -> plc.Column:
     if (categories := getattr(dtype, "categories", None)) is None:
         return codes
     values = categories.to_pylibcudf()[0]
+    # cuDF exports an empty dictionary column with int64 values, whatever its own are.
+    if not codes.size():
+        return plc.copying.empty_like(values)
     children = [codes.with_mask(None, 0), values.copy() if is_sliced(values) else values]
     kind = plc.DataType(plc.TypeId.DICTIONARY32)
     return plc.Column(kind, codes.size(), None, codes.null_mask(), codes.null_count(), 0, children)
@@ -97,6 +102,8 @@ def with_names(kind: pa.DataType, names: Mapping[str, Any]) -> pa.DataType:
 def with_dtype(kind: pa.DataType, dtype: Any) -> pa.DataType:
     """Return the type with the field names, time zones and precisions of a series' `dtype`."""
     if (categories := getattr(dtype, "categories", None)) is not None:
+        if not pa.types.is_dictionary(kind):
+            return with_dtype(kind, categories.dtype)
         values = with_dtype(kind.value_type, categories.dtype)
         return pa.dictionary(kind.index_type, values, bool(dtype.ordered))
     if getattr(dtype, "tz", None) is not None:

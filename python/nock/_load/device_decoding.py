@@ -3,14 +3,14 @@
 import dataclasses
 import functools
 import importlib.util
-import os
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import pyarrow as pa
 
 from nock import _core
 from nock._errors import DeviceLost, Unsupported
-from nock._load import formats, schemas
+from nock._load import casts, formats, schemas
 from nock._load.arguments import Arguments
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.row_group_calls import Calls, Columns, Decoder, Request
@@ -41,7 +41,7 @@ class DeviceDecoding:
 
     def __init__(self, arguments: Arguments, source: Source) -> None:
         self.why_on_host = ""
-        """The first reason that PyArrow had to decode."""
+        """The first reason that PyArrow had to decode, in the latest pass that read the source."""
         self.decoders = [] if arguments.decoder == "pyarrow" else self.find(arguments, source)
         self.calls = Calls(self.decoders)
         self.share = 2 * (arguments.max_bytes or 0) // 3 if self.is_on else 0
@@ -75,7 +75,7 @@ class DeviceDecoding:
 
     def divide(self, readers: int) -> int:
         """Start a pass that reads so many row groups at once, and return its budget."""
-        self.readers = readers
+        self.readers, self.why_on_host = readers, ""
         return self.budget
 
     def explained(self, batch: _core.Batch) -> _core.Batch:
@@ -111,7 +111,7 @@ class DeviceDecoding:
         def read(row_group: int, fragment: Fragment) -> Batches:
             assert fragment.nbytes
             rows, size = fragment.count(), fragment.nbytes()
-            request = Request(os.path.abspath(path), row_group, rows, size, columns)  # noqa: PTH100
+            request = Request(path, row_group, rows, size, columns)
             request.why_not = columns.why_not or self.why_too_large(size)
             if rows and not request.why_not:
                 self.calls.serve(request)
@@ -129,7 +129,7 @@ class DeviceDecoding:
                 for each in on_host
             )
         assert isinstance(file, formats.Parquet)
-        path, columns = file.path.path, self.columns_of(file.schema, names)
+        path, columns = str(Path(file.path.path).absolute()), self.columns_of(file.schema, names)
         return (
             dataclasses.replace(each, read=functools.partial(read, row_group, each))
             for row_group, each in enumerate(on_host)
@@ -163,4 +163,14 @@ def obstacle(file: formats.File, names: list[str], to_cast: pa.Field | None) -> 
         return f"cannot make column {to_cast.name!r} {to_cast.type}"
     if not names or len(set(file.schema.names)) < len(file.schema):
         return "needs at least one column, and a different name for each"
+    chosen = (file.schema.field(at) for at in schemas.roots(file.schema, names))
+    if field := next(filter(gains_nulls, chosen), None):
+        return f"would put nulls in the required fields of column {field.name!r}"
     return ""
+
+
+def gains_nulls(field: pa.Field) -> bool:
+    """cuDF makes the fields of a null struct null, even those that may not be."""
+    below = casts.fields_of(field.type) if casts.has_fields(field.type) else []
+    may_pass_nulls = field.nullable and pa.types.is_struct(field.type)
+    return any((may_pass_nulls and not each.nullable) or gains_nulls(each) for each in below)

@@ -64,17 +64,36 @@ class Calls:
         """Return once the request has its batch, or says why it has none."""
         with self.lock:
             self.waiting.append(own)
-        decoder, requests = self.idle.get(), self.gathered(own)
+        decoder = self.idle.get()
+        requests = self.gathered(own)
         try:
             # An error of several row groups does not say whose it is.
-            if requests and not fulfil(decoder, requests) and len(requests) > 1:
-                for request in requests:
-                    fulfil(decoder, [request])
+            if not self.fulfil(decoder, requests) and len(requests) > 1:
+                for request in () if own.columns.why_not else requests:
+                    self.fulfil(self.idle.get(), [request])
         finally:
-            self.idle.put(decoder)
             for request in requests:
                 request.done.set()
         own.done.wait()
+
+    def fulfil(self, decoder: Decoder, requests: list[Request]) -> bool:
+        """Read the requests in one call, give the decoder back, and return whether that worked."""
+        row_groups: dict[str, list[int]] = {}
+        for request in requests:
+            row_groups.setdefault(request.path, []).append(request.row_group)
+        try:
+            try:
+                table = requests and decoder.decode(row_groups, requests[0].columns.positions)
+            finally:
+                # cuDF's export may wait for the user's work, and the stream can go on meanwhile.
+                self.idle.put(decoder)
+            if requests:
+                share_out(imported(table, requests[0].columns), requests)
+        except Exception as error:
+            for request in requests:
+                request.batch, request.why_not = None, request.columns.why_not or f"failed: {error}"
+            return False
+        return True
 
     def gathered(self, own: Request) -> list[Request]:
         """Take the request and those that suit its call, unless another thread has taken it."""
@@ -103,23 +122,12 @@ def imported(table: object, columns: Columns) -> _core.Batch:
     return _core.batch(producer)
 
 
-def fulfil(decoder: Decoder, requests: list[Request]) -> bool:
-    """Read the requests in one call, and return whether that worked."""
-    columns, row_groups = requests[0].columns, dict[str, list[int]]()
+def share_out(whole: _core.Batch, requests: list[Request]) -> None:
+    if len(whole) != (rows := sum(request.rows for request in requests)):
+        raise ValueError(f"it read {len(whole):,} rows, where the footer has {rows:,}")
+    # Each part gets memory of its own, since one that is read late would hold all the others.
+    copy, first = len(requests) > 1 or None, 0
     for request in requests:
-        row_groups.setdefault(request.path, []).append(request.row_group)
-    try:
-        whole = imported(decoder.decode(row_groups, columns.positions), columns)
-        if len(whole) != (rows := sum(request.rows for request in requests)):
-            raise ValueError(f"it read {len(whole):,} rows, where the footer has {rows:,}")
-        # Each part gets memory of its own, since one that is read late would hold all the others.
-        copy, first = len(requests) > 1 or None, 0
-        for request in requests:
-            part = whole.slice(first, request.rows)
-            request.batch = part.to(schema=columns.schema, copy=copy)
-            first += request.rows
-    except Exception as error:
-        for request in requests:
-            request.batch, request.why_not = None, columns.why_not or f"failed: {error}"
-        return False
-    return True
+        part = whole.slice(first, request.rows)
+        request.batch = part.to(schema=request.columns.schema, copy=copy)
+        first += request.rows

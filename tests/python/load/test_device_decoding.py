@@ -26,7 +26,11 @@ from support.sources import whole, written
 def decoders(monkeypatch):
     made = SimDecoders()
     monkeypatch.setattr(device_decoding, "cudf_on", lambda device: lambda: made)
-    return made
+    yield made
+    # A pass that ends early does not wait for the row groups that are being decoded.
+    for thread in threading.enumerate():
+        if thread.name.startswith("nock-decode"):
+            thread.join(10)
 
 
 @pytest.fixture
@@ -159,6 +163,28 @@ def test_arguments_and_sources_that_need_the_host_say_so(decoders, files):
     packed.write_bytes(gzip.compress(files[0].read_bytes()))
     assert_as_pyarrow(packed, "reads only Parquet")
     assert not decoders.calls
+
+
+def test_a_required_field_of_a_nullable_struct_gets_no_nulls(decoders, tmp_path):
+    kind = pa.struct([pa.field("x", pa.int8(), nullable=False)])
+    path = written(tmp_path / "a.parquet", {"s": pa.array([{"x": 1}, None], kind)})
+    assert_as_pyarrow(path, "required fields of column 's'")
+
+
+def test_a_path_through_a_link_names_the_same_file(decoders, tmp_path):
+    written(tmp_path / "a.parquet", counting(1))
+    written(tmp_path / "inner" / "a.parquet", counting(1, 5))
+    (tmp_path / "inner" / "deep").mkdir()
+    (tmp_path / "link").symlink_to("inner/deep")
+    assert numbers_of(assert_as_pyarrow(f"{tmp_path}/link/../a.parquet")) == [[5]]
+
+
+def test_a_passing_failure_is_not_told_of_later_passes(decoders, files):
+    loader = nock.load(files, "sim", decoder="cudf")
+    decoders.before = lambda row_groups: 1 / 0
+    assert list(loader)[-1].receipt.reason == "no_decoder"
+    decoders.before = lambda row_groups: None
+    assert list(loader)[-1].receipt.reason != "no_decoder"
 
 
 def test_one_odd_file_goes_to_pyarrow_alone(decoders, files):

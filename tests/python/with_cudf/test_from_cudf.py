@@ -46,7 +46,6 @@ def test_a_frame_and_a_series_of_each_type(name, cut):
     assert (column.name, column.to_arrow().to_pylist()) == (name, expected)
 
 
-@pytest.mark.exclusive
 def test_a_frame_comes_in_place_with_its_names():
     frame = cudf.DataFrame({"a": [1, None, 3], "b": ["x", None, "z"], 7: [0.5, 1.5, 2.5]})
     frame["kind"] = frame["b"].astype("category")
@@ -80,6 +79,32 @@ def test_an_index_is_there_by_name_but_is_no_feature():
         assert batch.to_matrix().shape == given.shape
 
 
+def test_an_index_leaves_a_column_its_name():
+    batch = nock.batch(cudf.DataFrame({"id": [5, 6], "x": [1, 2]}).set_index("id", drop=False))
+    assert batch.column_names == ["id", "x", "__index_level_0__"]
+    assert batch.to_matrix().shape == (2, 2)
+
+
+def test_categories_without_rows_keep_their_type():
+    frame = cudf.DataFrame({"c": ["a", "b"]}).astype("category")
+    assert nock.column(frame[frame["c"] != frame["c"]]["c"]).type == pa.string()
+
+
+def test_a_subclass_is_cudfs_but_a_view_of_memory_is_a_tensor():
+    class Mine(plc.Table):
+        pass
+
+    table = in_cudf(COLUMNS["string"], 13)
+    assert nock.batch(Mine(table.columns())).to_arrow()[0] == COLUMNS["string"][13:]
+    assert len(nock.column(in_cudf(COLUMNS["int8"]).columns()[0].data())) >= 600
+
+
+def test_a_series_gives_categories():
+    source = pa.table({"c": ["b", "a"]})
+    (batch,) = nock.load(source, "cuda", categories={"c": cudf.Series(["a", "b"])})
+    assert batch.to_arrow()["c"].indices.to_pylist() == [1, 0]
+
+
 def test_a_readers_result_has_its_names(tmp_path):
     import pyarrow.parquet as pq
 
@@ -106,7 +131,7 @@ def test_a_slice_is_not_copied_where_that_is_ruled_out():
 def test_a_later_write_to_the_frame_does_not_reach_the_batch():
     frame = cudf.DataFrame({"x": [1, 2, 3]})
     batch = nock.batch(frame)
-    frame.loc[0, "x"] = 9
+    frame.iloc[0:2, 0] = 9
     assert batch.to_arrow().to_pydict() == {"x": [1, 2, 3]}
 
 
