@@ -18,6 +18,8 @@ CudaBackend::CudaBackend(int ordinal, CUcontext context, bool is_primary)
           driver_.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, ordinal) != 0) {
   const ContextGuard guard{*this};
 
+  mapping_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  mapping_.location = mapped_for_.emplace_back(CUmemLocation{CU_MEM_LOCATION_TYPE_DEVICE, ordinal});
   std::size_t bytes = 0;
   check(driver_.cuDeviceTotalMem(&bytes, gpu_), "cuDeviceTotalMem");
   device_bytes_ = static_cast<int64_t>(bytes);

@@ -54,6 +54,10 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   void probe() override;
   [[nodiscard]] ContextKey context_key() const noexcept override { return context_; }
 
+  /// Makes later mappings reachable as `cuMemAlloc`'s memory is: by peers, by network cards and by
+  /// other processes. Call it before any other thread uses the backend.
+  void open_mappings();
+
   [[nodiscard]] CUcontext context() const noexcept { return context_; }
 
  private:
@@ -127,6 +131,9 @@ class CudaBackend final : public Backend, private Kernels, private VirtualMemory
   /// Only a driver without `cuCtxRecordEvent` gets a barrier.
   std::optional<DeviceBarrier> barrier_;
   int64_t device_bytes_ = 0;
+  /// How memory is mapped, and the devices that may reach it.
+  CUmemAllocationProp mapping_{};
+  std::vector<CUmemLocation> mapped_for_;
   bool has_concurrent_managed_access_;
   /// `probe` looks up the sentinel's address, which dies with the context. A handle of a dead
   /// context can crash the driver, but an address cannot.

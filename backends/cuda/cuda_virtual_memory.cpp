@@ -2,24 +2,28 @@
 #include "cuda/context_guard.hpp"
 
 namespace nock::detail::cuda {
-namespace {
 
-CUmemAllocationProp properties_for(Device device) noexcept {
-  CUmemAllocationProp properties{};
-  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, static_cast<int>(device.id())};
-  return properties;
+void CudaBackend::open_mappings() {
+  const int ordinal = mapping_.location.id;
+  const auto has = [&](CUdevice_attribute which) { return driver_.attribute(which, ordinal) != 0; };
+  if (has(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED))
+    mapping_.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  mapping_.allocFlags.gpuDirectRDMACapable =
+      has(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED) ? 1 : 0;
+  for (int peer = 0; peer < driver_.device_count; ++peer) {
+    int has_access = 0;
+    if (peer == ordinal) continue;
+    check(driver_.cuDeviceCanAccessPeer(&has_access, driver_.device(peer), gpu_),
+          "cuDeviceCanAccessPeer");
+    if (has_access != 0) mapped_for_.push_back({CU_MEM_LOCATION_TYPE_DEVICE, peer});
+  }
 }
-
-}  // namespace
 
 int64_t CudaBackend::page_bytes() {
   const ContextGuard guard{*this};
-  const CUmemAllocationProp properties = properties_for(device());
   std::size_t bytes = 0;
-  check(
-      driver_.cuMemGetAllocationGranularity(&bytes, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
-      "asking for the page size, which guard mode needs,");
+  check(driver_.cuMemGetAllocationGranularity(&bytes, &mapping_, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+        "asking for the page size, which guard mode needs,");
   return static_cast<int64_t>(bytes);
 }
 
@@ -37,17 +41,18 @@ void CudaBackend::unreserve(std::byte* addresses, int64_t bytes) {
 
 bool CudaBackend::map(std::byte* writable, std::byte* read_only, int64_t bytes) {
   const ContextGuard guard{*this};
-  const CUmemAllocationProp properties = properties_for(device());
   CUmemGenericAllocationHandle memory = 0;
-  CUresult result = driver_.cuMemCreate(&memory, bytes, &properties, 0);
+  CUresult result = driver_.cuMemCreate(&memory, bytes, &mapping_, 0);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) return false;
   check(result, "cuMemCreate", bytes);
 
   const auto map_at = [&](std::byte* address, CUmemAccess_flags flags) {
-    const CUmemAccessDesc access{properties.location, flags};
+    std::vector<CUmemAccessDesc> access;
+    access.reserve(mapped_for_.size());
+    for (const CUmemLocation& each : mapped_for_) access.push_back({each, flags});
     result = driver_.cuMemMap(as_device(address), bytes, 0, memory, 0);
     if (result != CUDA_SUCCESS) return false;
-    result = driver_.cuMemSetAccess(as_device(address), bytes, &access, 1);
+    result = driver_.cuMemSetAccess(as_device(address), bytes, access.data(), access.size());
     if (result != CUDA_SUCCESS) unmap(address, bytes);
     return result == CUDA_SUCCESS;
   };

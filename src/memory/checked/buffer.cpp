@@ -28,6 +28,9 @@ CheckedBuffer::CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space,
     addresses = std::move(guarded.addresses);
     offset = backing->counted_bytes() - padded;
     after = padded - request.bytes;
+  } else if (request.is_foreign) {
+    after = red_zone;
+    backing = allocate_unpooled(backend, space, request.bytes + after);
   } else {
     offset = red_zone;
     after = padded - request.bytes + red_zone;
@@ -40,7 +43,8 @@ CheckedBuffer::CheckedBuffer(memcheck::Mode mode, Backend& backend, Space space,
 
 std::array<ByteRange, 3> CheckedBuffer::fresh() const {
   // A batch's buffer needs no poison, since all of it is written before anybody sees it.
-  const int64_t poisoned = has_patterns && !request.is_read_only ? request.bytes : 0;
+  const bool is_poisoned = has_patterns && !request.is_read_only && !request.is_foreign;
+  const int64_t poisoned = is_poisoned ? request.bytes : 0;
   return {range(Part::before), {data, poisoned, fresh_byte, backing}, range(Part::after)};
 }
 
@@ -56,12 +60,12 @@ ByteRange CheckedBuffer::range(Part part) const {
   return {};
 }
 
-std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result) const {
+std::optional<Damage> CheckedBuffer::damage(Part part, const CheckResult& result) const {
   if (part == Part::contents) {
     if (result.count == seal->result(seal_index).count) return {};
-    return str_cat("write to a shared batch", freed_at.is_known() ? ", or use after free" : "",
-                   ": the checksum changed in ", describe(),
-                   "; write through a lease or to a copy");
+    return Damage{
+        str_cat("write to a shared batch", freed_at.is_known() ? ", or use after free" : ""),
+        "the checksum changed"};
   }
   if (result.count == 0) return {};
   const int64_t first = result.first_error + (part == Part::before  ? -before
@@ -70,8 +74,8 @@ std::string CheckedBuffer::describe_damage(Part part, const CheckResult& result)
   const char* fault = part == Part::before  ? "underrun"
                       : part == Part::after ? "overrun"
                                             : "use after free";
-  return str_cat(fault, ": ", result.count, result.count == 1 ? " byte was" : " bytes were",
-                 " written, from offset ", first, ", in ", describe());
+  return Damage{fault, str_cat(result.count, result.count == 1 ? " byte was" : " bytes were",
+                               " written, from offset ", first)};
 }
 
 std::string CheckedBuffer::describe(std::uint64_t at_launch) const {

@@ -21,6 +21,16 @@ struct BufferRequest {
   int64_t alignment = 1;
   /// True for a batch's buffer, which is written once, padding included, and then only read.
   bool is_read_only = false;
+  /// True if it stands in for a vendor's own allocation. Its contents are then not poisoned, and
+  /// without guard pages it starts an allocation of its own, as a handle for another process needs.
+  bool is_foreign = false;
+};
+
+/// What an inspection found in one part of a buffer.
+struct Damage {
+  /// The fault's name, such as "overrun".
+  std::string fault;
+  std::string detail;
 };
 
 struct CheckedBuffer {
@@ -38,8 +48,8 @@ struct CheckedBuffer {
   [[nodiscard]] std::array<ByteRange, 3> fresh() const;
   /// Returns the byte range of a part, which is empty if there is nothing to inspect there now.
   [[nodiscard]] ByteRange range(Part part) const;
-  /// Describes the damage that `result` shows, or returns an empty string if there is none.
-  [[nodiscard]] std::string describe_damage(Part part, const CheckResult& result) const;
+  /// Returns the damage that `result` shows, if there is any.
+  [[nodiscard]] std::optional<Damage> damage(Part part, const CheckResult& result) const;
   /// Returns text such as "'x' of 8 bytes on cuda:0, allocated at a.cu:1, freed at a.cu:2".
   [[nodiscard]] std::string describe(std::uint64_t at_launch = UINT64_MAX) const;
   [[nodiscard]] bool contains(const void* address) const noexcept;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "nock/error.hpp"
@@ -14,9 +15,18 @@ class CallSite {
  public:
   CallSite() = default;
   static CallSite here(SourceLine where);
+  static CallSite at(std::string line) noexcept {
+    CallSite site;
+    site.line_ = std::move(line);
+    return site;
+  }
 
   [[nodiscard]] bool is_known() const noexcept { return !line_.empty() || frames_[0]; }
   [[nodiscard]] std::string describe() const;
+  /// Returns the line, which is empty if only the stack is known.
+  [[nodiscard]] const std::string& line() const noexcept { return line_; }
+  /// Returns the stack's return addresses, innermost first, followed by nulls.
+  [[nodiscard]] std::span<void* const> frames() const noexcept { return frames_; }
   [[nodiscard]] bool precedes_launch(std::uint64_t number) const noexcept {
     return is_known() && launches_ < number;
   }

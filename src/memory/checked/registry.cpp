@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/strings.hpp"
+#include "memory/checked/inspection.hpp"
 #include "telemetry/counters.hpp"
 
 namespace nock::detail {
@@ -15,8 +17,6 @@ using State = CheckedBuffer::State;
 /// is kept whatever its size.
 constexpr int64_t max_poisoned_bytes = 256 * mib;
 constexpr std::size_t max_freed_buffers = 4096;
-
-constexpr std::array all_parts{Part::before, Part::after, Part::contents, Part::poison};
 
 int64_t held_bytes(const CheckedBuffer& buffer) noexcept {
   return buffer.backing ? buffer.backing->counted_bytes() : 0;
@@ -110,23 +110,15 @@ bool CheckedRegistry::claim_report(const Snapshot& inspected, Part part) {
 }
 
 void CheckedRegistry::inspect(std::span<const Snapshot> buffers, Faults& faults) {
-  std::vector<ByteRange> ranges;
-  std::vector<std::pair<const Snapshot*, Part>> subjects;
-  for (const Snapshot& buffer : buffers) {
-    for (const Part part : all_parts) {
-      ByteRange range = buffer.value.range(part);
-      if (range.bytes == 0) continue;
-      ranges.push_back(std::move(range));
-      subjects.emplace_back(&buffer, part);
-    }
-  }
-  if (ranges.empty()) return;
-  const PatternCheck check{BoundStream::after(nullptr, backend_, {}), ranges};
-  await_uncounted(check.event());
-  for (std::size_t i = 0; i < subjects.size(); ++i) {
-    const auto& [buffer, part] = subjects[i];
-    std::string fault = buffer->value.describe_damage(part, check.result(i));
-    if (!fault.empty() && claim_report(*buffer, part)) faults.push_back(std::move(fault));
+  std::vector<const CheckedBuffer*> values;
+  values.reserve(buffers.size());
+  for (const Snapshot& buffer : buffers) values.push_back(&buffer.value);
+  for (const auto& [index, part, damage] : Inspection{backend_, std::move(values)}.findings()) {
+    if (!claim_report(buffers[index], part)) continue;
+    const bool is_shared = part == Part::contents;
+    faults.push_back(str_cat(damage.fault, ": ", damage.detail, is_shared ? " in " : ", in ",
+                             buffers[index].value.describe(),
+                             is_shared ? "; write through a lease or to a copy" : ""));
   }
 }
 
