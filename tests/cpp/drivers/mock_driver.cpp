@@ -1,5 +1,5 @@
-/// A CUDA driver without a GPU. Host memory lies behind it, copies finish at once, and it runs no
-/// kernels. It reads these variables at every call. A list has a digit for each GPU that it names.
+/// A CUDA driver without a GPU. Host memory lies behind it, and all work finishes at once. It
+/// reads these variables at every call. A list has a digit for each GPU that it names.
 ///
 ///     MOCK_CUDA_VERSION      The driver's version, such as 12020
 ///     MOCK_CUDA_INIT         The result of `cuInit`
@@ -14,7 +14,8 @@
 ///     MOCK_CUDA_CAPTURING    A list of GPUs on which a graph is being captured
 ///
 /// `cuStreamWaitValue32` leaves work pending in the context, though on none of nock's streams.
-#include <cuda.h>
+#include "mock_driver.hpp"
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -48,6 +49,8 @@ struct CUmemPoolHandle_st {
   std::set<int> readers;
 };
 
+using namespace mock;
+
 namespace {
 
 int number(const char* variable, int otherwise) {
@@ -60,16 +63,11 @@ bool lists(const char* variable, int gpu) {
   return value && std::strchr(value, '0' + gpu);
 }
 
-template <class Out, class Value>
-CUresult give(Out* out, Value value) {
-  *out = static_cast<Out>(value);
-  return CUDA_SUCCESS;
-}
-
 bool is_pending(const volatile cuuint32_t* flag) { return flag && *flag == 0; }
 
 std::array<CUctx_st, 8> contexts;
-thread_local std::vector<CUcontext> context_stack;
+/// It is never destroyed, since a thread's objects end before the handlers of `exit` run.
+thread_local auto& context_stack = *new std::vector<CUcontext>;
 
 int gpu_of(CUcontext context) { return static_cast<int>(context - contexts.data()); }
 int current_gpu() { return gpu_of(context_stack.at(context_stack.size() - 1)); }
@@ -99,10 +97,6 @@ struct Memory {
 /// It is never destroyed, since nock may call during exit.
 Memory& memory = *new Memory;
 
-void* as_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
 CUresult allocate(CUdeviceptr* address, Kind kind, std::size_t size, CUmemoryPool pool = nullptr) {
   const auto map = [&](int protection) {
     return mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -130,17 +124,6 @@ CUresult release(CUdeviceptr address, bool is_pooled) {
   return CUDA_SUCCESS;
 }
 
-/// Returns the contents of a range, or null if the current GPU cannot reach all of it.
-std::byte* contents(CUdeviceptr address, std::size_t size) {
-  const std::lock_guard lock{memory.mutex};
-  const auto* found = memory.find(address);
-  if (!found) return nullptr;
-  const auto& [begin, block] = *found;
-  if (address + size > begin + block.size) return nullptr;
-  if (block.pool && !block.pool->readers.contains(current_gpu())) return nullptr;
-  return block.bytes + (address - begin);
-}
-
 void describe(CUpointer_attribute attribute, void* out, CUdeviceptr begin, const Block& block) {
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
@@ -161,6 +144,26 @@ void describe(CUpointer_attribute attribute, void* out, CUdeviceptr begin, const
 }
 
 }  // namespace
+
+std::byte* mock::contents(CUdeviceptr address, std::size_t size) {
+  const std::lock_guard lock{memory.mutex};
+  const auto* found = memory.find(address);
+  if (!found) return nullptr;
+  const auto& [begin, block] = *found;
+  if (address + size > begin + block.size) return nullptr;
+  if (block.pool && !block.pool->readers.contains(current_gpu())) return nullptr;
+  return block.bytes + (address - begin);
+}
+
+void mock::add_mapping(CUdeviceptr address, std::size_t size, std::byte* bytes) {
+  const std::lock_guard lock{memory.mutex};
+  memory.blocks.emplace(address, Block{Kind::device, current_gpu(), size, nullptr, bytes});
+}
+
+void mock::remove_mapping(CUdeviceptr address) {
+  const std::lock_guard lock{memory.mutex};
+  memory.blocks.erase(address);
+}
 
 // NOLINTBEGIN(misc-use-internal-linkage, readability-*): the names and types are CUDA's
 extern "C" {
@@ -190,7 +193,7 @@ CUresult cuDeviceGetName(char* out, int, CUdevice) {
 CUresult cuDeviceGetUuid(CUuuid* out, CUdevice gpu) {
   return give(out, CUuuid{{static_cast<char>(gpu)}});
 }
-CUresult cuDeviceTotalMem(std::size_t* out, CUdevice) { return give(out, 1U << 30U); }
+CUresult cuDeviceTotalMem(std::size_t* out, CUdevice) { return give(out, device_bytes); }
 CUresult cuDeviceCanAccessPeer(int* out, CUdevice gpu, CUdevice peer) {
   return give(out, gpu != peer);
 }
@@ -199,6 +202,7 @@ CUresult cuDeviceGetAttribute(int* out, CUdevice_attribute attribute, CUdevice g
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, architecture / 10);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, architecture % 10);
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY: return give(out, 1);
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
       return give(out, !lists("MOCK_CUDA_SERIAL", gpu));
@@ -249,11 +253,12 @@ CUresult cuCtxSynchronize() {
   if (lists("MOCK_CUDA_CAPTURING", current_gpu())) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   const volatile cuuint32_t* flag = contexts.at(current_gpu()).flag;
   while (is_pending(flag)) std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  return CUDA_SUCCESS;
+  return fault;
 }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 
 CUresult cuMemAlloc(CUdeviceptr* out, std::size_t size) {
+  if (size > device_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
   return allocate(out, Kind::device, size);
 }
 CUresult cuMemAllocManaged(CUdeviceptr* out, std::size_t size, unsigned) {
@@ -275,6 +280,12 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstr
   if (!target || !source) return CUDA_ERROR_INVALID_VALUE;
   std::memcpy(target, source, size);
   return CUDA_SUCCESS;
+}
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t size) {
+  const std::byte* source = contents(from, size);
+  if (!source) return CUDA_ERROR_INVALID_VALUE;
+  std::memcpy(to, source, size);
+  return fault;
 }
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** outs,
                                 CUdeviceptr address) {
@@ -318,8 +329,10 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long* out) {
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* out) {
   return give(out, CU_STREAM_CAPTURE_STATUS_NONE);
 }
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { return CUDA_SUCCESS; }
+CUresult cuStreamEndCapture(CUstream, CUgraph* out) { return give(out, nullptr); }
 CUresult cuStreamQuery(CUstream) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return fault; }
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return CUDA_SUCCESS; }
 CUresult cuStreamWaitValue32(CUstream, CUdeviceptr flag, cuuint32_t, unsigned) {
   contexts.at(current_gpu()).flag = static_cast<const cuuint32_t*>(as_pointer(flag));
@@ -336,34 +349,32 @@ CUresult cuEventRecord(CUevent event, CUstream) {
   return CUDA_SUCCESS;
 }
 CUresult cuEventQuery(CUevent event) {
-  return is_pending(event->flag) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  return is_pending(event->flag) ? CUDA_ERROR_NOT_READY : fault.load();
 }
 
 CUresult cuModuleLoadData(CUmodule* out, const void*) {
   return lists("MOCK_CUDA_BAD_IMAGE", current_gpu()) ? CUDA_ERROR_INVALID_IMAGE
                                                      : give(out, nullptr);
 }
-CUresult cuModuleGetFunction(CUfunction* out, CUmodule, const char*) { return give(out, nullptr); }
 CUresult cuModuleGetGlobal(CUdeviceptr* out, std::size_t*, CUmodule, const char*) {
   return allocate(out, Kind::device, 1);
 }
 
+CUresult cuGetProcAddress(const char* name, void** out, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult*) {
+  const std::map<std::string_view, void*> known{
+      {"cuMemAlloc", reinterpret_cast<void*>(cuMemAlloc)},
+      {"cuMemFree", reinterpret_cast<void*>(cuMemFree)},
+      {"cuGetProcAddress", reinterpret_cast<void*>(cuGetProcAddress)}};
+  return known.contains(name) ? give(out, known.at(name)) : CUDA_ERROR_NOT_FOUND;
+}
+
 #define NOCK_UNSUPPORTED(function, ...) \
   CUresult function(__VA_ARGS__) { return CUDA_ERROR_NOT_SUPPORTED; }
-NOCK_UNSUPPORTED(cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,
-                 unsigned, unsigned, CUstream, void**, void**)
-NOCK_UNSUPPORTED(cuMemGetAllocationGranularity, std::size_t*, const CUmemAllocationProp*,
-                 CUmemAllocationGranularity_flags)
-NOCK_UNSUPPORTED(cuMemAddressReserve, CUdeviceptr*, std::size_t, std::size_t, CUdeviceptr,
-                 unsigned long long)
-NOCK_UNSUPPORTED(cuMemAddressFree, CUdeviceptr, std::size_t)
-NOCK_UNSUPPORTED(cuMemCreate, CUmemGenericAllocationHandle*, std::size_t,
-                 const CUmemAllocationProp*, unsigned long long)
-NOCK_UNSUPPORTED(cuMemRelease, CUmemGenericAllocationHandle)
-NOCK_UNSUPPORTED(cuMemMap, CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle,
-                 unsigned long long)
-NOCK_UNSUPPORTED(cuMemUnmap, CUdeviceptr, std::size_t)
-NOCK_UNSUPPORTED(cuMemSetAccess, CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t)
+NOCK_UNSUPPORTED(cuMemAllocPitch, CUdeviceptr*, std::size_t*, std::size_t, std::size_t, unsigned)
+NOCK_UNSUPPORTED(cuMemAllocAsync, CUdeviceptr*, std::size_t, CUstream)
+NOCK_UNSUPPORTED(cuMemcpy2D, const CUDA_MEMCPY2D*)
+NOCK_UNSUPPORTED(cuMemsetD32, CUdeviceptr, unsigned, std::size_t)
 NOCK_UNSUPPORTED(cuIpcGetMemHandle, CUipcMemHandle*, CUdeviceptr)
 NOCK_UNSUPPORTED(cuIpcOpenMemHandle, CUdeviceptr*, CUipcMemHandle, unsigned)
 NOCK_UNSUPPORTED(cuIpcCloseMemHandle, CUdeviceptr)

@@ -77,7 +77,7 @@ def run(
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
         "NOCK_TEST_DRIVER": str(driver or DRIVERS / "libmock_driver.so"),
         "NOCK_TEST_HIDDEN": hidden,
-        # The mock runs no kernels, which checked mode needs.
+        # Several of these tests are about the pools, which checked mode changes.
         "NOCK_MEMCHECK": "",
         # Starting NumPy's threads, or another vendor's devices, would take most of a test's time.
         "OPENBLAS_NUM_THREADS": "1",
