@@ -4,20 +4,16 @@ import argparse
 import ctypes
 import dataclasses
 import functools
-import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from nock._cli import checked_command
 from nock._cli.sanitizer_log import Finding, parse
 from nock._cli.terminal import printable
-from nock._process_tree import kill_tree
-
-CLEAN, FINDINGS, TOOL_FAILED, COMMAND_FAILED = 0, 1, 3, 4
 
 TOOLS = {
     "memcheck": ["--leak-check", "full"],
@@ -27,14 +23,6 @@ TOOLS = {
     "synccheck": [],
 }
 PRINT_LIMIT = 1000
-
-EPILOG = """\
-example:
-  nock sanitize --json report.json -- ./my_program --rows 1000
-
-exit status:
-  0 clean, 1 findings, 2 bad usage, 3 a tool could not run, 4 the command failed by itself
-"""
 
 
 @dataclasses.dataclass
@@ -49,21 +37,12 @@ class Run:
 
 def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.description = "Run COMMAND once under each tool, and fold repeated findings into a line."
-    parser.epilog = EPILOG
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     add = parser.add_argument
     add("--tool", action="append", choices=TOOLS, help="run only this one; may be repeated")
-    add("--json", type=Path, metavar="FILE", nargs="?", const="-", help="the default is stdout")
     add("--logs", type=Path, metavar="FOLDER", help="keep the tools' own reports there")
-    add("--timeout", type=float, metavar="SECONDS", help="the longest that one tool may run")
-    add("command", nargs="+", metavar="COMMAND", help="the program and its arguments, after --")
+    example = "nock sanitize --json report.json -- ./my_program --rows 1000"
+    checked_command.configure_parser(parser, example, "a tool could not run")
     parser.set_defaults(run=sanitize)
-
-
-def find_sanitizer() -> str | None:
-    toolkits = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH")] + ["/usr/local/cuda"]
-    folders = [*os.get_exec_path(), *(f"{toolkit}/bin" for toolkit in toolkits if toolkit)]
-    return shutil.which("compute-sanitizer", path=os.pathsep.join(folders))
 
 
 @functools.cache
@@ -77,7 +56,7 @@ def missing_gpu() -> str | None:
 
 
 def run_tool(tool: str, command: Sequence[str], log: Path, options: argparse.Namespace) -> Run:
-    sanitizer = find_sanitizer()
+    sanitizer = checked_command.find_cuda_tool("compute-sanitizer")
     if sanitizer is None:
         return Run(tool, problem="compute-sanitizer is neither on PATH nor in the CUDA toolkit")
     if shutil.which(command[0]) is None:
@@ -85,17 +64,9 @@ def run_tool(tool: str, command: Sequence[str], log: Path, options: argparse.Nam
     log.unlink(missing_ok=True)
     # The tool would expand a % in the log's name.
     flags = ["--print-limit", str(PRINT_LIMIT), "--log-file", str(log).replace("%", "%%")]
-    with subprocess.Popen(
-        [sanitizer, "--tool", tool, *TOOLS[tool], *flags, *command],
-        stdout=sys.stderr if options.json == Path("-") else None,
-        env={**os.environ, "NOCK_MEMCHECK": "sanitizer"},
-    ) as process:
-        try:
-            status = process.wait(options.timeout)
-        except subprocess.TimeoutExpired:
-            status = None
-        finally:
-            kill_tree(process)
+    status = checked_command.execute(
+        [sanitizer, "--tool", tool, *TOOLS[tool], *flags, *command], {}, options
+    )
     report = parse(log.read_text(errors="replace") if log.exists() else "")
     problem = f"it ran out of its {options.timeout:g} s" if status is None else report.problem
     return Run(tool, report.findings, report.not_listed, problem or missing_gpu(), status)
@@ -107,14 +78,6 @@ def input_rewinder() -> Callable[[], object]:
         return functools.partial(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)
     except OSError:
         return lambda: None
-
-
-def exit_status_of(runs: Sequence[Run]) -> int:
-    if any(run.findings or run.not_listed for run in runs):
-        return FINDINGS
-    if any(run.problem for run in runs):
-        return TOOL_FAILED
-    return COMMAND_FAILED if any(run.exit_status for run in runs) else CLEAN
 
 
 def lines_of(run: Run) -> list[str]:
@@ -129,32 +92,25 @@ def lines_of(run: Run) -> list[str]:
 
 
 def sanitize(options: argparse.Namespace) -> int:
-    to_stdout = options.json == Path("-")
+    out = sys.stderr if options.json == checked_command.STDOUT else sys.stdout
     runs = []
     try:
         with tempfile.TemporaryDirectory() as scratch:
             logs = options.logs or Path(scratch)
             logs.mkdir(parents=True, exist_ok=True)
-            if options.json and not to_stdout:
-                options.json.write_text("")  # A bad path then fails before the tools run.
+            checked_command.clear_json(options)
             rewind_input = input_rewinder()
             for tool in dict.fromkeys(options.tool or TOOLS):
                 rewind_input()
                 runs.append(run_tool(tool, options.command, logs / f"{tool}.log", options))
-                out = sys.stderr if to_stdout else sys.stdout
                 print(*lines_of(runs[-1]), sep="\n", file=out, flush=True)
-        status = exit_status_of(runs)
-        summary = {
-            "version": 1,
-            "command": options.command,
-            "exit_status": status,
-            "runs": [dataclasses.asdict(run) for run in runs],
-        }
-        if to_stdout:
-            print(json.dumps(summary, indent=1))
-        elif options.json:
-            options.json.write_text(json.dumps(summary, indent=1) + "\n")
+        status = checked_command.exit_status(
+            has_findings=any(run.findings or run.not_listed for run in runs),
+            has_problem=any(run.problem for run in runs),
+            has_failed=any(run.exit_status for run in runs),
+        )
+        checked_command.write_json(options, status, runs=list(map(dataclasses.asdict, runs)))
     except OSError as error:
         print(f"nock sanitize: {error}", file=sys.stderr)
-        return TOOL_FAILED
+        return checked_command.TOOL_FAILED
     return status
