@@ -13,7 +13,7 @@ from collections.abc import Generator, Sequence
 from nock._check import producer
 from nock._check.case import Case, Outcome, RunningCase, run_cases
 from nock._check.target import Target
-from nock._cli.terminal import printable
+from nock._cli.terminal import positive_int, printable
 
 CLEAN, FINDINGS, BAD_USAGE, NOT_CHECKED = 0, 1, 2, 3
 # These cases look for a race, which other processes on the device could hide.
@@ -51,12 +51,6 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def job_count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("it must be a positive integer")
-    return int(text)
-
-
 def configure_parser(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Test a producer or a consumer against Arrow's C interfaces, each case in its own process."
@@ -73,7 +67,7 @@ def configure_parser(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=seconds, default=30.0, metavar="SECONDS", help="for each case (30)")
     add("--json", action="store_true", help="print the outcomes as JSON, and the text to stderr")
     parser.add_argument(
-        "--jobs", type=job_count, default=1, metavar="N", help="run this many cases at once"
+        "--jobs", type=positive_int, default=1, metavar="N", help="run this many cases at once"
     )
     parser.set_defaults(run=check)
 
