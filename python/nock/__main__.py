@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import nock
-from nock._cli import bench, check, devices, load, sanitize
+from nock._cli import bench, check, devices, load, run, sanitize
 from nock._cli.terminal import FAILED, printable
 
 COMMANDS = {
@@ -16,6 +16,7 @@ COMMANDS = {
     "load": (load.configure_parser, "stream files to a device"),
     "bench": (bench.configure_parser, "compare three ways to pass a batch between runtimes"),
     "check": (check.configure_parser, "test somebody else's Arrow producer or consumer"),
+    "run": (run.configure_parser, "run any CUDA program, and report its faults"),
     "sanitize": (sanitize.configure_parser, "run a program under compute-sanitizer's four tools"),
 }
 

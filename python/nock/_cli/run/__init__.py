@@ -1,0 +1,91 @@
+"""`nock run` runs any program with interposer/ in front of the CUDA driver, and reports on it."""
+
+import argparse
+import dataclasses
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from nock import _core
+from nock._cli import checked_command
+from nock._cli.run import core_dumps, records
+from nock._cli.run.report import Report
+from nock._cli.terminal import printable
+
+LIBRARY = Path(_core.__file__).with_name("libnock_run.so")
+
+
+def configure_parser(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Run COMMAND and its children with guarded GPU memory, and report their faults and the\n"
+        "CUDA calls that failed. The program needs no rebuild."
+    )
+    add = parser.add_argument
+    add(
+        "--align",
+        type=int,
+        choices=[2**power for power in range(9)],
+        metavar="N",
+        help="align buffers to only N bytes, to catch reads just past the end too",
+    )
+    add("--leaks", action="store_true", help="report buffers that are never freed")
+    add("--exact", action="store_true", help="unmap each buffer at its free, which is slower")
+    checked_command.configure_parser(parser, "nock run -- python train.py", "nothing was checked")
+    parser.set_defaults(run=run)
+
+
+def variables_for(folder: Path, options: argparse.Namespace) -> dict[str, str]:
+    # LD_PRELOAD cannot hold a path with a space or a colon, as the package's may be.
+    (preloaded := folder / LIBRARY.name).symlink_to(LIBRARY)
+    return {
+        **checked_command.in_front("LD_PRELOAD", preloaded),
+        **core_dumps.variables_for(folder),
+        "NOCK_RUN_FOLDER": str(folder),
+        "NOCK_RUN_ALIGN": str(options.align or ""),
+        "NOCK_RUN_LEAKS": str(int(options.leaks)),
+        "NOCK_RUN_EXACT": str(int(options.exact)),
+    }
+
+
+def checked(options: argparse.Namespace) -> Report:
+    if not LIBRARY.exists():
+        return Report(problem="this build of nock has no CUDA backend")
+    if shutil.which(options.command[0]) is None:
+        return Report(problem=f"there is no program called {options.command[0]!r}")
+    # A process that outlives the command may still be writing there.
+    with tempfile.TemporaryDirectory(prefix="nock-run-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        # Ctrl-C reaches the command too, and what was found until then is still reported.
+        interrupt = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            status = checked_command.execute(
+                options.command, variables_for(folder, options), options
+            )
+        finally:
+            signal.signal(signal.SIGINT, interrupt)
+        report = records.read(folder)
+    report.command_status = status
+    if status is None:
+        report.problem = f"the command ran out of its {options.timeout:g} s"
+    elif not report.checked.allocations and not report.checked.launches:
+        report.problem = "the command made no CUDA allocation or launch that nock could see"
+    return report
+
+
+def run(options: argparse.Namespace) -> int:
+    try:
+        checked_command.clear_json(options)
+        report = checked(options)
+        print(*map(printable, report.lines()), sep="\n", file=sys.stderr)
+        status = checked_command.exit_status(
+            has_findings=bool(report.findings or report.not_listed),
+            has_problem=bool(report.problem),
+            has_failed=bool(report.command_status),
+        )
+        checked_command.write_json(options, status, **dataclasses.asdict(report))
+    except OSError as error:
+        print(f"nock run: {printable(str(error))}", file=sys.stderr)
+        return checked_command.TOOL_FAILED
+    return status
