@@ -12,6 +12,7 @@ from pathlib import Path
 import busy
 import decoders
 import loading
+import running
 import runtimes
 import sharing
 import tensors
@@ -39,6 +40,8 @@ VALIDATION_TARGET = 200
 SHARING_TARGET = 20
 DECODER_TARGET = 70
 DECODER_CORES = 6
+RUN_TARGET = 2
+RUN_SPEEDUP_TARGET = 15
 # The least percentage of its yardstick that each kind of work must reach.
 SHARE_TARGETS = {
     "a table of clicks": 65,
@@ -57,6 +60,7 @@ MODULES = {
     "decoders": decoders,
     "sharing": sharing,
     "busy": busy,
+    "running": running,
 }
 PEERS = ["Arrow C++", "PyTorch", "PyTorch, pinned", "CuPy", "cuDF"]
 CONDITIONS = ["4 threads", "1 thread", "plain", "after idle", "plain, after idle", "fresh pages"]
@@ -270,6 +274,20 @@ def print_busy(results: Results) -> None:
     print_table(["Microseconds", *ways], [[work, *cells(results[work], ways)] for work in works])
 
 
+def print_running(results: Results) -> None:
+    rows = [
+        [
+            work,
+            *cells(t, list(running.WAYS)),
+            *at_most(t["nock run"] / t["plain"], RUN_TARGET),
+            *at_least(t["memcheck"] / t["nock run"], RUN_SPEEDUP_TARGET),
+        ]
+        for work, t in results.items()
+        if "nock run" in t
+    ]
+    print_table(["Milliseconds", *running.WAYS, "x plain", "target", "x faster", "target"], rows)
+
+
 PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     "transfers": (
         ["bench_arrow", "bench_exchange", "bench_transfer"],
@@ -282,6 +300,7 @@ PARTS: dict[str, tuple[list[str], list[Callable[[Results], None]]]] = {
     "decoders": ([], [print_decoders]),
     "sharing": ([], [print_sharing]),
     "busy": ([], [print_busy]),
+    "running": ([], [print_running]),
 }
 
 

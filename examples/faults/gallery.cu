@@ -7,11 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace {
+#include "kernels.cuh"
 
-constexpr int count = 1'000'003;
-constexpr int threads = 256;
-constexpr int blocks = (count + threads - 1) / threads;
+namespace {
 
 /// Prints the errors that one layer of checks finds, and drops those of the other layers.
 class Listener {
@@ -40,65 +38,6 @@ class Listener {
   std::string layer_;
 };
 
-__device__ int thread_index() { return static_cast<int>((blockIdx.x * blockDim.x) + threadIdx.x); }
-
-__global__ void twice(const int* in, int* out, int n) {
-  if (const int i = thread_index(); i < n) out[i] = 2 * in[i];
-}
-
-__global__ void twice_reading_on(const int* in, int* out, int n) {
-  const int i = thread_index();
-  const int value = i <= n ? static_cast<const volatile int*>(in)[i] : 0;
-  if (i < n) out[i] = 2 * value;
-}
-
-__global__ void twice_writing_on(const int* in, int* out, int n) {
-  if (const int i = thread_index(); i <= n) out[i] = i < n ? 2 * in[i] : 0;
-}
-
-__global__ void twice_far_away(const int* in, int* out, int n) {
-  const int i = thread_index();
-  if (i < n) out[i == 7 ? std::int64_t{1} << 38 : i] = 2 * in[i];
-}
-
-__global__ void twice_from_first_block(const int* in, int* out, int n) {
-  if (const int i = thread_index(); i < n) out[i] = 2 * in[threadIdx.x];
-}
-
-/// Each thread loads a value for another thread, and the first block skips the barrier.
-__global__ void twice_without_barrier(const int* in, int* out, int n) {
-  __shared__ int tile[threads];  // NOLINT(*-avoid-c-arrays): device code
-  const int i = thread_index();
-  const int mirror = threads - 1 - static_cast<int>(threadIdx.x);
-  const int theirs = static_cast<int>(blockIdx.x * blockDim.x) + mirror;
-  tile[mirror] = theirs < n ? in[theirs] : 0;
-  if (blockIdx.x > 0) __syncthreads();
-  if (i < n) out[i] = 2 * tile[threadIdx.x];
-}
-
-/// Seventeen threads arrive at a barrier for sixteen.
-__global__ void twice_with_wrong_mask(const int* in, int* out, int n) {
-  const int i = thread_index();
-  const unsigned mask = __ballot_sync(~0U, i < 16);
-  if (i <= 16) {
-    out[i] = in[i];
-    __syncwarp(mask);
-  }
-  if (i < n) out[i] = 2 * in[i];
-}
-
-__global__ void sum_in_float(const int* in, float* sum, int n) {
-  float total = 0;
-  for (int i = 0; i < n; ++i) total += static_cast<float>(in[i]);
-  *sum = total;
-}
-
-std::vector<int> multiples_of(int factor, int size = count) {
-  std::vector<int> values(size);
-  for (int i = 0; i < size; ++i) values[i] = factor * i;
-  return values;
-}
-
 /// The program that each fault spoils: `out` is to be twice `in`.
 struct Doubling {
   explicit Doubling(int filled = count) {
@@ -122,6 +61,15 @@ void allocation_failure(const Listener& listener) {
   constexpr std::size_t bytes = std::size_t{1} << 50U;
   void* memory = nullptr;
   listener.api(NOCK_STATUS(cudaMalloc(&memory, bytes), {.buffer = "everything", .bytes = bytes}));
+}
+
+void copy_past_the_end(const Listener& listener) {
+  Doubling doubling;
+  const std::vector<int> values = multiples_of(1, count + 1);
+  const std::size_t bytes = values.size() * sizeof(int);
+  listener.api(
+      NOCK_STATUS(cudaMemcpy(doubling.in.data(), values.data(), bytes, cudaMemcpyDefault)));
+  listener.execution();
 }
 
 void use_after_free(const Listener& listener) {
@@ -173,6 +121,7 @@ constexpr auto faults = std::to_array<Fault>({
     {"overrun-read", DOUBLING_WITH(twice_reading_on, threads, count)},
     {"overrun-write", DOUBLING_WITH(twice_writing_on, threads, count)},
     {"far-out-of-bounds", DOUBLING_WITH(twice_far_away, threads, count)},
+    {"copy-past-the-end", copy_past_the_end},
     {"use-after-free", use_after_free},
     {"double-free", double_free},
     {"leak", [](const Listener&) { std::ignore = nock::allocate(1000, {.name = "forgotten"}); }},

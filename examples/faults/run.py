@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 LAYERS = {
+    "run": "`nock run`",
     "api": "API result",
     "launch": "Launch check",
     "execution": "Execution check",
@@ -20,6 +21,15 @@ LAYERS = {
 }
 # The hardware misses these, and nock must not need the sanitizer for them.
 NEED_CHECKED_MODE = ["overrun-read", "overrun-write", "use-after-free"]
+NEED_NOCK_RUN = [
+    *NEED_CHECKED_MODE,
+    "allocation-failure",
+    "bad-launch-configuration",
+    "copy-past-the-end",
+    "double-free",
+    "far-out-of-bounds",
+    "leak",
+]
 SECONDS = 60
 
 
@@ -39,6 +49,22 @@ def under_nock(program: Path, fault: str, layer: str) -> tuple[str, str]:
     return "yes" if "caught: " in said or (mode != "off" and "nock: " in said) else "", said
 
 
+def under_nock_run(program: Path, fault: str) -> tuple[str, str]:
+    """The cell names the flag that is needed, if the default run is clean."""
+    for flag in ("", "--align 4", "--leaks"):
+        done = subprocess.run(
+            [sys.executable, "-m", "nock", "run", *flag.split(), "--", str(program), fault],
+            capture_output=True,
+            text=True,
+            timeout=SECONDS,
+        )
+        if done.returncode > 1:
+            sys.exit(f"{fault} under nock run could not run: {done.stderr}")
+        if done.returncode:
+            return f"`{flag}`" if flag else "yes", done.stderr
+    return "", ""
+
+
 def under_sanitizer(program: Path, fault: str, logs: Path) -> tuple[str, str]:
     options = ["--json", "-", "--logs", str(logs / fault), "--timeout", str(SECONDS)]
     done = subprocess.run(
@@ -55,6 +81,7 @@ def under_sanitizer(program: Path, fault: str, logs: Path) -> tuple[str, str]:
 def complaints(table: dict[str, dict[str, str]]) -> list[str]:
     found = [f"nothing caught {f}" for f in table if f != "none" and not any(table[f].values())]
     found += [f"guard mode missed {f}" for f in NEED_CHECKED_MODE if not table[f]["guard"]]
+    found += [f"nock run missed {f}" for f in NEED_NOCK_RUN if not table[f]["run"]]
     return found + [f"{layer} blamed a correct program" for layer in LAYERS if table["none"][layer]]
 
 
@@ -65,8 +92,12 @@ def main() -> None:
     arguments = parser.parse_args()
     program = arguments.program.resolve()
     faults = subprocess.check_output([program], text=True).split()
+    plain = program.with_name("plain_gallery")
+    plain_faults = subprocess.check_output([plain], text=True).split()
 
     def run(fault: str, layer: str) -> tuple[str, str]:
+        if layer == "run":
+            return under_nock_run(plain, fault) if fault in plain_faults else ("", "")
         if layer == "sanitizer":
             return under_sanitizer(program, fault, program.parent / "sanitizer_logs")
         return under_nock(program, fault, layer)
