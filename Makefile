@@ -72,7 +72,7 @@ sanitize: build
 	  $(BUILD)/tests/cpp/nock_tests --gtest_brief=1 '--gtest_filter=*/cuda*'
 
 faults: build
-	$(python) examples/faults/run.py $(BUILD)/examples/fault_gallery
+	$(python) examples/faults/run.py $(BUILD)/examples/fault_gallery --page docs/debugging.md
 
 # These builds leave the vendors' runtimes out, since no sanitizer can see into them.
 test-sanitizers: export NOCK_REQUIRE :=

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import shapes
-from loading import Figure, job, parquet_files, timed
+from loading import BY_HAND, Figure, job, parquet_files, timed
 
 import nock
 
@@ -16,7 +16,6 @@ STREAMS = 4
 FILES_IN_A_CALL = 2
 # cuDF is ten times as fast as PyArrow, so it needs a longer epoch.
 FILE_REPEATS = 10
-BY_HAND = "by hand on cuDF"
 
 
 @functools.cache

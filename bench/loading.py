@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,6 +31,7 @@ FILES = 16
 # Each table or file comes this many times in an epoch, so that starting up does not decide.
 TABLE_REPEATS = 8
 FILE_REPEATS = 2
+BY_HAND = "by hand"
 
 
 def timed(action: Callable[[], object]) -> tuple[float, float]:
@@ -136,6 +138,25 @@ def pyarrow_seconds(paths: list[str], rows: int) -> float:
     return min(timed(functools.partial(read_all, read))[0] for read in (whole, by_batches))
 
 
+def clicks_by_hand(paths: list[str]) -> None:
+    """PyArrow and PyTorch on all cores. Each file is shuffled alone, on the GPU."""
+    import torch
+
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+
+    def one_file(path: str) -> None:
+        filled = (each.fill_null(0).to_numpy() for each in pq.ParquetFile(path).read().columns)
+        label, *features = (torch.from_numpy(each).cuda() for each in filled)
+        dense, sparse = features[: len(shapes.DENSE)], features[len(shapes.DENSE) :]
+        whole = label, torch.stack(dense, 1).float(), torch.stack(sparse, 1)
+        for chosen in torch.randperm(len(label), device="cuda").split(65_536):
+            [each[chosen] for each in whole]
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(one_file, paths))
+    torch.cuda.synchronize()
+
+
 def parquet_files() -> Iterator[tuple[str, list[str], int]]:
     """Yield each shape's name, its files, and the decoded bytes of one. Each replaces the last."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
@@ -161,6 +182,7 @@ def from_parquet() -> Iterator[Figure]:
             with nock.load(paths, "cuda", rows=shape.rows, **options) as loader:
                 yield work, who, gigabytes / timed(job(loader, shape.tensors))[0]
         if name == "clicks":
+            yield work, BY_HAND, gigabytes / timed(functools.partial(clicks_by_hand, paths))[0]
             yield from at_ten_times(files)
 
 

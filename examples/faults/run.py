@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -85,10 +86,19 @@ def complaints(table: dict[str, dict[str, str]]) -> list[str]:
     return found + [f"{layer} blamed a correct program" for layer in LAYERS if table["none"][layer]]
 
 
+def markdown(table: dict[str, dict[str, str]]) -> str:
+    query = ["nvidia-smi", "--id=0", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    card = subprocess.check_output(query, text=True).strip().replace(", ", ", driver ")
+    lines = [["Fault", *LAYERS.values()], ["---"] * (len(LAYERS) + 1)]
+    lines += [[name.replace("-", " ").capitalize(), *row.values()] for name, row in table.items()]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n*{card}*"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the built fault_gallery")
     parser.add_argument("--verbose", action="store_true", help="also print what each layer said")
+    parser.add_argument("--page", type=Path, help="also replace the table on this Markdown page")
     arguments = parser.parse_args()
     program = arguments.program.resolve()
     faults = subprocess.check_output([program], text=True).split()
@@ -110,12 +120,12 @@ def main() -> None:
             table[fault][layer] = cell
             if cell and arguments.verbose:
                 print(f"--- {fault}, {LAYERS[layer]}\n{said}")
-    print("| Fault |", " | ".join(LAYERS.values()), "|")
-    print("|---" * (len(LAYERS) + 1) + "|")
-    for fault, cells in table.items():
-        print(f"| {fault.replace('-', ' ').capitalize()} |", " | ".join(cells.values()), "|")
+    print(written := markdown(table))
     if problems := complaints(table):
         sys.exit("\n".join(problems))
+    if page := arguments.page:
+        before, _, after = re.split("(?s)(?<=<!-- faults -->)(.*?)(?=<!--)", page.read_text())
+        page.write_text(f"{before}\n\n{written}\n\n{after}")
 
 
 if __name__ == "__main__":
