@@ -95,10 +95,13 @@ def vulkan(capfd):
     assert "Validation" not in capfd.readouterr().out
 
 
-@pytest.fixture(autouse=True)
-def leaves_nothing_behind():
-    watched = ["live_bytes", "live_imports", "live_exports", "release_errors"]
+@pytest.fixture
+def watched():
+    return ["live_bytes", "live_imports", "live_exports", "release_errors"]
 
+
+@pytest.fixture(autouse=True)
+def leaves_nothing_behind(watched):
     def settled():
         if nock.stats()["live_imports"] or nock.stats()["live_bytes"]:
             gc.collect()

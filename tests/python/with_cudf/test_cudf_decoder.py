@@ -1,5 +1,6 @@
 """Both decoders give the same batches, and the example runs."""
 
+import re
 import subprocess
 import sys
 
@@ -83,9 +84,7 @@ def test_a_damaged_file_is_named(tmp_path):
     # A fault in cuDF's kernels would spoil this process's later tests.
     program = f"import nock; list(nock.load({str(path)!r}, 'cuda', decoder='cudf'))"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
-    error = done.stderr.decode().splitlines()[-1]
-    assert error.startswith("nock.")
-    assert "damaged.parquet" in error
+    assert re.search(r"^nock\.\S+: .*damaged\.parquet", done.stderr.decode(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("compression", ["snappy", "zstd"])
