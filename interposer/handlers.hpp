@@ -35,7 +35,7 @@ void withdraw_export(Word address);
 // These are in "work_calls.cpp".
 void note_launch(Call& call);
 void note_wait(Call& call);
-void forget_kernels(Call& call);
+void unload_kernels(Call& call);
 void begin_capture(Call& call);
 void end_capture(Call& call);
 void retain_primary_context(Call& call);

@@ -187,7 +187,16 @@ void Heap::inspect_all() {
   report_damage(*inspect(buffers), buffers);
 }
 
+void Heap::run_probe() {
+  if (!probe_) {
+    probe_ = std::make_shared<Buffer>(memcheck::Mode::canary, *backend_, Space::device,
+                                      detail::BufferRequest{"a probe", 1}, detail::CallSite{});
+  }
+  detail::fill(*backend_, probe_->fresh());
+}
+
 void Heap::clear() {
+  probe_.reset();
   pending_.clear();
   std::erase_if(index_, [&](const auto& entry) {
     Buffer& buffer = *entry.second;

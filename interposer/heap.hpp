@@ -35,6 +35,8 @@ class Heap {
   void trim();
   /// Inspects all buffers that have not been since their last use. No work may be pending.
   void inspect_all();
+  /// Runs a kernel that does nothing of use, and waits for it.
+  void run_probe();
   /// Gives back all memory, as the end of the context does.
   void clear();
 
@@ -58,6 +60,7 @@ class Heap {
   Index& index_;
   Fence fence_;
   bool has_guard_pages_;
+  BufferPtr probe_;
   std::vector<BufferPtr> unfenced_;
   std::deque<Batch> pending_;
   IdleBuffers idle_;

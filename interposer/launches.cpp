@@ -120,15 +120,22 @@ void Launches::add(CUcontext context, const LaunchArguments& launch,
 }
 
 void Launches::passed(CUcontext context, std::optional<CUstream> stream, std::uint64_t position) {
-  std::erase_if(recent_, [&](const Launch& launch) {
-    return launch.position < position && launch.context == context &&
-           stream.value_or(launch.stream) == launch.stream;
+  const auto finished = std::ranges::stable_partition(recent_, [&](const Launch& launch) {
+    return launch.position >= position || launch.context != context ||
+           stream.value_or(launch.stream) != launch.stream;
   });
+  if (finished.empty()) return;
+  latest_passed_ = std::move(finished.back());
+  recent_.erase(finished.begin(), finished.end());
 }
 
-std::vector<Suspect> Launches::suspects() const {
+std::vector<Suspect> Launches::suspects(bool is_for_dump) const {
+  std::vector<const Launch*> launches;
+  for (auto launch = recent_.rbegin(); launch != recent_.rend(); ++launch)
+    launches.push_back(&*launch);
+  if (is_for_dump && latest_passed_) launches.push_back(&*latest_passed_);
   std::vector<Suspect> suspects;
-  for (auto launch = recent_.rbegin(); launch != recent_.rend(); ++launch) {
+  for (const Launch* launch : launches) {
     auto suspect = std::ranges::find(suspects, *launch->kernel, &Suspect::kernel);
     if (suspect == suspects.end() && suspects.size() == most_suspects) continue;
     if (suspect == suspects.end()) suspect = suspects.insert(suspect, {*launch->kernel});

@@ -41,7 +41,8 @@ class Launches {
   /// Clears the launches before `position` of suspicion: a stream's, or else the context's.
   void passed(CUcontext context, std::optional<CUstream> stream, std::uint64_t position);
   /// Returns the kernels that may not have finished, newest first. The result refers to this log.
-  [[nodiscard]] std::vector<Suspect> suspects() const;
+  /// A core dump may come after its kernel has passed, so `is_for_dump` adds the latest that did.
+  [[nodiscard]] std::vector<Suspect> suspects(bool is_for_dump = false) const;
 
   /// Call this when code is unloaded, since a handle may then come to name another kernel.
   void forget_kernels() noexcept { kernels_.clear(); }
@@ -65,6 +66,7 @@ class Launches {
 
   std::unordered_map<CUfunction, Kernel> kernels_;
   std::deque<Launch> recent_;
+  std::optional<Launch> latest_passed_;
   std::uint64_t position_ = 0;
 };
 

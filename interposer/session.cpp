@@ -14,6 +14,7 @@ using detail::cuda::Driver;
 
 /// A kernel that is still running at exit is waited for this long.
 constexpr std::chrono::seconds patience_at_end{10};
+constexpr std::chrono::seconds patience_at_unload{1};
 constexpr Word guard_bytes = 2 * detail::mib;
 
 constinit std::atomic<pid_t> started_in = 0;
@@ -33,8 +34,9 @@ void on_abort(int signal) {
   if (is_own_process() && access(session.core_dump_.c_str(), F_OK) == 0) {
     // The lock's holder is probably stuck in the driver, and so changes nothing.
     const std::unique_lock lock{session.mutex_, std::chrono::milliseconds{200}};
-    report(
-        {.what = "abort", .kind = Finding::Kind::abort, .suspects = session.launches.suspects()});
+    report({.what = "abort",
+            .kind = Finding::Kind::abort,
+            .suspects = session.launches.suspects(true)});
   }
   sigaction(signal, &earlier_abort_handler, nullptr);
   static_cast<void>(raise(signal));
@@ -130,15 +132,30 @@ bool Session::trim() {
   return had_any;
 }
 
+void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
+  const detail::CollectionPermit permit;
+  if (!permit || heap.backend().is_gone()) return;
+  synchronize(detail::RecordedEvent::record_all(heap.backend()), "the program's last kernels",
+              patience);
+  // With core dumps on, a kernel whose last store faults seems to succeed, and the dump starts some
+  // time later. The GPU runs no further kernel meanwhile, so this call then never returns.
+  if (dumps_core_) heap.run_probe();
+}
+
+void Session::before_unload() {
+  if (!dumps_core_ || has_finished_) return;
+  try {
+    for (auto& [context, heap] : heaps_) await_kernels(heap, patience_at_unload);
+  } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
+  }
+}
+
 void Session::before_end(CUcontext context, bool is_certain) {
   const auto found = heaps_.find(context);
   if (found == heaps_.end()) return;
   Heap& heap = found->second;
   try {
-    if (const detail::CollectionPermit permit; permit && !heap.backend().is_gone()) {
-      synchronize(detail::RecordedEvent::record_all(heap.backend()), "the program's last kernels",
-                  patience_at_end);
-    }
+    await_kernels(heap, patience_at_end);
     if (!heap.backend().is_gone()) heap.inspect_all();
   } catch (const DeviceLost& error) {
     report_device_fault(static_cast<CUresult>(error.vendor_code()),

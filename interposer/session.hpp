@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "base/process.hpp"
 #include "heap.hpp"
 #include "launches.hpp"
 #include "nock/memory.hpp"
@@ -44,6 +45,8 @@ class Session {
   /// Waits for a context that is about to end, and inspects its buffers. If `is_certain`, it also
   /// frees them.
   void before_end(CUcontext context, bool is_certain);
+  /// Lets the driver dump a kernel's fault while that kernel's code is still loaded.
+  void before_unload();
   /// Forgets the contexts that have ended.
   void after_end();
   /// Reports the first fatal error of a device. `when` says who noticed it.
@@ -65,9 +68,11 @@ class Session {
   friend void report_leaks() noexcept;
   friend void on_abort(int signal);
 
+  void await_kernels(Heap& heap, std::chrono::seconds patience) const;
   void report_leaks_of(const detail::Backend* backend) const;
 
   std::string core_dump_;
+  bool dumps_core_ = detail::is_switched_on("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
   std::timed_mutex mutex_;
   Heap::Index index_;
   std::map<CUcontext, Heap> heaps_;

@@ -37,7 +37,8 @@ void note_wait(Call& call) {
   Session::Locked{}->launches.passed(context, stream, position);
 }
 
-void forget_kernels(Call& call) {
+void unload_kernels(Call& call) {
+  if (Session::has_started()) Session::Locked{}->before_unload();
   call.forward();
   if (Session::has_started()) Session::Locked{}->launches.forget_kernels();
 }

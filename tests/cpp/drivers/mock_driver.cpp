@@ -352,6 +352,7 @@ CUresult cuEventQuery(CUevent event) {
   return is_pending(event->flag) ? CUDA_ERROR_NOT_READY : fault.load();
 }
 
+CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule* out, const void*) {
   return lists("MOCK_CUDA_BAD_IMAGE", current_gpu()) ? CUDA_ERROR_INVALID_IMAGE
                                                      : give(out, nullptr);

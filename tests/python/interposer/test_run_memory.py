@@ -67,6 +67,23 @@ def test_each_kind_of_allocation_ends_against_an_unmapped_page(script, allocatio
     assert [each["allocated_at"] for each in kernel["buffers"]] == [outcome.line("Allocation")]
 
 
+@pytest.mark.parametrize("end", ["", "wait()", 'wait(); call("cuModuleUnload", module)'])
+def test_a_fault_in_a_programs_last_store_is_not_lost(script, end):
+    outcome = script(f"""
+        launch("store", allocate(1024), 256)
+        {end}
+    """)
+    (kernel,) = kernels_of(outcome.only_finding())
+    assert (kernel["name"], len(kernel["buffers"])) == ("store", 1)
+
+
+def test_core_dumps_do_not_disturb_a_correct_program(script, monkeypatch):
+    monkeypatch.setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1")
+    outcome = script('launch("store", allocate(4), 0); assert call("cuModuleUnload", module) == 0')
+    outcome.assert_clean()
+    assert outcome.stderr == "nock run: no findings; checked 1 allocation and 1 launch\n"
+
+
 def test_a_read_in_the_slack_needs_a_smaller_alignment(script):
     program = 'launch("load", allocate(1004), 251); wait()'
     script(program).assert_clean()

@@ -157,13 +157,14 @@ def test_a_planted_overrun_is_named(python, tmp_path, library, count):
         nvcc("-shared", "-Xcompiler=-fPIC", "-o", tmp_path / "fill.so", tmp_path / "fill.cu")
     outcome = python(PLANTED[library].replace("COUNT", str(count)))
     finding = outcome.only_finding()
+    assert finding["kernel"] or finding["suspects"], outcome.stderr
     kernel = finding["kernel"] or finding["suspects"][-1]
     (buffer,) = [finding["buffer"]] if finding["buffer"] else kernel["buffers"]
     assert kernel["name"].startswith("fill_too_far")
     assert (buffer["bytes"], buffer["allocated_at"]) == (4 * count, outcome.line("Allocation"))
     if count == 1024 and find_cuda_tool("cuda-gdb"):
-        lines = {"torch": f"{tmp_path}/fill.cu:4", "cupy": None}
-        assert kernel["source"] == (lines[library] if library in lines else outcome.line("Fault"))
+        lines = {"torch": "fill.cu:4", "triton": Path(outcome.line("Fault")).name, "cupy": ""}
+        assert Path(kernel["source"] or "").name == lines[library]
 
 
 @pytest.mark.parametrize("name", CORRECT)

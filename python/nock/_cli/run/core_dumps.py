@@ -13,6 +13,10 @@ QUESTIONS = ["info line *$errorpc", "backtrace"]
 EXCEPTION = re.compile(r"^CUDA Exception: (.+)", re.MULTILINE)
 THREAD = re.compile(r"block \([\d,]+\), thread \([\d,]+\)")
 KERNEL = re.compile(r"^#\d+ +(?:0x[0-9a-f]+ in )?(.+?)(?:<<<| \((?!anonymous))", re.MULTILINE)
+# If the faulting warp has already ended, cuda-gdb 13.0 crashes straight after this line.
+TRIGGER = re.compile(
+    r"triggered at PC \w+ +(?P<name>.+?)(?:  \((?P<file>.+?):(?P<line>\d+).*)?$", re.MULTILINE
+)
 FAULTING_LINE = re.compile(r'^Line (?P<line>\d+) of "(?P<file>.+?)"', re.MULTILINE)
 STOPPED_LINE = re.compile(r"^#\d+ .* at (?P<file>.+?):(?P<line>\d+)", re.MULTILINE)
 
@@ -50,12 +54,13 @@ def parse(answers: str, suspects: list[Kernel]) -> Finding:
         f"a kernel faulted with {exception[1].strip() if exception else 'an exception'}",
         f"in {thread[0]}" if thread else "",
     )
-    if not (names := KERNEL.findall(answers)):
+    if not (names := KERNEL.findall(answers) or [each[0] for each in TRIGGER.findall(answers)]):
         finding.suspects = suspects
         return finding
     # The debugger leaves out the return type and the parameters if it has line information.
     whole_name = re.compile(rf"(^|[ :]){re.escape(names[-1])}([(<]|$)")
     finding.kernel = next((k for k in suspects if whole_name.search(k.name)), Kernel(names[-1]))
-    if source := FAULTING_LINE.search(answers) or STOPPED_LINE.search(answers):
+    lines = (each.search(answers) for each in (FAULTING_LINE, TRIGGER, STOPPED_LINE))
+    if source := next((each for each in lines if each and each["line"]), None):
         finding.kernel.source = f"{source['file']}:{source['line']}"
     return finding

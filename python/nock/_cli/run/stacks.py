@@ -13,6 +13,7 @@ Site = str | list[tuple[str, int]] | None
 
 CUDA_FILE = re.compile(r"libcuda(rt)?[.-]")
 CUDA_FUNCTION = re.compile(r"(^|\s)(_*cuda[A-Z]\w*|__cudart\d+|libcudart_static_\w+)([<(]|$)")
+CUDA_HEADER = re.compile(r"/cuda_runtime\.h:")
 LAUNCH_STUB = "__device_stub_"
 
 
@@ -42,7 +43,8 @@ def frames_in(path: str, offsets: Iterable[int]) -> dict[int, list[Frame]]:
         for function, line in zip(lines[::2], lines[1::2], strict=False):
             source = re.match(r"(?!\?\?).+:[1-9]\d*", line)
             place = source[0] if source else bare if function == "??" else f"{bare} in {function}"
-            found.append(Frame(function, place, bool(CUDA_FUNCTION.search(function))))
+            is_cudas = bool(CUDA_FUNCTION.search(function) or CUDA_HEADER.search(place))
+            found.append(Frame(function, place, is_cudas))
     return frames
 
 
