@@ -41,6 +41,12 @@ nock_status status_of_current_exception() noexcept {
   }
 }
 
+std::vector<std::string> listed_names(const char* const* names, int64_t count, const char* name) {
+  std::vector<std::string> out;
+  for (const char* each : listed(names, count, name)) out.emplace_back(&required(each, name));
+  return out;
+}
+
 void check_sized(const void* given, std::size_t size, std::size_t known) {
   if (size < sizeof size || size > 4096) {
     throw InvalidArgument{

@@ -9,10 +9,14 @@
 #include "nock/nock.h"
 #include "nock/nock.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 struct nock_data {
   std::variant<nock::Batch, nock::Column> value;
 };
+struct nock_encoder {
+  nock::Encoder value;
+};
+// NOLINTEND(readability-identifier-naming)
 
 namespace nock::c {
 
@@ -35,6 +39,15 @@ T& required(T* pointer, const char* name, SourceLine where = SourceLine::here())
   if (!pointer) throw InvalidArgument{std::string{"the argument '"} + name + "' is null", 0, where};
   return *pointer;
 }
+
+/// Returns a caller's array, which may be null only if it is empty.
+template <class T>
+std::span<T> listed(T* items, int64_t count, const char* name) {
+  if (count < 0) throw InvalidArgument{std::string{"the number of "} + name + " is negative"};
+  return {count == 0 ? items : &required(items, name), static_cast<std::size_t>(count)};
+}
+
+std::vector<std::string> listed_names(const char* const* names, int64_t count, const char* name);
 
 /// Throws unless the size is plausible, and any fields that this version lacks are zero.
 void check_sized(const void* given, std::size_t size, std::size_t known);
@@ -88,6 +101,14 @@ auto& as(Data* data) {
   if (chunk) return *chunk;
   throw InvalidArgument{std::is_same_v<Chunk, Batch> ? "this needs a batch, not a column"
                                                      : "this needs a column, not a batch"};
+}
+
+template <class Chunk>
+std::vector<Chunk> listed_as(const nock_data* const* handles, int64_t count, const char* name) {
+  std::vector<Chunk> chunks;
+  for (const nock_data* each : listed(handles, count, name))
+    chunks.push_back(as<Chunk>(&required(each, name)));
+  return chunks;
 }
 
 }  // namespace nock::c

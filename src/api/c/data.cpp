@@ -149,6 +149,48 @@ nock_status nock_column(const nock_data* batch, int64_t index, nock_data** out) 
   return derive(batch, out, [&](const auto& /*either*/) { return as<Batch>(batch).column(index); });
 }
 
+nock_status nock_column_named(const nock_data* batch, const char* name, nock_data** out) {
+  return derive(batch, out, [&](const auto& /*either*/) {
+    return as<Batch>(batch).column(&required(name, "name"));
+  });
+}
+
+nock_status nock_select(const nock_data* batch, const char* const* names, int64_t count,
+                        nock_data** out) {
+  return derive(batch, out, [&](const auto& /*either*/) {
+    return as<Batch>(batch).select(listed_names(names, count, "names"));
+  });
+}
+
+nock_status nock_batch_of(const nock_data* const* columns, const char* const* names, int64_t count,
+                          const nock_options* options, nock_data** out) {
+  return guarded([&] {
+    nock_data*& result = required(out, "out");
+    const Request request{options};
+    const auto parts = listed_as<Column>(columns, count, "columns");
+    std::vector<std::pair<std::string, Column>> named;
+    for (const std::string& name : listed_names(names, count, "names"))
+      named.emplace_back(name, parts[named.size()]);
+    result = new nock_data{
+        Batch::from_columns(named, request.destination, request.stream, request.options)};
+  });
+}
+
+nock_status nock_join(const nock_data* const* chunks, int64_t count, const nock_options* options,
+                      nock_data** out) {
+  return guarded([&] {
+    nock_data*& result = required(out, "out");
+    const Request request{options};
+    if (listed(chunks, count, "chunks").empty())
+      throw InvalidArgument{"there are no chunks to join"};
+    const auto join = [&]<class Chunk>(const Chunk& /*first*/) {
+      return new nock_data{Chunk::join(listed_as<Chunk>(chunks, count, "chunks"),
+                                       request.destination, request.stream, request.options)};
+    };
+    result = std::visit(join, required(chunks[0], "chunks").value);
+  });
+}
+
 nock_status nock_get_info(const nock_data* data, nock_info* out) {
   return with_data(data, [&]<class Chunk>(const Chunk& chunk) {
     nock_info info{0, 0, -1, chunk.device().id(), chunk.device().type()};
@@ -188,12 +230,6 @@ nock_status nock_export_cpu(const nock_data* data, ArrowSchema* schema, ArrowArr
   return with_data(data, [&](const auto& chunk) { chunk.export_to(schema, array); });
 }
 
-nock_status nock_export_dlpack(const nock_data* column, const nock_options* options,
-                               DLManagedTensorVersioned** out) {
-  return guarded([&] {
-    DLManagedTensorVersioned*& result = required(out, "out");
-    const Request request{options};
-    result = as<Column>(column).to_dlpack(
-        {request.stream, request.options.copy, request.destination.device()});
-  });
+nock_status nock_export_schema(const nock_data* data, ArrowSchema* out) {
+  return with_data(data, [&](const auto& chunk) { chunk.export_schema(out); });
 }

@@ -1,4 +1,4 @@
-/// The C functions for memory and telemetry, which act on the whole process.
+/// The C functions for devices, memory and telemetry, which act on the whole process.
 #include <numeric>
 #include <utility>
 
@@ -46,6 +46,15 @@ std::optional<int64_t> limit_of(int64_t bytes) noexcept {
 }
 
 }  // namespace
+
+nock_status nock_list_devices(const char** out) {
+  return guarded([&] {
+    std::string names;
+    for (const Device device : Device::available())
+      names.append(names.empty() ? "" : ",").append(device.name());
+    give_text(out, std::move(names));
+  });
+}
 
 nock_status nock_set_allocator(const char* device, const nock_allocator* allocator) {
   return guarded([&] {

@@ -1,5 +1,6 @@
 /// The C functions for readers, loaders and async receivers.
 #include "api/c/boundary.hpp"
+#include "base/strings.hpp"
 #include "cdata/owned.hpp"
 #include "device/access.hpp"
 #include "nock/loader.hpp"
@@ -38,12 +39,6 @@ nock_status consume(nock_reader* reader, const Action& action) {
   return guarded([&] { action(std::move(required(reader, "reader").value)); });
 }
 
-template <class T>
-std::span<T> listed(T* items, int64_t count, const char* name) {
-  if (count < 0) throw InvalidArgument{std::string{"the number of "} + name + " is negative"};
-  return {count == 0 ? items : &required(items, name), static_cast<std::size_t>(count)};
-}
-
 LoadOptions load_options_of(const nock_load_options& all) {
   check_flags(all.flags, NOCK_LOAD_RELEASE_ON_STREAM);
   if (all.remainder < 0 || all.remainder > NOCK_PAD_REMAINDER)
@@ -64,15 +59,17 @@ LoadOptions load_options_of(const nock_load_options& all) {
   if (all.prefetch != 0)
     options.prefetch = static_cast<int>(std::clamp<int64_t>(all.prefetch, -1, INT32_MAX));
   if ((all.flags & NOCK_NO_PREFETCH) != 0) options.prefetch = 0;
-  std::vector<std::string> columns;
-  for (const char* name : listed(all.columns, all.n_columns, "columns"))
-    columns.emplace_back(&required(name, "columns"));
+  auto columns = listed_names(all.columns, all.n_columns, "columns");
   if (all.columns) options.columns = std::move(columns);
-  const auto values = listed(all.categories, all.n_categories, "categories");
-  for (const char* const& name :
-       listed(all.category_columns, all.n_categories, "category_columns")) {
-    options.categories.emplace(&required(name, "category_columns"),
-                               as<Column>(values[&name - all.category_columns]));
+  const auto values = listed_as<Column>(all.categories, all.n_categories, "categories");
+  const auto categorical = listed_names(all.category_columns, all.n_categories, "category_columns");
+  for (std::size_t i = 0; i < values.size(); ++i)
+    options.categories.emplace(categorical[i], values[i]);
+  const auto encoders = listed(all.encoders, all.n_encoders, "encoders");
+  const auto encoded = listed_names(all.encoder_columns, all.n_encoders, "encoder_columns");
+  for (std::size_t i = 0; i < encoders.size(); ++i) {
+    if (!options.encoders.emplace(encoded[i], required(encoders[i], "encoders").value).second)
+      throw InvalidArgument{detail::str_cat(detail::quote(encoded[i]), " has two encoders")};
   }
   return options;
 }
@@ -97,11 +94,7 @@ nock_status nock_reader_import_cpu(ArrowArrayStream* source, const nock_options*
 nock_status nock_reader_of(const nock_data* const* batches, int64_t count, nock_reader** out) {
   return guarded([&] {
     nock_reader*& result = required(out, "out");
-    std::vector<Batch> chunks;
-    chunks.reserve(std::max<int64_t>(count, 0));
-    for (int64_t i = 0; i < count; ++i)
-      chunks.push_back(as<Batch>((&required(batches, "batches"))[i]));
-    result = new nock_reader{Reader<Batch>::of(chunks)};
+    result = new nock_reader{Reader<Batch>::of(listed_as<Batch>(batches, count, "batches"))};
   });
 }
 

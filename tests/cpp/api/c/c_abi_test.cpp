@@ -1,9 +1,8 @@
 #include <map>
 
+#include "api/c/through_c.hpp"
 #include "device/resolved_device.hpp"
 #include "nock/dlpack_abi.h"
-#include "nock/nock.h"
-#include "support/fixture.hpp"
 #include "support/host_stream.hpp"
 
 namespace nock::test {
@@ -11,41 +10,12 @@ namespace {
 
 using testing::HasSubstr;
 
-#define ASSERT_OK(call) ASSERT_EQ(call, NOCK_OK) << nock_last_error()
-
-template <class Struct>
-Struct sized() {
-  Struct value{};
-  value.size = sizeof value;
-  return value;
-}
-
-/// This object releases its handle.
-struct Handle {
-  Handle() = default;
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { nock_release(data); }
-  nock_data* data = nullptr;
-};
-
-class ApiC : public OnDevice {
+class ApiC : public ThroughC {
  protected:
-  [[nodiscard]] nock_options to_device() const {
-    auto options = sized<nock_options>();
-    options.device = GetParam().c_str();
-    return options;
-  }
   void upload(Handle& out) {
     Exported source{record_batch({counting(4), strings({"a", "b", "c", "d"}, "U")})};
     const nock_options options = to_device();
     ASSERT_OK(nock_import_cpu(&source.schema, &source.array.array, &options, &out.data));
-  }
-  Rows rows_of(const nock_data* data) {
-    Exported exported;
-    EXPECT_EQ(nock_export(data, &exported.schema, &exported.array, nullptr), NOCK_OK)
-        << nock_last_error();
-    return consume(exported);
   }
 };
 
