@@ -12,6 +12,7 @@
 
 namespace nock {
 
+/// One copy that an audit saw.
 struct AuditedCopy {
   Memory from;
   Memory to;
@@ -20,14 +21,15 @@ struct AuditedCopy {
   bool blocks;
 };
 
+/// The copies and waits that one audit saw.
 struct NOCK_API AuditReport {
   /// The copies made by the copy engines and by nock's kernels, in no order. Other kernels are not
   /// seen.
   std::vector<AuditedCopy> copies;
-  /// Each host wait, as the name of a CUDA function or as what nock waited for.
+  /// Each host wait, as the name of a CUDA function or a description of what nock waited for.
   std::vector<std::string> waits;
 
-  /// The byte totals count each direction as a `Receipt` does.
+  /// These three return the bytes that were copied in each direction, as a `Receipt` counts them.
   [[nodiscard]] std::int64_t bytes_to_device() const noexcept;
   [[nodiscard]] std::int64_t bytes_to_host() const noexcept;
   [[nodiscard]] std::int64_t bytes_on_device() const noexcept;
@@ -45,14 +47,15 @@ class AuditSession;
 /// Starting and finishing both wait for the current GPU, which would invalidate a graph capture.
 class NOCK_API Audit {
  public:
-  /// Throws `DeviceUnavailable` without a GPU, and `Unsupported` if CUPTI is missing or in use.
+  /// Starts recording. Throws `DeviceUnavailable` without a GPU, and `Unsupported` if CUPTI is
+  /// missing or in use. Throws `InvalidArgument` while a `HoldCollections` exists.
   Audit();
   ~Audit();
   Audit(const Audit&) = delete;
   Audit& operator=(const Audit&) = delete;
 
-  /// Stops recording. Throws `Unsupported` if records were lost, as when another profiler started
-  /// meanwhile.
+  /// Stops recording, and returns the report. Throws `Unsupported` if records were lost, which
+  /// happens if another profiler starts meanwhile. A second call throws `InvalidArgument`.
   [[nodiscard]] AuditReport finish(Patience patience = {});
 
  private:

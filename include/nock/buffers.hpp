@@ -7,15 +7,16 @@
 
 namespace nock {
 
-/// An array that an engine already holds, for `wrap`. The fields mean what they do in Arrow's C
-/// data interface, and a record batch has the format "+s" and one null buffer.
+/// Describes an array that an engine already holds, for `wrap`. It owns none of the memory. The
+/// fields mean what they do in Arrow's C data interface. A record batch has the format "+s", one
+/// null buffer, and its columns as `children`.
 struct Buffers {
   std::string format;
   std::int64_t length = 0;
   std::vector<const void*> buffers = {};
   std::string name = {};
   std::vector<Buffers> children = {};
-  /// The values of a dictionary-encoded array, as one element. Empty for any other array.
+  /// For a dictionary-encoded array, one element that describes the dictionary. Otherwise empty.
   std::vector<Buffers> dictionary = {};
   /// The number of nulls, or -1 if it is not known.
   std::int64_t null_count = -1;

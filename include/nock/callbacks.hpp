@@ -17,15 +17,17 @@ struct DeviceCallbacks {
   /// Returns whether an array's `sync_event` has fired. It may block for `timeout`, which can be
   /// zero.
   std::function<bool(Device device, void* sync_event, std::chrono::nanoseconds timeout)> wait;
-  /// Fills `out` from byte `offset` of a buffer. `buffer` is the producer's pointer as it was
-  /// given, so it can be a handle.
+  /// Fills `out` with the bytes of a buffer, starting at byte `offset`. `buffer` is the producer's
+  /// own pointer, unchanged, so it can be a handle rather than an address.
   std::function<void(Device device, const void* buffer, std::int64_t offset,
                      std::span<std::byte> out)>
       read;
 };
 
-/// Makes nock wait for and copy arrays of this device type through `callbacks`, even if it has a
-/// backend for the type. It applies to arrays imported from now on. Two empty callbacks undo it.
+/// Makes nock use `callbacks` to wait for and to read arrays of this device type, even if it has a
+/// backend for the type. This applies to arrays that are imported from now on. nock keeps the
+/// callbacks, and two empty ones remove them. Throws `InvalidArgument` for the CPU's type, or if
+/// only one callback is given.
 NOCK_API void set_device_callbacks(ArrowDeviceType type, DeviceCallbacks callbacks);
 
 }  // namespace nock

@@ -16,6 +16,7 @@ struct __nv_bfloat16;
 
 namespace nock {
 
+/// How close two values must be, and how much a `Comparison` reports.
 struct CompareOptions {
   /// Integers and floats match if they differ by at most `absolute + relative * |expected|`, or are
   /// both NaN.
@@ -25,6 +26,7 @@ struct CompareOptions {
   std::int64_t listed = 10;
 };
 
+/// One row that differs, with both of its values as text.
 struct Mismatch {
   /// The column's name, which is empty when buffers are compared.
   std::string column;
@@ -33,19 +35,22 @@ struct Mismatch {
   std::string expected;
 };
 
+/// The result of `compare`.
 struct [[nodiscard]] NOCK_API Comparison {
   /// How many rows differ, in all columns together.
   std::int64_t differing = 0;
   /// The first mismatches, ordered by column and then by row.
   std::vector<Mismatch> mismatches;
 
+  /// Returns true if no row differs.
   [[nodiscard]] bool equal() const noexcept { return differing == 0; }
   /// Returns a line for the count, and one for each mismatch.
   [[nodiscard]] std::string report() const;
 };
 
-/// Compares the values of two batches or columns, however they are laid out. Either side may be on
-/// any device. Throws `InvalidArgument` if the lengths, the names or the types differ.
+/// Compares the values of two batches or columns, whatever their layouts. Either side may be on any
+/// device, and the host waits for both. Throws `InvalidArgument` if the lengths, the names or the
+/// types differ, or if an option is negative.
 NOCK_API Comparison compare(const Batch& actual, const Batch& expected,
                             const CompareOptions& options = {});
 NOCK_API Comparison compare(const Column& actual, const Column& expected,
@@ -75,7 +80,8 @@ NOCK_API Comparison compare_elements(RawSpan actual, RawSpan expected, std::size
 }  // namespace detail
 
 /// Compares two spans, buffers or host containers of one element type. Device memory is read as
-/// `copy` would read it on `stream`.
+/// `copy` would read it on `stream`. Throws `InvalidArgument` if the sizes differ, or if there is a
+/// tolerance for elements that are not numbers.
 template <class Actual, class Expected>
 Comparison compare(const Actual& actual, const Expected& expected,
                    const CompareOptions& options = {}, const StreamRef& stream = {},

@@ -43,11 +43,13 @@ RawSpan raw(Span<T, Kind> span) noexcept {
 
 }  // namespace detail
 
-/// Copies between spans, buffers and host containers of one element type and one size.
+/// Copies between spans, buffers and host containers of one element type. Throws `InvalidArgument`
+/// if the two sides differ in size or overlap, or if a span is not in the kind of memory that its
+/// type states.
 ///
-/// With a stream, the copy is ordered on it. Pageable memory is free to use on return, and any
-/// other is in use until the stream has run the copy. Without a stream, the copy follows the legacy
-/// default stream and has finished on return.
+/// With a stream, the copy is queued on that stream. Pageable memory may be used again on return.
+/// Keep any other memory alive until the stream has run the copy. Without a stream, the copy runs
+/// after the work on the legacy default stream, and has finished on return.
 template <class To, class From>
 void copy(To&& to, const From& from, const StreamRef& stream = {},
           SourceLine where = SourceLine::here()) {

@@ -18,24 +18,30 @@ class NOCK_API Device {
  public:
   /// The default device is the CPU.
   constexpr Device() noexcept = default;
+  /// Makes a device of Arrow's type and id, without checking that it exists.
   constexpr Device(ArrowDeviceType type, std::int64_t id) noexcept
       : type_(type), id_(type == ARROW_DEVICE_CPU ? -1 : id) {}
 
+  /// Returns the CPU.
   static constexpr Device cpu() noexcept { return {}; }
   /// Returns the device called "cpu", "cuda", "cuda:1", "cuda_host", "cuda_managed", "rocm",
   /// "rocm_host", "vulkan", "sim", "sim_host" or "auto". A name without an index means the calling
-  /// thread's current GPU. Throws `DeviceUnavailable`, saying why, if it cannot be used.
+  /// thread's current GPU. Throws `InvalidArgument` for an unknown name, and `DeviceUnavailable`,
+  /// with the reason, for a device that cannot be used.
   static Device named(std::string_view name);
-  /// Returns the current CUDA or ROCm GPU, or else another that can be used, or else the CPU. It
-  /// starts the GPU, and warns as `Destination::first_of` does.
+  /// Returns the current CUDA or ROCm GPU, or else another that can be used, or else the CPU. This
+  /// initialises the GPU. It warns of a fallback to the CPU as `Destination::first_of` does.
   static Device best();
-  /// Returns every device that can be used now, except for software devices.
+  /// Returns every device that can be used now. Software devices such as "sim" are left out.
   static std::vector<Device> available();
 
+  /// These two return the `device_type` and the `device_id` of an `ArrowDeviceArray`.
   [[nodiscard]] constexpr ArrowDeviceType type() const noexcept { return type_; }
   [[nodiscard]] constexpr std::int64_t id() const noexcept { return id_; }
+  /// Returns a name such as "cuda:0".
   [[nodiscard]] std::string name() const;
-  /// Returns the device's model, memory, versions and so on, as names and text for people.
+  /// Returns the device's model, memory, versions and so on, as pairs of a label and a text. Throws
+  /// `DeviceUnavailable` if the device cannot be used, and `Unsupported` if it has no backend.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> properties() const;
   /// Returns DLPack's device type and id. Host-visible memory has id 0 there.
   [[nodiscard]] constexpr std::pair<std::int32_t, std::int32_t> dlpack() const noexcept {
@@ -58,13 +64,18 @@ class NOCK_API Destination {
   Destination() = default;
   Destination(Device device) : device_(device) {}  // NOLINT(*-explicit-constructor)
 
-  /// Picks the first device of `names` that can be used. The receipt says which were passed over,
-  /// and why. Among several names, "cuda" and "rocm" mean the current GPU and then the others.
+  /// Picks the first device of `names` that can be used. The receipt of a call that uses the result
+  /// says which devices were passed over, and why. In a list of several names, "cuda" and "rocm"
+  /// mean the current GPU and then the others.
   ///
-  /// The first time that it leaves a GPU for the CPU, it warns the log callback, or else stderr.
+  /// The first time that it falls back to the CPU on a machine with a GPU, it sends a warning to
+  /// the log callback, or else to stderr. Throws `DeviceUnavailable` if no device can be used, and
+  /// `InvalidArgument` for an unknown name or an empty list.
   static Destination first_of(const std::vector<std::string>& names);
 
+  /// Returns the chosen device, or nothing if the data is to stay where it is.
   [[nodiscard]] const std::optional<Device>& device() const noexcept { return device_; }
+  /// Returns why `first_of` passed devices over, or an empty string.
   [[nodiscard]] const std::string& passed_over() const noexcept { return passed_over_; }
 
  private:

@@ -24,13 +24,15 @@ class VocabularyTable;
 /// thread may use them.
 class NOCK_API Vocabulary {
  public:
-  /// Gives each value its position. Throws `InvalidArgument` unless there are values, and they are
-  /// distinct strings, binaries or integers without nulls. They are copied.
+  /// Copies `values`, and gives each its position as its code. They must be distinct strings,
+  /// binaries or integers. Throws `InvalidArgument` if they are not, if one is null, or if there
+  /// are none.
   explicit Vocabulary(const Column& values);
-  /// Gives each value the integer at its position in `ids`, from 0 to 2^31 - 2. Ids may repeat.
+  /// Does the same, but takes each value's code from the same row of `ids`. Ids may repeat. Throws
+  /// `InvalidArgument` unless each value has an id from 0 to 2^31 - 2.
   Vocabulary(const Column& values, const Column& ids);
 
-  /// Returns the code of every other value, which is the largest code plus one.
+  /// Returns the code of any value that is not in the vocabulary: the largest code plus one.
   [[nodiscard]] std::int32_t unknown() const noexcept;
 
  private:
@@ -41,11 +43,12 @@ class NOCK_API Vocabulary {
 /// Gives a value the MurmurHash3 (x86, 32 bits, unsigned) of its bytes, modulo `buckets`. An
 /// integer is hashed as a little-endian int64. These codes will never change.
 struct Hash {
-  /// From 1 to 2^31.
+  /// The number of codes, from 1 to 2^31. Encoding with any other throws `InvalidArgument`.
   std::int64_t buckets = 0;
   std::uint32_t seed = 0;
 };
 
+/// Either way of encoding, for `Column::encode` and `LoadOptions::encoders`.
 using Encoder = std::variant<Hash, Vocabulary>;
 
 }  // namespace nock

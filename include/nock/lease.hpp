@@ -21,6 +21,7 @@ class OpenLease;
 ///     batch = lease.close();
 class NOCK_API Lease {
  public:
+  /// Which of a column's buffers to write.
   enum class Part {
     values,
     /// The bitmap has one bit a row, from bit 0 of the first byte. A column without nulls gets a
@@ -38,21 +39,29 @@ class NOCK_API Lease {
   Lease& operator=(Lease&&) noexcept;
   ~Lease();
 
-  /// The receipt says whether the lease is on the batch's own memory or on a copy, and why.
+  /// Returns a receipt that says whether the lease is on the batch's own memory or on a copy, and
+  /// why.
   [[nodiscard]] const Receipt& receipt() const noexcept { return receipt_; }
 
-  /// Returns a column's memory, to be written on the lease's stream. If the lease named no stream,
-  /// the host waits here, and any stream will do.
+  /// Returns a column's memory, which stays the lease's. Write it on the lease's stream, and only
+  /// until `close`. If the lease has no stream, the host waits here, and any stream may write.
+  ///
+  /// Throws `InvalidArgument` if there is no such column or the lease is closed. Throws
+  /// `Unsupported` if the column has no fixed width, or for the validity of a column that is not
+  /// nullable.
   Writable writable(std::int64_t column, Part part = Part::values);
-  /// Returns the memory of `writable` as a 1-D tensor, whose deleter the caller must call. A
-  /// bitmap's elements are bytes. `consumer` is as in `TensorOptions`.
+  /// Returns the same memory as `writable`, as a 1-D tensor, with the same errors. The caller must
+  /// call the tensor's deleter before `close`. A bitmap's elements are bytes. `consumer` works as
+  /// in `TensorOptions`.
   DLManagedTensorVersioned* to_dlpack(std::int64_t column, Part part = Part::values,
                                       const std::optional<StreamRef>& consumer = StreamRef{});
+  /// Does the same for consumers of DLPack 0.x.
   DLManagedTensor* to_legacy_dlpack(std::int64_t column, Part part = Part::values,
                                     const std::optional<StreamRef>& consumer = StreamRef{});
 
-  /// Returns the batch, with an event recorded after the writes and its nulls recounted. Throws
-  /// `Leased` while one of the lease's tensors is alive. After any error the lease is still open.
+  /// Ends the lease, and returns the batch. The batch is ready after the writes, and its nulls are
+  /// counted again. Throws `Leased` while one of the lease's tensors is alive. After any error the
+  /// lease is still open.
   [[nodiscard]] Batch close();
 
  private:

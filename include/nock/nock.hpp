@@ -1,4 +1,6 @@
 /// Includes the whole C++ API, apart from "nock/cuda.hpp", "nock/vulkan.hpp" and "nock/sim.hpp".
+///
+/// Start with "nock/data.hpp". "nock/error.hpp" lists the errors that any call can throw.
 #pragma once
 
 #include "nock/audit.hpp"

@@ -8,26 +8,28 @@
 
 namespace nock {
 
+/// Whether a call may copy the data.
 enum class Copy {
   when_needed,
-  never,  ///< Throw `CopyRequired` instead.
+  never,  ///< A call that needs a copy throws `CopyRequired`.
   always,
 };
 
-/// Whose work must finish before memory that was exported is used again.
+/// Which work must finish before nock reuses memory that was exported and then released.
 enum class Release {
   context,  ///< All work on the device, which is safe whatever stream a consumer used.
-  /// Only work on the call's stream, which the caller promises consumers will use. A thread of
-  /// nock's may then be the one that releases a producer's memory.
+  /// Only the work on the call's stream. The caller promises that consumers use no other. A
+  /// producer's release callback may then run on one of nock's threads.
   stream,
 };
 
+/// How much of an array to check. A failed check throws `InvalidArray`.
 enum class Validate {
-  structure,  ///< Checks all that it can without reading a buffer, as every import does.
-  full,       ///< Also checks the source's contents, where they lie. The host waits for the result.
+  structure,  ///< Checks the structs without reading a buffer, as every import does.
+  full,       ///< Also checks the buffers' contents, on their device. The host waits for that.
 };
 
-/// The layouts that a consumer can read. Any other is converted to the nearest of these.
+/// The layouts that a consumer can read. nock converts any other layout to the nearest of these.
 struct Layouts {
   bool views = true;  ///< String views and binary views.
   bool large_strings = true;
@@ -39,7 +41,8 @@ struct Layouts {
 
   /// Returns what cuDF's device import needs. Fixed-size lists become lists, no array has an
   /// offset, null lists are empty, a null struct's fields are null, and no dictionary has a null
-  /// value. Only the columns that break a rule are copied. A type that cuDF lacks is `Unsupported`.
+  /// value. Only the columns that break a rule are copied. A call with these layouts throws
+  /// `Unsupported` for a type that cuDF lacks.
   static constexpr Layouts cudf() noexcept {
     return {.views = false,
             .list_views = false,
@@ -56,17 +59,20 @@ struct Layouts {
   }
 };
 
+/// The options of `import`, `wrap`, `join`, `to` and `offer`.
 struct Options {
   Copy copy = Copy::when_needed;
   /// `Release::stream` holds for the result, and for the slices, columns and tensors made from it.
   Release release = Release::context;
-  /// The schema of the result, which stays the caller's. Names, flags and metadata change for free.
-  /// Formats may change between layouts of the same values: views, offset widths and code types.
+  /// The schema of the result, which stays the caller's. Changing names, flags or metadata needs no
+  /// copy. A format may change only to another layout of the same values: views, another width of
+  /// offsets, or another type of codes.
   const ArrowSchema* schema = nullptr;
   Layouts layouts = {};
   Validate validate = Validate::structure;
-  /// True if the source is only lent for the call. It is then copied, and the host waits until it
-  /// has been read. After an error the source is in use until its release callback has run.
+  /// True if the source's memory is valid only during the call. nock then copies it, and the host
+  /// waits until it has been read. If the call fails, keep the memory until its release callback
+  /// has run.
   bool borrowed = false;
 };
 
@@ -77,8 +83,9 @@ struct Accepts {
   std::vector<std::string> devices = {};
   /// False if the consumer takes only a plain `ArrowArray`.
   bool device_arrays = true;
+  /// False if the consumer ignores `sync_event`. The host then waits for pending work.
   bool waits_on_events = true;
-  /// Whether pinned or managed memory will do for the CPU or for its GPU, if that device is listed.
+  /// Whether the consumer takes pinned or managed memory in place of a listed device's own memory.
   bool pinned = false;
   bool managed = false;
   /// The alignment of every buffer's address: a power of two, up to 64.
@@ -87,6 +94,7 @@ struct Accepts {
   bool offsets = true;
 };
 
+/// How the consumer of an export waits for the data.
 struct ExportOptions {
   /// If false, the host waits for pending work, and no event is exported.
   bool consumer_waits = true;

@@ -25,18 +25,18 @@ NOCK_API Column only_column(const Batch& batch);
 /// and after that until every importer has released the batch or died.
 class NOCK_API Share {
  public:
-  /// An IPC handle exposes a whole allocation, so the batch is copied on `stream` to an allocation
-  /// of its own, unless it is the `batch` of an earlier share. Throws `Unsupported` if the device
-  /// cannot share memory.
+  /// Shares `batch`, on `destination` if one is given. An IPC handle exposes a whole allocation, so
+  /// the batch is first copied on `stream` to an allocation of its own. The `batch()` of an earlier
+  /// share needs no copy. Throws `Unsupported` if the device cannot share memory.
   explicit Share(const Batch& batch, const Destination& destination = {},
                  const StreamRef& stream = {}, Copy copy = Copy::when_needed);
 
-  /// Returns the bytes to pass to `open_shared`, by any channel. Their size does not depend on the
-  /// batch.
+  /// Returns the bytes to pass to `open_shared`, by any channel. They are valid while this object
+  /// lives, and their size does not depend on the batch.
   [[nodiscard]] std::span<const std::byte> descriptor() const noexcept;
   /// Returns the batch that importers see. Its receipt says what making this share did.
   [[nodiscard]] const Batch& batch() const noexcept { return batch_; }
-  /// Lets the descriptor outlive this object, until it is first opened.
+  /// Keeps the share open until its descriptor is first opened, even if this object is destroyed.
   void keep_until_opened() const noexcept;
 
  private:
@@ -44,15 +44,16 @@ class NOCK_API Share {
   Batch batch_;
 };
 
-/// Ends every `keep_until_opened` whose descriptor has not been opened. Those descriptors become
-/// stale.
+/// Cancels every `keep_until_opened` whose descriptor has not been opened. Opening such a
+/// descriptor throws `ProducerError` once its `Share` is gone.
 NOCK_API void withdraw_unopened_shares() noexcept;
 
-/// Opens the batch that another process shares. The host waits for the owner's event, because a
-/// stream that waited on a dead process could never go on. Throws `InvalidArgument` for bytes that
-/// are not a descriptor, `DeviceUnavailable` for another host or a GPU that is not visible here,
-/// and `ProducerError` for a share that has ended. Once the owner has died, using the batch throws
-/// `ProducerError` too.
+/// Opens the batch that another process shares, without a copy. The host waits until the data is
+/// ready, because a stream that waited for a dead process would never go on.
+///
+/// Throws `InvalidArgument` for bytes that are not a descriptor, `DeviceUnavailable` for another
+/// host or a GPU that is not visible here, and `ProducerError` for a share that has ended. Once the
+/// owner has died, using the batch throws `ProducerError` too.
 NOCK_API Batch open_shared(std::span<const std::byte> descriptor, Patience patience = {});
 
 }  // namespace nock

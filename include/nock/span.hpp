@@ -15,6 +15,7 @@
 
 namespace nock {
 
+/// A kind of memory. `pageable` is ordinary host memory.
 enum class Memory : std::uint8_t { pageable, pinned, device, managed };
 
 namespace detail {
@@ -22,7 +23,8 @@ namespace detail {
                                          SourceLine where);
 }
 
-/// Elements that somebody else owns, in one kind of memory. A kernel can take it as an argument.
+/// A view of elements in one kind of memory. It does not own them. A kernel can take it as an
+/// argument. Indices are not checked.
 template <class T, Memory Kind>
 class Span {
  public:
@@ -42,7 +44,8 @@ class Span {
   [[nodiscard]] NOCK_ANYWHERE constexpr std::size_t size() const noexcept { return size_; }
   [[nodiscard]] NOCK_ANYWHERE constexpr bool empty() const noexcept { return size_ == 0; }
 
-  /// Throws `InvalidArgument` unless all of those elements exist.
+  /// Returns a view of `count` elements, starting at `first`. Throws `InvalidArgument` unless all
+  /// of them exist.
   [[nodiscard]] Span subspan(std::size_t first, std::size_t count,
                              SourceLine where = SourceLine::here()) const {
     if (first > size_ || count > size_ - first) detail::throw_outside(first, count, size_, where);

@@ -11,7 +11,8 @@
 
 namespace nock {
 
-/// Process-wide counters.
+/// The counters of the whole process. The byte counts and `host_waits` mean what they do in a
+/// `Receipt`.
 struct NOCK_API Stats {
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_to_host = 0;
@@ -45,9 +46,10 @@ struct NOCK_API Stats {
   [[nodiscard]] std::string json() const;
 };
 
-/// Returns the counters, without making a vendor call.
+/// Returns a copy of the counters. It calls no driver.
 NOCK_API Stats stats() noexcept;
 
+/// A line of text for each export that may show a consumer's bug.
 struct ExportReport {
   /// The exports that consumers have not yet released. Once all consumers are done, these are
   /// leaks.
@@ -56,6 +58,7 @@ struct ExportReport {
   std::vector<std::string> released_twice;
 };
 
+/// Returns the exports that are not yet released, and those that were released twice.
 NOCK_API ExportReport exports();
 
 }  // namespace nock

@@ -7,20 +7,23 @@
 
 namespace nock {
 
-/// Success, or an error that has not been thrown. It works without exceptions.
+/// Success, or an error that has not been thrown. Code that is built without exceptions can use it.
 class [[nodiscard]] NOCK_API Status {
  public:
+  /// The default status is success.
   Status() noexcept = default;
-  /// A move copies too, so that `error` never dangles in a moved-from status.
+  /// Copies share the error. A move copies too, so `error` stays valid in a moved-from status.
   Status(const Status&) noexcept = default;
   Status& operator=(const Status&) noexcept = default;
   /// Returns the status of the `Error` that is being handled. Any other exception is rethrown.
   static Status of_current_exception();
 
+  /// Returns true if there is no error.
   [[nodiscard]] bool ok() const noexcept { return error_ == nullptr; }
   /// Returns the error, which is valid while this object lives, or null on success.
   [[nodiscard]] const Error* error() const noexcept { return error_; }
 
+  /// Throws the error, if there is one.
   void or_throw() const {
     if (error_) std::rethrow_exception(owner_);
   }

@@ -24,8 +24,10 @@ class NOCK_API Event {
   /// The default event has already happened.
   Event() = default;
 
+  /// Returns whether the event has happened. The host does not block.
   [[nodiscard]] bool done() const;
-  /// Blocks the host until the event has happened. After `Timeout` the event is still valid.
+  /// Blocks the host until the event has happened. Throws `Timeout` if that takes longer than
+  /// `patience`, and the event is still valid then.
   void synchronize(Patience patience = {}) const;
 
  private:
@@ -33,21 +35,25 @@ class NOCK_API Event {
   std::shared_ptr<const detail::RecordedEvent> event_;
 };
 
-/// A reference to the stream on which a call should queue its work.
+/// Says on which stream a call should queue its work. A call throws `InvalidArgument` if it is
+/// given a `Stream` of another device than the one that does the work.
 class NOCK_API StreamRef {
  public:
   /// The default refers to nock's own stream.
   StreamRef() = default;
-  /// Refers to a vendor's handle, such as a `cudaStream_t`; null is the legacy default stream. nock
-  /// uses the handle only during the call, except under `Release::stream`, where it holds on to
-  /// `owner`.
+  /// Refers to a vendor's stream, such as a `cudaStream_t`, which stays the caller's. Null is the
+  /// legacy default stream. nock uses the stream only during the call, except under
+  /// `Release::stream`. Then the stream must outlive the memory, and nock keeps `owner` that long.
   explicit StreamRef(void* native, std::shared_ptr<const void> owner = {}) noexcept
       : native_(native), named_(true), owner_(std::move(owner)) {}
+  /// Lets a `cudaStream_t` be passed as it is.
   template <std::same_as<CUstream_st> CudaStream>
   StreamRef(CudaStream* native) noexcept  // NOLINT(*-explicit-constructor)
       : StreamRef(static_cast<void*>(native)) {}
 
+  /// Returns false for the default, which leaves the choice of stream to nock.
   [[nodiscard]] bool named() const noexcept { return named_; }
+  /// Returns the vendor's handle.
   [[nodiscard]] void* native() const noexcept { return native_; }
 
  private:
@@ -63,13 +69,17 @@ class NOCK_API StreamRef {
 /// share the stream.
 class NOCK_API Stream : public StreamRef {
  public:
+  /// Creates a stream on `device`. Throws `DeviceUnavailable` if the device cannot be used, and
+  /// `Unsupported` if it has no backend.
   explicit Stream(Device device);
 
+  /// Returns the device that runs the stream's work.
   [[nodiscard]] Device device() const noexcept { return device_; }
+  /// Returns an event that happens once the work queued so far has finished.
   [[nodiscard]] Event record() const;
   /// Makes later work on this stream wait for `event`. The host does not block.
   void wait(const Event& event) const;
-  /// Blocks the host until the work queued so far has finished.
+  /// Blocks the host until the work queued so far has finished, or throws `Timeout`.
   void synchronize(Patience patience = {}) const;
 
  private:

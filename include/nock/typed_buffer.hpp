@@ -12,11 +12,13 @@
 
 namespace nock {
 
+/// Where and how to allocate a buffer.
 struct BufferOptions {
   /// What errors and reports call the buffer.
   std::string_view name = {};
-  /// A promise that only work on this stream uses the device memory, as with `cudaMallocAsync`.
-  /// It is then reused at once on that stream. Otherwise reuse waits for every stream.
+  /// Setting this is a promise that only this stream uses the device memory, as with
+  /// `cudaMallocAsync`. Once freed, the memory is then reused at once on that stream. Otherwise its
+  /// reuse waits for every stream.
   StreamRef stream = {};
   /// The device to allocate on, by default the calling thread's GPU.
   std::optional<Device> device = {};
@@ -67,15 +69,20 @@ class TypedBuffer {
   static_assert(Kind != Memory::pageable, "use a std::vector");
 
  public:
+  /// The default buffer is empty.
   TypedBuffer() noexcept = default;
-  /// Throws `OutOfMemory`, also for a count whose bytes overflow.
+  /// Allocates `count` elements. Throws `OutOfMemory` if they do not fit, `DeviceUnavailable`
+  /// without a GPU, and `InvalidArgument` if `options` name the CPU or an alignment that is not
+  /// allowed.
   explicit TypedBuffer(std::size_t count, const BufferOptions& options = {},
                        SourceLine where = SourceLine::here())
       : raw_(Kind, count, sizeof(T), alignof(T), options, where) {}
 
-  /// Frees the elements now. Unlike the destructor, it can tell checked mode its line.
+  /// Frees the elements now. Checked mode's reports then name this line, which they cannot do for
+  /// the destructor.
   void reset(SourceLine where = SourceLine::here()) noexcept { raw_.reset(where); }
 
+  /// `data` and `span` give the elements, which stay the buffer's. `size` counts elements.
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(raw_.data()); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(raw_.data()); }
   [[nodiscard]] std::size_t size() const noexcept { return raw_.count(); }
@@ -94,12 +101,13 @@ using PinnedBuffer = TypedBuffer<T, Memory::pinned>;
 template <class T>
 using ManagedBuffer = TypedBuffer<T, Memory::managed>;
 
-/// Allocates raw device memory, aligned to 16 bytes or more, for allocator hooks. The caller must
-/// pass it to `deallocate`. Returns null if `bytes` is 0.
+/// Allocates raw device memory, aligned to 16 bytes or more, for use in another library's allocator
+/// hook. The caller must pass it to `deallocate`. Returns null if `bytes` is 0, and throws as
+/// `TypedBuffer`'s constructor does.
 [[nodiscard]] NOCK_API void* allocate(std::size_t bytes, const BufferOptions& options = {},
                                       SourceLine where = SourceLine::here());
-/// Frees memory from `allocate`. Throws `MemoryFault` unless the address is null, or is from
-/// `allocate` and not yet freed.
+/// Frees memory from `allocate`, which queued work may still be using. Null is allowed. Throws
+/// `MemoryFault` for any other address, and for a second free.
 NOCK_API void deallocate(void* address, SourceLine where = SourceLine::here());
 
 }  // namespace nock

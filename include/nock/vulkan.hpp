@@ -26,6 +26,8 @@ struct Handles {
   PFN_vkGetInstanceProcAddr get_proc_address = nullptr;
 };
 
+/// Returns the handles that nock uses for `device`. The caller must not destroy them. Throws
+/// `InvalidArgument` unless it is a Vulkan device.
 NOCK_API Handles handles(Device device);
 
 /// Lets nock work on the application's device, which "vulkan" then names. Destroy this only when no
@@ -33,24 +35,29 @@ NOCK_API Handles handles(Device device);
 /// made there; using any data that is left then throws `DeviceLost`.
 class NOCK_API Adopted {
  public:
+  /// The handles stay the application's, and must outlive this object. Throws `InvalidArgument` if
+  /// one is null, or if the queue is for neither graphics nor compute.
   explicit Adopted(const Handles& handles);
   ~Adopted();
   Adopted(const Adopted&) = delete;
   Adopted& operator=(const Adopted&) = delete;
 
+  /// Returns the adopted device.
   [[nodiscard]] Device device() const noexcept { return device_; }
 
  private:
   Device device_;
 };
 
+/// A position in a `VkBuffer`. It does not own the buffer.
 struct BufferView {
   VkBuffer buffer;
   VkDeviceSize offset;
 };
 
 /// Returns the `VkBuffer` and offset of an array's buffer pointer. nock's own buffers can be used
-/// as storage, vertex, index or transfer buffers.
+/// as storage, vertex, index or transfer buffers. Throws `InvalidArgument` if the pointer is in no
+/// buffer that nock knows.
 NOCK_API BufferView locate(Device device, const void* pointer);
 
 /// Registers an application's buffer with nock. Vulkan copies between buffers, not addresses, so
@@ -58,6 +65,8 @@ NOCK_API BufferView locate(Device device, const void* pointer);
 /// `SHADER_DEVICE_ADDRESS` usage. This object must outlive the imports.
 class NOCK_API KnownBuffer {
  public:
+  /// The buffer stays the application's. Throws `InvalidArgument` if it is null or empty, or
+  /// overlaps a buffer that nock already knows.
   KnownBuffer(Device device, VkBuffer buffer, VkDeviceSize size);
   ~KnownBuffer();
   KnownBuffer(const KnownBuffer&) = delete;
@@ -81,7 +90,7 @@ struct Point {
 /// it only on other queues: on nock's own, the wait could block the very work that it waits for.
 NOCK_API Point point_after(const Stream& stream);
 /// Makes later work on `stream`, and no other work, wait for `point`. The semaphore must live until
-/// the wait is over.
+/// the wait is over. Throws `InvalidArgument` if the semaphore is null.
 NOCK_API void wait(const Stream& stream, Point point);
 
 }  // namespace nock::vulkan

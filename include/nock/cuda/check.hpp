@@ -16,7 +16,7 @@
 
 /// Returns the call's result as a `Status`.
 #define NOCK_STATUS(...) ::nock::detail::status_of({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__)
-/// Throws if the call failed.
+/// Throws one of nock's errors if the call failed. Its message names the call and the line.
 #define NOCK_CHECK(...) \
   ::nock::detail::status_of({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__).or_throw()
 /// Reports the error and ends the process if the call failed.
@@ -29,7 +29,7 @@
 
 namespace nock {
 
-/// What an error should say besides the call.
+/// Details for an error's message, such as the name of a buffer. The caller keeps the strings.
 struct CallContext {
   std::string_view operation = {};
   std::string_view buffer = {};

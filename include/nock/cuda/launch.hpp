@@ -10,8 +10,9 @@
 #include "nock/cuda/check.hpp"
 #include "nock/stream.hpp"
 
-/// Takes a kernel or a `CUfunction`, a `LaunchConfig` and the arguments, and returns a `Status`.
-/// A bad configuration is `InvalidArgument`. Any other error says whether earlier work left it.
+/// Launches a kernel, and returns a `Status`. It takes the kernel or a `CUfunction`, a
+/// `LaunchConfig`, and the kernel's arguments. A bad configuration gives `InvalidArgument`. Any
+/// other error says whether it came from this launch or from earlier work.
 #define NOCK_LAUNCH_STATUS(...) \
   ::nock::detail::launch({__FILE__, __LINE__}, #__VA_ARGS__, __VA_ARGS__)
 /// Launches as `NOCK_LAUNCH_STATUS` does, and throws the error.
@@ -41,7 +42,7 @@ struct CudaStream {
   cudaStream_t handle;
 };
 
-/// What would stand between `<<<` and `>>>`.
+/// The grid, the block, the bytes of shared memory and the stream, as between `<<<` and `>>>`.
 struct LaunchConfig {
   struct Extent {
     /// An extent that no `dim3` can hold is refused at the launch, rather than truncated.
@@ -74,15 +75,16 @@ struct LaunchConfig {
   CudaStream stream = {};
 };
 
-/// The `finish_` functions block the host until the work has run, and report its faults. In checked
-/// mode they also inspect the GPU's buffers. A stream or a device that passes is a good checkpoint:
-/// later faults are not blamed on the launches before it.
+/// Blocks the host until the stream's work has run, and returns any fault, or `Timeout`, as a
+/// `Status`. In checked mode it also inspects the GPU's buffers. If it succeeds, later faults are
+/// not blamed on the launches that it waited for.
 NOCK_API Status finish_stream(CudaStream stream, Patience patience = {},
                               SourceLine where = SourceLine::here());
+/// Does the same for the work before `event`, but later faults may still be blamed on that work.
 NOCK_API Status finish_event(cudaEvent_t event, Patience patience = {},
                              SourceLine where = SourceLine::here());
-/// Waits for the calling thread's device. Like `cudaDeviceSynchronize`, this invalidates a graph
-/// capture.
+/// Does what `finish_stream` does, for all work on the calling thread's device. Like
+/// `cudaDeviceSynchronize`, this invalidates a graph capture.
 NOCK_API Status finish_device(Patience patience = {}, SourceLine where = SourceLine::here());
 
 namespace detail {
