@@ -43,13 +43,30 @@ def run(command, folder, **options):
     assert done.returncode == 0, done.stderr
 
 
+def python_programs():
+    """A page's blocks run in order, as one program. A block that needs a GPU runs by itself."""
+    pages = {}
+    for block in examples("python"):
+        page, code = block.id.rpartition("-")[0], block.values[1]
+        if block.marks:
+            yield pytest.param(page, code, id=block.id, marks=block.marks)
+        else:
+            pages[page] = pages.get(page, "") + code
+    yield from (pytest.param(page, code, id=page) for page, code in pages.items())
+
+
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
-@pytest.mark.parametrize(("language", "code"), list(examples("python")))
-def test_python(tmp_path, language, code):
-    if "cudf" in code:
-        pytest.importorskip("cudf")
+@pytest.mark.parametrize(("page", "code"), list(python_programs()))
+def test_python(tmp_path, page, code):
+    for library in ("cudf", "jax"):
+        if library in code and not importlib.util.find_spec(library):
+            pytest.skip(f"{library} is not installed")
     code = code if has_gpu() else code.replace('"cuda"', '"cpu"')
-    run([sys.executable, "-"], tmp_path, input=(PRELUDES / "prelude.py").read_text() + code)
+    # The tutorial makes its own data. Importing PyTorch is slow, so only its users do that.
+    if page != "tutorial":
+        code = (PRELUDES / "prelude.py").read_text() + "import torch\n" * ("torch" in code) + code
+    (tmp_path / "example.py").write_text(code)
+    run([sys.executable, "example.py"], tmp_path)
 
 
 @pytest.mark.parametrize(("language", "code"), list(examples("cpp", "c")))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 
 import nock
 
@@ -27,7 +26,7 @@ stream = None
 
 
 def model(features):
-    return torch.sum(features, 1)
+    return features.sum(1)
 
 
 def step(*tensors):
