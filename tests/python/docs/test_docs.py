@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import multiprocessing
 import os
 import re
 import shlex
@@ -43,29 +44,46 @@ def run(command, folder, **options):
     assert done.returncode == 0, done.stderr
 
 
-def python_programs():
-    """A page's blocks run in order, as one program. A block that needs a GPU runs by itself."""
+def python_pages():
+    """A page's blocks run in order, as one program. Those that need a GPU are left out."""
     pages = {}
     for block in examples("python"):
-        page, code = block.id.rpartition("-")[0], block.values[1]
-        if block.marks:
-            yield pytest.param(page, code, id=block.id, marks=block.marks)
-        else:
-            pages[page] = pages.get(page, "") + code
-    yield from (pytest.param(page, code, id=page) for page, code in pages.items())
+        if not block.marks:
+            page = block.id.rpartition("-")[0]
+            pages[page] = pages.get(page, "") + block.values[1]
+    return [pytest.param(page, code, id=page) for page, code in pages.items()]
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
-@pytest.mark.parametrize(("page", "code"), list(python_programs()))
-def test_python(tmp_path, page, code):
-    for library in ("cudf", "jax"):
+def write_program(folder, code, *, prelude=True):
+    for library in ("torch", "cudf", "jax"):
         if library in code and not importlib.util.find_spec(library):
             pytest.skip(f"{library} is not installed")
     code = code if has_gpu() else code.replace('"cuda"', '"cpu"')
-    # The tutorial makes its own data. Importing PyTorch is slow, so only its users do that.
-    if page != "tutorial":
+    if prelude:
         code = (PRELUDES / "prelude.py").read_text() + "import torch\n" * ("torch" in code) + code
-    (tmp_path / "example.py").write_text(code)
+    (folder / "example.py").write_text(code)
+
+
+@pytest.fixture(scope="module")
+def interpreter():
+    """The pages share one process, since importing PyTorch takes far longer than running them."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        yield pool
+
+
+@pytest.mark.parametrize(("page", "code"), python_pages())
+def test_python(tmp_path, interpreter, page, code):
+    # The tutorial must work as it stands, so it gets no prelude.
+    write_program(tmp_path, code, prelude=page != "tutorial")
+    interpreter.apply(os.chdir, [tmp_path])
+    program = "import runpy; runpy.run_path('example.py', run_name='__main__')"
+    interpreter.apply_async(exec, [program, {}]).get(timeout=200)
+
+
+@pytest.mark.parametrize(("language", "code"), [each for each in examples("python") if each.marks])
+def test_python_on_a_gpu(tmp_path, language, code):
+    """These blocks replace allocators or trace the driver, so each gets its own process."""
+    write_program(tmp_path, code)
     run([sys.executable, "example.py"], tmp_path)
 
 
