@@ -3,6 +3,7 @@ site_description: Arrow record batches on the GPU
 site_dir: build/site
 # Links name the pages' own files, so the site can be read from a folder as well as from a server.
 use_directory_urls: false
+extra_css: [site.css]
 hooks: [scripts/source_pages.py]
 
 nav:
@@ -66,7 +67,7 @@ plugins:
           options:
             # The sources and _core.pyi are only parsed, so the site needs no build of nock.
             allow_inspection: false
-            filters: ["!^_"]
+            filters: ["!^_", "^__(getitem|contains|len|iter|array|dlpack|arrow_c_.*)__$"]
             heading_level: 3
             inherited_members: true
             members_order: source

@@ -124,6 +124,12 @@ def test_the_recipe_for_a_kernel_compiles(tmp_path):
     run(["c++", "-std=c++20", "-fsyntax-only", "-I.", f"-I{ROOT}/src", "use.cpp"], tmp_path)
 
 
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: nock\.(\S+)", (ROOT / "docs/reference.md").read_text(), re.M)
+    errors = vars(nock._errors) if "_errors" in listed else {}
+    assert set(nock.__all__) - {*listed, *errors} == set()
+
+
 def test_commands(tmp_path):
     """Those that need nothing of the reader's but a file. The rest must at least be understood."""
     pq.write_table(pa.table({"n": [1]}), tmp_path / "trips.parquet")
