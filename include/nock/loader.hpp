@@ -103,6 +103,7 @@ class NOCK_API Loader {
                                    const PassOptions& pass = {}) const;
 
  private:
+  friend detail::Access;
   std::shared_ptr<const detail::LoaderState> state_;
 };
 
@@ -112,6 +113,8 @@ namespace detail {
 NOCK_API std::vector<std::uint8_t> rows_left(std::uint64_t seed, std::uint64_t epoch,
                                              std::uint64_t window, std::int64_t rows,
                                              std::int64_t taken);
+/// Returns how long the loader's passes have been busy in each stage. It is for `nock load`.
+NOCK_API std::map<std::string, double> stage_seconds(const Loader& loader);
 }  // namespace detail
 
 }  // namespace nock

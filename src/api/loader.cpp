@@ -49,4 +49,11 @@ Reader<Batch> Loader::read(ArrowSchema* schema, Source source, std::uint64_t epo
       pass)};
 }
 
+std::map<std::string, double> detail::stage_seconds(const Loader& loader) {
+  const StageClocks& clocks = Access::state(loader)->clocks;
+  return {{"decode", clocks.decode.seconds()},
+          {"copy", clocks.copy.seconds()},
+          {"gather", clocks.gather.seconds()}};
+}
+
 }  // namespace nock

@@ -36,6 +36,10 @@ struct Access {
   static std::shared_ptr<const DeviceArray>& impl_to_replace(Chunk& chunk) noexcept {
     return chunk.impl_;
   }
+  template <class Loader>
+  static const auto& state(const Loader& loader) noexcept {
+    return loader.state_;
+  }
   template <class Vocabulary>
   static const auto& table(const Vocabulary& vocabulary) noexcept {
     return vocabulary.table_;

@@ -108,9 +108,13 @@ std::vector<ArrayResult> Feeder::make_batches(const MemoryLimiter& limiter) {
   if (HostFallback::is_needed(location_) && (takes || !columns_->encoded_later.empty()))
     HostFallback::explain(why_on_host_, location_, takes ? "gathered" : "encoded");
   dictionaries_.update(window.dictionary_parts, limiter);
-  if (encoded_.empty())
-    encoded_ = takes || !columns_->encoded_later.empty() ? encoded_chunks(window) : window.chunks;
-  if (takes) return take_group(window, limiter);
+  StageClock& gather = state_->clocks.gather;
+  if (encoded_.empty()) {
+    encoded_ = takes || !columns_->encoded_later.empty()
+                   ? gather.time([&] { return encoded_chunks(window); })
+                   : window.chunks;
+  }
+  if (takes) return gather.time([&] { return take_group(window, limiter); });
   std::vector batches{upload(encoded_, limiter)};
   end_window();
   return batches;
@@ -227,7 +231,8 @@ std::vector<ArrayResult> Feeder::take_group(const Window& window, const MemoryLi
 
 ArrayResult Feeder::upload(std::span<const DeviceArrayPtr> chunks, const MemoryLimiter& limiter) {
   auto [data, receipt] = pace_.run([&](int threads) {
-    return join_as(columns_->encoded_type, chunks, state_->spec, &limiter, threads);
+    return state_->clocks.copy.time(
+        [&] { return join_as(columns_->encoded_type, chunks, state_->spec, &limiter, threads); });
   });
   const auto batch = std::make_shared<DeviceArray>(*data);
   complete(*batch);

@@ -6,6 +6,7 @@
 #include "compute/encode.hpp"
 #include "exchange/negotiation.hpp"
 #include "load/dictionary.hpp"
+#include "load/stage_clocks.hpp"
 #include "nock/loader.hpp"
 
 namespace nock::detail {
@@ -67,6 +68,7 @@ class LoaderState {
   TargetSpec spec;
   /// The options without their categories and encoders.
   LoadOptions options;
+  mutable StageClocks clocks;
 
  private:
   /// Names a dictionary by its column, that column's place among those of one name, and its steps.

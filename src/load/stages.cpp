@@ -55,7 +55,8 @@ void Stages::read(Rebatcher& rebatcher) noexcept {
       Held lock{mutex_};
       reader_.wait(lock, [&] { return can_read(); });
       lock.unlock();
-      std::optional<Window> window = stop_ ? std::nullopt : rebatcher.next(stop_);
+      if (stop_) break;
+      auto window = state_->clocks.decode.time([&] { return rebatcher.next(stop_); });
       if (!window) break;
       change([&] {
         if (!stop_) read_.items.push_back(std::move(*window));
@@ -82,7 +83,7 @@ void Stages::upload() noexcept {
       is_uploading_ = true;
       reader_.notify_one();
       lock.unlock();
-      uploader.try_upload(window);
+      state_->clocks.copy.time([&] { uploader.try_upload(window); });
       change([&] {
         is_uploading_ = false;
         if (!stop_) uploaded_.items.push_back(std::move(window));
