@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "stub.hpp"
 
 namespace nock::python {
 
@@ -28,6 +29,12 @@ inline Column close_dropped_lease(const Column& column) { return column; }
 bool is_arrow(nb::handle source);
 /// Returns whether `source` is one of cuDF's frames, series, tables or columns.
 bool is_cudf(nb::handle source);
+
+/// Calls the function of that name in `nock._display`, which formats things for people.
+template <class... Arguments>
+nb::object display(const char* function, const Arguments&... arguments) {
+  return call(nb::module_::import_("nock._display").attr(function), nb::make_tuple(arguments...));
+}
 
 /// Runs `lookup`, and raises a wrong column name as an error that is also a `KeyError`.
 template <class Lookup>

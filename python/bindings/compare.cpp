@@ -32,10 +32,9 @@ bool is_table(nb::handle data) {
 }  // namespace
 
 void bind_compare(nb::module_& module) {
-  nb::class_<Comparison>(module, "Comparison", "The result of `compare`. True if all values match.")
-      .def_ro("differing", &Comparison::differing, "How many values differ.")
-      .def_prop_ro("mismatches", mismatches_of,
-                   "The first of them, as (column, row, actual, expected), with values as text.")
+  nb::class_<Comparison>(module, "Comparison")
+      .def_ro("differing", &Comparison::differing)
+      .def_prop_ro("mismatches", mismatches_of)
       .def("__bool__", &Comparison::equal)
       .def("__repr__", [](const Comparison& self) { return to_python_str(self.report()); });
   module.def(
@@ -45,8 +44,7 @@ void bind_compare(nb::module_& module) {
         return is_table(actual) ? compare_as<Batch>("batch", actual, expected, options)
                                 : compare_as<Column>("column", actual, expected, options);
       },
-      "actual"_a, "expected"_a, nb::kw_only(), "rtol"_a = 0.0, "atol"_a = 0.0, "listed"_a = 10,
-      "Compare a batch or a column, on any device, with a reference.");
+      "actual"_a, "expected"_a, nb::kw_only(), "rtol"_a = 0.0, "atol"_a = 0.0, "listed"_a = 10);
 }
 
 }  // namespace nock::python

@@ -45,26 +45,20 @@ Options options_for(const ConsumerSpec& consumer, const CopyArguments& arguments
 }
 
 template <class Chunk, class... Extras>
-nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char* doc,
-                              const Extras&... extras) {
-  nb::class_<Chunk> type{module,   name, doc, nb::is_weak_referenceable(), nb::dynamic_attr(),
-                         extras...};
+nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const Extras&... extras) {
+  nb::class_<Chunk> type{module, name, nb::is_weak_referenceable(), nb::dynamic_attr(), extras...};
   type.def_prop_ro("device", [](const Chunk& self) { return self.device(); })
-      .def_prop_ro(
-          "receipt", [](const Chunk& self) { return self.receipt(); },
-          "What the call that made this object did.")
-      .def_prop_ro(
-          "nbytes",
-          [](const Chunk& self) {
-            return with_snapshot(self, [](const Chunk& own) { return own.nbytes(); });
-          },
-          "The bytes that the rows in view use.")
+      .def_prop_ro("receipt", [](const Chunk& self) { return self.receipt(); })
+      .def_prop_ro("nbytes",
+                   [](const Chunk& self) {
+                     return with_snapshot(self, [](const Chunk& own) { return own.nbytes(); });
+                   })
       .def(
           "slice",
           [](const Chunk& self, std::int64_t offset, std::optional<std::int64_t> length) {
             return close_dropped_lease(self).slice(offset, length.value_or(INT64_MAX));
           },
-          "offset"_a = 0, "length"_a = nb::none(), "Some rows of the same memory.")
+          "offset"_a = 0, "length"_a = nb::none())
       .def(
           "take",
           [](const Chunk& self, nb::handle indices, nb::handle stream) {
@@ -73,8 +67,7 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
             return with_snapshot(self,
                                  [&](const Chunk& own) { return own.take(rows, stream_ref); });
           },
-          "indices"_a, nb::kw_only(), "stream"_a = nb::none(),
-          "A copy of the rows at `indices`, in that order, made where the data lies.")
+          "indices"_a, nb::kw_only(), "stream"_a = nb::none())
       .def(
           "to",
           [](const Chunk& self, nb::handle device, NOCK_COPY_PARAMETERS) {
@@ -84,15 +77,12 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
               return own.to(destination, arguments.stream, arguments.options);
             });
           },
-          "device"_a = nb::none(), NOCK_COPY_KEYWORDS,
-          "The same data on a device, copied only if it must be.")
-      .def(
-          "to_arrow",
-          [](nb::handle self) {
-            return call_pyarrow(std::is_same_v<Chunk, Batch> ? "record_batch" : "array",
-                                call(self.attr("to"), nb::make_tuple("cpu")));
-          },
-          "The same data as PyArrow's, on the host. It is copied only if it must be.")
+          "device"_a = nb::none(), NOCK_COPY_KEYWORDS)
+      .def("to_arrow",
+           [](nb::handle self) {
+             return call_pyarrow(std::is_same_v<Chunk, Batch> ? "record_batch" : "array",
+                                 call(self.attr("to"), nb::make_tuple("cpu")));
+           })
       .def(
           "offer",
           [](const Chunk& self, const ConsumerSpec& consumer, NOCK_COPY_PARAMETERS) {
@@ -102,8 +92,7 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
               return own.offer(consumer.accepts, arguments.stream, options);
             });
           },
-          "accepts"_a, NOCK_COPY_KEYWORDS,
-          "The same data in a form that a consumer accepts, by the cheapest route.")
+          "accepts"_a, NOCK_COPY_KEYWORDS)
       .def(
           "dry_run",
           [](const Chunk& self, const ConsumerSpec& consumer, std::optional<bool> copy,
@@ -113,22 +102,20 @@ nb::class_<Chunk> bind_common(nb::module_& module, const char* name, const char*
             return with_snapshot(
                 self, [&](const Chunk& own) { return own.dry_run(consumer.accepts, options); });
           },
-          "accepts"_a, nb::kw_only(), "copy"_a = nb::none(), "schema"_a = nb::none(),
-          "The route and reason that `offer` would give now. Nothing moves.")
+          "accepts"_a, nb::kw_only(), "copy"_a = nb::none(), "schema"_a = nb::none())
       .def(
           "wait",
           [](const Chunk& self, nb::handle stream) {
             close_dropped_lease(self).wait(as_stream(stream));
           },
-          "stream"_a, "Hold a stream back until the data is ready. The host does not block.")
+          "stream"_a)
       .def(
           "synchronize",
           [](const Chunk& self, std::optional<double> timeout) {
             const Patience patience = as_patience(timeout);
             with_snapshot(self, [&](const Chunk& own) { own.synchronize(patience); });
           },
-          "timeout"_a = nb::none(),
-          "Block until the data is ready, for at most `timeout` seconds.");
+          "timeout"_a = nb::none());
   bind_capsule_methods(type);
   return type;
 }
@@ -178,31 +165,42 @@ nb::list column_names(const Batch& batch) {
   return names;
 }
 
+nb::str type_of(const Column& column) { return to_python_str(detail::type_name(column)); }
+
+/// Returns the names of the columns' types, or None while the batch is leased. This does not close
+/// a dropped lease, since that may wait for the device.
+nb::object types_of(nb::handle self) {
+  const auto& batch = nb::cast<const Batch&>(self);
+  nb::list types;
+  try {
+    for (std::int64_t i = 0; i < batch.num_columns(); ++i) types.append(type_of(batch.column(i)));
+  } catch (const Leased&) {
+    return nb::none();
+  }
+  return types;
+}
+
 }  // namespace
 
 void bind_data(nb::module_& module) {
   static const std::array<PyType_Slot, 2> slots{
       {{Py_mp_subscript, reinterpret_cast<void*>(column_subscript)}, {}}};
-  auto column = bind_common<Column>(module, "Column", "One immutable Arrow array on a device.",
-                                    nb::type_slots(slots.data()));
+  auto column = bind_common<Column>(module, "Column", nb::type_slots(slots.data()));
   column.def("__len__", &Column::length)
       .def("_field", field_of, "key"_a.none())
       .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def_prop_ro("name", [](const Column& self) { return to_python_str(self.name()); })
       .def_prop_ro(
           "type",
-          [](nb::handle self) -> nb::object { return call_pyarrow("field", self).attr("type"); },
-          "The type, as PyArrow's.")
+          [](nb::handle self) -> nb::object { return call_pyarrow("field", self).attr("type"); })
       .def_prop_ro(
           "null_count",
           [](const Column& self) { return without_gil([&] { return self.null_count(); }); })
-      .def("__repr__", [](const Column& self) {
-        return nb::str("<nock.Column {!r}: {} rows of {} on {}>")
-            .format(to_python_str(self.name()), self.length(),
-                    to_python_str(detail::type_name(self)), self.device().name());
+      .def("__repr__", [](nb::handle self) {
+        return display("column_text", self, type_of(nb::cast<const Column&>(self)));
       });
 
-  auto batch = bind_common<Batch>(module, "Batch", "An immutable Arrow record batch on a device.");
+  auto batch = bind_common<Batch>(module, "Batch");
   bind_lease(module, batch);
   bind_tensors(module, column, batch);
   bind_encode(module, column);
@@ -212,9 +210,7 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("num_rows", &Batch::num_rows)
       .def_prop_ro("num_columns", &Batch::num_columns)
       .def_prop_ro("column_names", column_names)
-      .def_prop_ro(
-          "schema", [](nb::handle self) { return call_pyarrow("schema", self); },
-          "The schema, as PyArrow's.")
+      .def_prop_ro("schema", [](nb::handle self) { return call_pyarrow("schema", self); })
       .def(
           "__getitem__",
           [](const Batch& self, const std::string& name) {
@@ -232,11 +228,10 @@ void bind_data(nb::module_& module) {
           [](const Batch& self, const std::vector<std::string>& names) {
             return look_up(self, names, [&](const Batch& own) { return own.select(names); });
           },
-          "names"_a, "Some columns, or fields of structs by path, of the same memory.")
-      .def("__repr__", [](const Batch& self) {
-        return nb::str("<nock.Batch: {} rows, {} columns on {}>")
-            .format(self.num_rows(), self.num_columns(), self.device().name());
-      });
+          "names"_a)
+      .def("__repr__", [](nb::handle self) { return display("batch_text", self, types_of(self)); })
+      .def("_repr_html_",
+           [](nb::handle self) { return display("batch_html", self, types_of(self)); });
 }
 
 }  // namespace nock::python

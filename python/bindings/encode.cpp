@@ -27,8 +27,7 @@ Column encode(const Column& self, nb::handle categories, nb::handle stream) {
 }  // namespace
 
 void bind_encode(nb::module_& module, nb::class_<Column>& column) {
-  nb::class_<Hash>(module, "Hash",
-                   "Gives a value the MurmurHash3 (x86, 32 bits) of its bytes, modulo `buckets`.")
+  nb::class_<Hash>(module, "Hash", wrapped_init())
       .def(
           "__init__",
           [](Hash* self, nb::handle buckets, nb::handle seed) {
@@ -47,7 +46,7 @@ void bind_encode(nb::module_& module, nb::class_<Column>& column) {
         return nb::str("nock.Hash({}, seed={})").format(self.buckets, self.seed);
       });
 
-  nb::class_<Vocabulary>(module, "VocabularyBase")
+  nb::class_<Vocabulary>(module, "VocabularyBase", wrapped_init())
       .def(
           "__init__",
           [](Vocabulary* self, const Column& values, const std::optional<Column>& ids) {
@@ -55,11 +54,9 @@ void bind_encode(nb::module_& module, nb::class_<Column>& column) {
                 without_gil([&] { return ids ? Vocabulary{values, *ids} : Vocabulary{values}; })};
           },
           "values"_a, "ids"_a.none())
-      .def_prop_ro("unknown", &Vocabulary::unknown,
-                   "The code of every other value, which is the largest code plus one.");
+      .def_prop_ro("unknown", &Vocabulary::unknown);
 
-  column.def("encode", encode, "categories"_a.none(), nb::kw_only(), "stream"_a = nb::none(),
-             "The int32 codes that a `Vocabulary` or a `Hash` gives the values. Nulls stay null.");
+  column.def("encode", encode, "categories"_a.none(), nb::kw_only(), "stream"_a = nb::none());
 }
 
 }  // namespace nock::python

@@ -198,9 +198,9 @@ Chunk import_data(nb::handle source, nb::handle device, NOCK_COPY_PARAMETERS, bo
 }
 
 template <class Chunk>
-void bind_importer(nb::module_& module, const char* name, const char* doc) {
+void bind_importer(nb::module_& module, const char* name) {
   module.def(name, import_data<Chunk>, "obj"_a.none(), "device"_a = nb::none(), NOCK_COPY_KEYWORDS,
-             "borrowed"_a = false, doc);
+             "borrowed"_a = false);
 }
 
 }  // namespace
@@ -222,13 +222,8 @@ bool is_arrow(nb::handle source) {
 
 void bind_import(nb::module_& module) {
   module.def("is_cudf", is_cudf, "source"_a.none());
-  bind_importer<Batch>(
-      module, "batch",
-      "Put an Arrow table, batch or stream, or a dict of arrays and tensors, on a device "
-      "as one batch.");
-  bind_importer<Column>(
-      module, "column",
-      "Put an Arrow array, chunked or not, or a tensor on a device as one column.");
+  bind_importer<Batch>(module, "batch");
+  bind_importer<Column>(module, "column");
 }
 
 }  // namespace nock::python

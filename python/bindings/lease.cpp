@@ -68,6 +68,7 @@ class BatchLease {
       throw_type_error("a column is chosen by name or position", key);
     return with_key_errors([&] { return batch_.index_of(nb::cast<std::string>(key)); });
   }
+  [[nodiscard]] bool is_closed() const noexcept { return closed_; }
   [[nodiscard]] Device device() const noexcept { return batch_.device(); }
   [[nodiscard]] const Receipt& receipt() const noexcept { return lease_.receipt(); }
 
@@ -120,18 +121,20 @@ Batch close_dropped_lease(const Batch& batch) {
 }
 
 void bind_lease(nb::module_& module, nb::class_<Batch>& batch) {
-  nb::class_<Writable>(module, "Writable", "A leased column or bitmap, for any `from_dlpack`.")
+  nb::class_<Writable>(module, "Writable")
       .def("__dlpack__", dlpack, NOCK_DLPACK_KEYWORDS)
       .def("__dlpack_device__", [](const Writable& self) { return self.open().device().dlpack(); });
 
-  nb::class_<BatchLease>(module, "Lease", "The sole right to write a batch's fixed-width columns.")
-      .def_prop_ro(
-          "receipt", [](const BatchLease& self) { return self.receipt(); },
-          "Whether the lease is on a copy, and why.")
+  nb::class_<BatchLease>(module, "Lease")
+      .def_prop_ro("receipt", [](const BatchLease& self) { return self.receipt(); })
       .def("__getitem__", part_of<Lease::Part::values>, "key"_a)
-      .def("validity", part_of<Lease::Part::validity>, "key"_a,
-           "A column's bitmap as bytes: bit i is 1 if row i is valid.")
-      .def("close", &BatchLease::close, "Give the data back to the batch. No tensor may be alive.")
+      .def("validity", part_of<Lease::Part::validity>, "key"_a)
+      .def("close", &BatchLease::close)
+      .def("__repr__",
+           [](const BatchLease& self) {
+             return nb::str("<nock.Lease: {}, on {}>")
+                 .format(self.is_closed() ? "closed" : "open", self.device().name());
+           })
       .def("__enter__", [](nb::object self) { return self; })
       .def("__exit__", [](BatchLease& self, const nb::args& /*exception*/) { self.close(); });
 
@@ -141,9 +144,7 @@ void bind_lease(nb::module_& module, nb::class_<Batch>& batch) {
         return new BatchLease{self,
                               open_lease(nb::cast<Batch&>(self), as_stream(stream), as_copy(copy))};
       },
-      "stream"_a = nb::none(), nb::kw_only(), "copy"_a = nb::none(), nb::rv_policy::take_ownership,
-      "Write in place if nobody else holds the memory and their work has drained, or else to a "
-      "copy.");
+      "stream"_a = nb::none(), nb::kw_only(), "copy"_a = nb::none(), nb::rv_policy::take_ownership);
 }
 
 }  // namespace nock::python

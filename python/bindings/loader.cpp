@@ -92,7 +92,7 @@ void bind_loader(nb::module_& module) {
         return self.export_to<ArrowDeviceArrayStream>(ExportOptions{!sync});
       });
 
-  nb::class_<Loader>(module, "Pipeline")
+  nb::class_<Loader>(module, "Pipeline", wrapped_init())
       .def(
           "__init__",
           [](Loader* self, nb::handle device, std::optional<std::int64_t> rows, int prefetch,
@@ -122,7 +122,8 @@ void bind_loader(nb::module_& module) {
           "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
           "cache"_a, "stream"_a.none(), "release"_a)
       .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none(),
-           "first_window"_a = 0);
+           "first_window"_a = 0)
+      .def("stage_seconds", detail::stage_seconds);
 
   module.def(
       "chosen_device",

@@ -34,29 +34,22 @@ std::string python_site() {
 
 void bind_memcheck(nb::module_& module) {
   memcheck::set_site_hook(python_site);
-  module.def(
-      "memcheck_mode", [] { return name(memcheck::mode()); },
-      "'off', 'canary', 'guard' or 'sanitizer'.");
+  module.def("memcheck_mode", [] { return name(memcheck::mode()); });
   module.def(
       "memcheck_set_mode",
-      [](const std::string& mode) { memcheck::set_mode(memcheck::mode_named(mode)); }, "mode"_a,
-      "Choose the mode for memory that is allocated from now on.");
+      [](const std::string& mode) { memcheck::set_mode(memcheck::mode_named(mode)); }, "mode"_a);
   module.def(
       "memcheck_verify",
       [](std::optional<double> timeout) {
         const Patience patience = as_patience(timeout);
         without_gil([&] { memcheck::verify(patience); });
       },
-      "timeout"_a = nb::none(),
-      "Inspect all checked memory, and raise MemoryFault for what was found since the last call.");
-  module.def(
-      "memcheck_live",
-      [] {
-        nb::list lines;
-        for (const std::string& line : memcheck::live()) lines.append(to_python_str(line));
-        return lines;
-      },
-      "A line for each checked buffer that is not freed.");
+      "timeout"_a = nb::none());
+  module.def("memcheck_live", [] {
+    nb::list lines;
+    for (const std::string& line : memcheck::live()) lines.append(to_python_str(line));
+    return lines;
+  });
   module.def(
       "cupy_allocate",
       [](std::size_t bytes, int gpu) {

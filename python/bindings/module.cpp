@@ -1,4 +1,4 @@
-/// This file defines the extension module `nock._core`.
+/// This file defines the extension module `nock._core`. Its docstrings are in `_core.pyi`.
 #include "bindings.hpp"
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
@@ -19,4 +19,5 @@ NB_MODULE(_core, module) {
   bind_compare(module);
   bind_audit(module);
   bind_share(module);
+  apply_stub(module);
 }

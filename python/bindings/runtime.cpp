@@ -13,12 +13,12 @@ nb::object reason_of(const Receipt& receipt) {
 }
 
 void bind_device(nb::module_& module) {
-  nb::class_<Device>(module, "Device", "A kind of memory on one device. It equals its name.")
+  nb::class_<Device>(module, "Device", wrapped_init())
       .def(
           "__init__", [](Device* self, nb::handle name) { new (self) Device{as_device(name)}; },
           "name"_a)
-      .def_prop_ro("type", &Device::type, "The Arrow device type.")
-      .def_prop_ro("id", &Device::id, "The Arrow device id.")
+      .def_prop_ro("type", &Device::type)
+      .def_prop_ro("id", &Device::id)
       .def_prop_ro(
           "properties",
           [](Device self) {
@@ -26,8 +26,7 @@ void bind_device(nb::module_& module) {
             for (const auto& [name, value] : without_gil([&] { return self.properties(); }))
               all[to_python_str(name)] = to_python_str(value);
             return all;
-          },
-          "Its model, memory, versions and so on, as text for people.")
+          })
       .def("__str__", &Device::name)
       .def("__repr__", [](Device self) { return "nock.Device('" + self.name() + "')"; })
       .def("__hash__", [](Device self) { return nb::hash(nb::str(self.name().c_str())); })
@@ -36,35 +35,22 @@ void bind_device(nb::module_& module) {
       .def(
           "__eq__", [](Device self, const std::string& name) { return self.name() == name; },
           nb::is_operator());
-  module.def(
-      "devices", [] { return without_gil(Device::available); },
-      "The devices that can be used now, software devices apart.");
+  module.def("devices", [] { return without_gil(Device::available); });
 }
 
 void bind_receipt(nb::module_& module) {
-  nb::class_<Receipt>(module, "Receipt", "What one call did.")
+  nb::class_<Receipt>(module, "Receipt")
       .def_ro("zero_copy", &Receipt::zero_copy)
       .def_ro("bytes_to_device", &Receipt::bytes_to_device)
       .def_ro("bytes_to_host", &Receipt::bytes_to_host)
       .def_ro("bytes_on_device", &Receipt::bytes_on_device)
       .def_ro("bytes_on_host", &Receipt::bytes_on_host)
       .def_ro("host_waits", &Receipt::host_waits)
-      .def_prop_ro(
-          "route", [](const Receipt& self) { return name(self.route); }, "How the data got there.")
-      .def_prop_ro("reason", reason_of,
-                   "A fixed word for programs; None if nothing was copied or fell back.")
-      .def_prop_ro(
-          "detail", [](const Receipt& self) { return to_python_str(self.detail); },
-          "The reason, for people.")
-      .def("__repr__", [](nb::handle self) {
-        nb::list parts;
-        for (const char* field :
-             {"zero_copy", "bytes_to_device", "bytes_to_host", "bytes_on_device", "bytes_on_host",
-              "host_waits", "route", "reason", "detail"}) {
-          parts.append(nb::str("{}={!r}").format(field, self.attr(field)));
-        }
-        return nb::str("Receipt({})").format(nb::str(", ").attr("join")(parts));
-      });
+      .def_prop_ro("route", [](const Receipt& self) { return name(self.route); })
+      .def_prop_ro("reason", reason_of)
+      .def_prop_ro("detail", [](const Receipt& self) { return to_python_str(self.detail); })
+      .def("__str__", [](nb::handle self) { return display("receipt_text", self); })
+      .def("__repr__", [](nb::handle self) { return display("receipt_repr", self); });
 }
 
 /// Wraps `HoldCollections` as a context manager.
@@ -80,15 +66,14 @@ void bind_memory(nb::module_& module) {
         PythonOwned::dispose_pending();
         without_gil([&] { trim(patience); });
       },
-      "timeout"_a = nb::none(), "Wait for the quarantine to drain, then return all idle memory.");
+      "timeout"_a = nb::none());
   module.def(
       "set_pool_limits",
       [](nb::handle device, std::optional<std::int64_t> cap, std::optional<std::int64_t> retain) {
         const Device where = as_device(device);
         without_gil([&] { set_pool_limits(where, {cap, retain}); });
       },
-      "device"_a, nb::kw_only(), "cap"_a = nb::none(), "retain"_a = nb::none(),
-      "Bound the bytes that a device's pool holds in all (cap) and keeps idle (retain).");
+      "device"_a, nb::kw_only(), "cap"_a = nb::none(), "retain"_a = nb::none());
   module.def(
       "set_quarantine_limits",
       [](nb::handle device, std::optional<std::int64_t> own,
@@ -96,8 +81,7 @@ void bind_memory(nb::module_& module) {
         const Device where = as_device(device);
         without_gil([&] { set_quarantine_limits(where, {own, producers}); });
       },
-      "device"_a, nb::kw_only(), "own"_a = nb::none(), "producers"_a = nb::none(),
-      "Bound the released bytes, nock's own and producers', that may wait for a device's work.");
+      "device"_a, nb::kw_only(), "own"_a = nb::none(), "producers"_a = nb::none());
   module.def(
       "set_out_of_memory_hook",
       [](const std::optional<nb::callable>& hook) {
@@ -106,11 +90,9 @@ void bind_memory(nb::module_& module) {
           if (const GilIfPossible gil; gil) call(*kept, nb::make_tuple(device, bytes));
         });
       },
-      "hook"_a.none(), "Have hook(device, nbytes) called once before an allocation fails.");
-  module.def("set_copy_threads", set_copy_threads, "threads"_a,
-             "Set how many threads one copy may use. 0 restores the default.");
-  nb::class_<HoldCollectionsBlock>(
-      module, "hold_collections", "A `with` block in which nock cannot break a CUDA graph capture.")
+      "hook"_a.none());
+  module.def("set_copy_threads", set_copy_threads, "threads"_a);
+  nb::class_<HoldCollectionsBlock>(module, "hold_collections", wrapped_init())
       .def(nb::init<>())
       .def("__enter__",
            [](HoldCollectionsBlock& self) { without_gil([&] { self.held.emplace(); }); })
@@ -139,24 +121,18 @@ struct LogLine final : PythonOwned {
 };
 
 void bind_telemetry(nb::module_& module) {
-  module.def(
-      "stats",
-      [] {
-        nb::dict counters;
-        for (const auto& [name, value] : stats().items()) counters[to_python_str(name)] = value;
-        return counters;
-      },
-      "Process-wide counters, by name.");
-  module.def(
-      "exports",
-      [] {
-        const ExportReport report = exports();
-        nb::dict lists;
-        lists["live"] = report.live;
-        lists["released_twice"] = report.released_twice;
-        return lists;
-      },
-      "The exports that consumers have not released, and those that they released twice.");
+  module.def("stats", [] {
+    nb::dict counters;
+    for (const auto& [name, value] : stats().items()) counters[to_python_str(name)] = value;
+    return counters;
+  });
+  module.def("exports", [] {
+    const ExportReport report = exports();
+    nb::dict lists;
+    lists["live"] = report.live;
+    lists["released_twice"] = report.released_twice;
+    return lists;
+  });
   module.def(
       "set_log_callback",
       [](const std::optional<nb::callable>& callback) {
@@ -165,8 +141,7 @@ void bind_telemetry(nb::module_& module) {
           PythonOwned::dispose(new LogLine{kept, level, message});
         });
       },
-      "callback"_a.none(),
-      "Have callback(level, message) called for copies, timeouts and errors, as `Logger.log` is.");
+      "callback"_a.none());
 }
 
 }  // namespace

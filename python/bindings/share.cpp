@@ -7,7 +7,7 @@ namespace nock::python {
 using namespace nb::literals;
 
 void bind_share(nb::module_& module) {
-  nb::class_<Share>(module, "SharedMemory")
+  nb::class_<Share>(module, "SharedMemory", wrapped_init())
       .def(
           "__init__",
           [](Share* self, const Batch& batch, nb::handle device, nb::handle stream,
@@ -33,9 +33,7 @@ void bind_share(nb::module_& module) {
       },
       "descriptor"_a, "timeout"_a.none());
   module.def("as_serialized", detail::as_serialized, "batch"_a, "why"_a, "nbytes"_a);
-  module.def(
-      "withdraw_unopened_shares", [] { without_gil(withdraw_unopened_shares); },
-      "Give up on the batches that multiprocessing has sent, and that nobody has received.");
+  module.def("withdraw_unopened_shares", [] { without_gil(withdraw_unopened_shares); });
   module.def("only_column", detail::only_column, "batch"_a);
 }
 

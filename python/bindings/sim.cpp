@@ -30,7 +30,7 @@ nb::bytes read_memory(const Stream& stream, std::uintptr_t address, std::size_t 
 }  // namespace
 
 void bind_sim(nb::module_& module) {
-  nb::class_<Stream>(module, "SimStream", "A stream of a simulated device.")
+  nb::class_<Stream>(module, "SimStream", wrapped_init())
       .def(
           "__init__",
           [](Stream* self, nb::handle device) {
@@ -42,19 +42,16 @@ void bind_sim(nb::module_& module) {
       .def_prop_ro(
           "handle",
           [](const Stream& self) { return reinterpret_cast<std::uintptr_t>(self.native()); })
-      .def("stall", sim::stall, "Hold back the work queued from now on.")
+      .def("stall", sim::stall)
       .def("resume", sim::resume)
-      .def(
-          "done", [](const Stream& self) { return self.record().done(); },
-          "Whether all queued work has run.")
+      .def("done", [](const Stream& self) { return self.record().done(); })
       .def(
           "wait_event",
           [](const Stream& self, std::uintptr_t sync_event) {
             sim::queue_wait(self, as_address(sync_event));
           },
-          "sync_event"_a, "Hold later work back until an exported array's event.")
-      .def("read", read_memory, "address"_a, "size"_a,
-           "Read device memory after the queued work, and wait for it.");
+          "sync_event"_a)
+      .def("read", read_memory, "address"_a, "size"_a);
   module.def("sim_fail_call", [](nb::handle device, std::int64_t after) {
     sim::fail_call(as_device(device), after);
   });

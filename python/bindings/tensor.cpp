@@ -153,16 +153,11 @@ nb::dict cuda_array_interface_of(const Column& column) {
 #define NOCK_CAST_KEYWORDS nb::kw_only(), "stream"_a = nb::none(), "copy"_a = nb::none()
 
 void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Batch>& batch) {
-  nb::class_<Tensor>(module, "Tensor", "Numbers without nulls on a device, for any `from_dlpack`.",
-                     nb::is_weak_referenceable())
+  nb::class_<Tensor>(module, "Tensor", nb::is_weak_referenceable())
       .def_prop_ro("shape", [](const Tensor& self) { return as_tuple(self.shape()); })
-      .def_prop_ro(
-          "dtype", [](const Tensor& self) { return name(self.dtype()); },
-          "Its name, such as 'float32'.")
+      .def_prop_ro("dtype", [](const Tensor& self) { return name(self.dtype()); })
       .def_prop_ro("device", &Tensor::device)
-      .def_prop_ro(
-          "receipt", [](const Tensor& self) { return self.receipt(); },
-          "With `zero_copy` this is a batch's memory, and read-only.")
+      .def_prop_ro("receipt", [](const Tensor& self) { return self.receipt(); })
       .def("__dlpack__", dlpack<Tensor>, NOCK_DLPACK_KEYWORDS)
       .def("__dlpack_device__", [](const Tensor& self) { return self.device().dlpack(); })
       .def_prop_ro("__cuda_array_interface__", cuda_array_interface)
@@ -185,19 +180,16 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
   column.def("__dlpack__", dlpack<Column>, NOCK_DLPACK_KEYWORDS)
       .def("__dlpack_device__", [](const Column& self) { return self.device().dlpack(); })
       .def_prop_ro("__cuda_array_interface__", cuda_array_interface_of)
-      .def_prop_ro("dictionary", &Column::dictionary,
-                   "The values that the codes stand for, or None.")
+      .def_prop_ro("dictionary", &Column::dictionary)
       .def("to_tensor", call_with_cast<&Column::to_tensor>, "dtype"_a = nb::none(),
-           "fill"_a = nb::none(), NOCK_CAST_KEYWORDS, "nan_is_null"_a = false,
-           "The values, in place if they can be. Without a fill, a null is an error.")
+           "fill"_a = nb::none(), NOCK_CAST_KEYWORDS, "nan_is_null"_a = false)
       .def(
           "codes",
           [](const Column& self, nb::handle dtype, nb::handle fill, nb::handle stream,
              std::optional<bool> copy) {
             return call_with_cast<&Column::codes>(self, dtype, fill, stream, copy, false);
           },
-          "dtype"_a = nb::none(), "fill"_a = nb::none(), NOCK_CAST_KEYWORDS,
-          "A dictionary column's codes.")
+          "dtype"_a = nb::none(), "fill"_a = nb::none(), NOCK_CAST_KEYWORDS)
       .def(
           "ragged",
           [](const Column& self, nb::handle fill, nb::handle dtype, nb::handle stream,
@@ -207,25 +199,21 @@ void bind_tensors(nb::module_& module, nb::class_<Column>& column, nb::class_<Ba
             return nb::make_tuple(values, offsets);
           },
           "fill"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "stream"_a = nb::none(),
-          "copy"_a = nb::none(), "nan_is_null"_a = false,
-          "The values of lists or the bytes of strings, and int64 offsets from 0. Null rows are "
-          "empty.")
+          "copy"_a = nb::none(), "nan_is_null"_a = false)
       .def("padded", padded, "length"_a = nb::none(), nb::kw_only(), "fill"_a.none() = 0,
            "dtype"_a = nb::none(), "side"_a = "right", "truncate"_a = false,
-           "nan_is_null"_a = false, "stream"_a = nb::none(),
-           "Lists padded to one length, and a mask that is false for padding and for nulls.")
+           "nan_is_null"_a = false, "stream"_a = nb::none())
       .def(
           "mask",
           [](const Column& self, nb::handle stream) {
             const StreamRef stream_ref = as_stream(stream);
             return without_gil([&] { return self.mask(stream_ref); });
           },
-          nb::kw_only(), "stream"_a = nb::none(), "True for each row that is not null.");
+          nb::kw_only(), "stream"_a = nb::none());
 
   batch.def("to_matrix", to_matrix, "columns"_a = nb::none(), "dtype"_a = "float32",
             "fill"_a = nb::none(), nb::kw_only(), "stream"_a = nb::none(),
-            "temporal_floats"_a = false, "nan_is_null"_a = false,
-            "Columns side by side, cast and filled in one launch.");
+            "temporal_floats"_a = false, "nan_is_null"_a = false);
 }
 
 }  // namespace nock::python

@@ -41,6 +41,9 @@ from nock._errors import (
     InvalidArray,
     Leased,
     MemoryFault,
+    MissingFile,
+    NoSuchColumn,
+    NotATensor,
     OutOfMemory,
     ProducerError,
     Timeout,
@@ -70,6 +73,9 @@ __all__ = [
     "Leased",
     "Loader",
     "MemoryFault",
+    "MissingFile",
+    "NoSuchColumn",
+    "NotATensor",
     "OutOfMemory",
     "ProducerError",
     "Receipt",
@@ -101,5 +107,5 @@ __all__ = [
 
 
 def get_include() -> str:
-    """The folder of nock's C and C++ headers. libnock.so is in the one above it."""
+    """Return the folder of nock's C and C++ headers. libnock.so is in the folder above it."""
     return str(_Path(__file__).parent / "include")

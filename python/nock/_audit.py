@@ -14,7 +14,6 @@ class Copy(NamedTuple):
     """One copy that an audit saw."""
 
     source: str
-    """The source and the target are each 'pageable', 'pinned', 'device' or 'managed'."""
     target: str
     nbytes: int
     blocks: bool
@@ -34,7 +33,11 @@ def _load_cupti_from_pip() -> None:
 class audit:  # noqa: N801
     """A `with` block that records every CUDA copy and host wait, whichever runtime makes it.
 
-    It raises, rather than report nothing, if it cannot see them. Read it after the block.
+    Read the results after the block. Reading them sooner, or after a block that raised, raises
+    `InvalidArgument`. Both ends of the block wait for the current GPU.
+
+    An audit that cannot see the copies raises an `Error`, and never reports a clean result. That
+    happens without a GPU, without NVIDIA's CUPTI library, or while another profiler is using CUPTI.
     """
 
     def __init__(self) -> None:
@@ -59,27 +62,35 @@ class audit:  # noqa: N801
 
     @property
     def copies(self) -> list[Copy]:
+        """Each copy, as a named tuple of `source`, `target`, `nbytes` and `blocks`.
+
+        `source` and `target` are each `"pageable"`, `"pinned"`, `"device"` or `"managed"`. `blocks`
+        is True if the copy made its caller wait.
+        """
         return [Copy(*each) for each in self._finished().copies]
 
     @property
     def waits(self) -> list[str]:
-        """The CUDA functions that synchronised, and what nock waited for."""
+        """Each wait on the host, as the name of a CUDA function or of what nock waited for."""
         return self._finished().waits
 
     @property
     def bytes_to_device(self) -> int:
+        """The bytes that were copied from the host to a GPU."""
         return self._finished().bytes_to_device
 
     @property
     def bytes_to_host(self) -> int:
+        """The bytes that were copied from a GPU to the host."""
         return self._finished().bytes_to_host
 
     @property
     def bytes_on_device(self) -> int:
+        """The bytes that were copied from GPU memory to GPU memory."""
         return self._finished().bytes_on_device
 
     def assert_zero_copy(self) -> None:
-        """Raise `AssertionError`, with the list, if anything was copied."""
+        """Raise `AssertionError`, with the list of copies, if anything was copied."""
         if self._finished().copies:
             raise AssertionError(f"the audit saw copies:\n{self}")
 

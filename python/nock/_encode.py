@@ -31,13 +31,21 @@ def as_column(values: Any, subject: str) -> _core.Column:
 
 
 class Vocabulary(_core.VocabularyBase):
-    """Gives strings, binaries or integers their int32 codes, in `Column.encode` and `nock.load`.
+    """A table that gives strings, binaries or integers their int32 codes.
 
-    A sequence gives each value its position, and a mapping gives it its id. Any other value gets
-    `unknown`. The table is copied once to each device that uses it.
+    Pass it to `Column.encode` or `nock.load`. Make it once, not for each batch. It is copied to
+    each device that uses it, and stays there as long as this object lives.
     """
 
     def __init__(self, values: Any) -> None:
+        """Copy `values`, which is a sequence, an Arrow array or a mapping.
+
+        In a sequence or an array, a value's code is its position. A mapping gives each value's
+        code. Any other value gets the code `unknown`.
+
+        Raises `InvalidArgument` if the values repeat, have nulls or are of mixed types. Raises
+        `TypeError` for a set, which has no order.
+        """
         import pyarrow as pa
 
         ids = None

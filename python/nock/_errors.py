@@ -1,11 +1,11 @@
-"""This module defines nock's exceptions. Each also derives from the built-in that fits it."""
+"""nock's exceptions. Import them from `nock`. Each also derives from a built-in exception."""
 
 
 class Error(Exception):
     """The base of all of nock's errors."""
 
     vendor_code: int = 0
-    """The driver's or the producer's own status, or 0."""
+    """The status code that the driver or the producer gave, or 0 if there was none."""
 
     retryable: bool = False
     """Whether the same call can succeed later."""
@@ -33,7 +33,7 @@ class CopyRequired(Error, ValueError, BufferError):
 
 
 class Leased(Error, BufferError):
-    """A lease, or one of its tensors, is in the way."""
+    """The batch has an open lease, or a lease cannot close because one of its tensors is alive."""
 
     retryable = True
 
@@ -83,4 +83,7 @@ class MissingFile(FileError, FileNotFoundError):
 
 
 class ProducerError(Error, RuntimeError):
-    """A foreign stream failed. `vendor_code` is its errno value."""
+    """The data's producer failed: another library's stream, or the process that shared a batch.
+
+    For a stream, `vendor_code` is its errno value.
+    """

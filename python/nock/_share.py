@@ -16,10 +16,11 @@ _Reduced = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class Share:
-    """Offers a batch to other processes of the same user on this host.
+    """A batch that other processes of the same user on this machine can open.
 
-    Its memory is kept until this is closed or dropped, and then until every importer has released
-    the batch or died. If the device cannot share memory, the descriptor holds a copy instead.
+    Send them its `descriptor`, for `open_shared`. The memory stays alive until this object is
+    closed or dropped, and then until each of those processes has released the batch or ended. If
+    the device cannot share memory, the descriptor holds a copy of the data instead.
     """
 
     def __init__(
@@ -30,6 +31,12 @@ class Share:
         stream: "_core._Stream | None" = None,
         copy: bool | None = None,
     ) -> None:
+        """Share `batch`, on `device` if you give one.
+
+        nock first copies the batch to an allocation of its own, on `stream`, unless it is already
+        in one. With `copy=False` it raises `CopyRequired` instead. The other errors are those of
+        `nock.batch`.
+        """
         if not isinstance(batch, Batch):
             raise TypeError(f"only a nock.Batch can be shared, not {type(batch).__name__}")
         self._memory: _core.SharedMemory | None = None
@@ -48,19 +55,21 @@ class Share:
 
     @property
     def descriptor(self) -> bytes:
-        """The bytes to pass to `open_shared`. They may travel by any channel."""
+        """The bytes to pass to `open_shared`. Raises `InvalidArgument` once the share is closed."""
         return self._require_open()[1]
 
     @property
     def batch(self) -> Batch:
-        """The batch as importers see it. Sharing it again needs no copy."""
+        """The batch as the other processes see it. Sharing it again needs no copy."""
         return self._require_open()[0]
 
     @property
     def receipt(self) -> Receipt:
+        """A receipt that says what was copied to make the share, and why."""
         return self._receipt
 
     def close(self) -> None:
+        """Stop offering the batch. A process that has already opened it can go on using it."""
         self._memory = self._open = None
 
     def __enter__(self) -> "Self":
@@ -78,8 +87,17 @@ class Share:
         return self._open
 
 
-def open_shared(descriptor: bytes, *, timeout: float | None = None) -> Batch:
-    """The batch of a `Share`. This waits, for at most `timeout` seconds, until it is written."""
+def open_shared(
+    descriptor: bytes | bytearray | memoryview, *, timeout: float | None = None
+) -> Batch:
+    """Return the batch of a `Share`, given its descriptor. This waits until the data is ready.
+
+    On a GPU the batch is the owner's memory, so do not write to it. Drop the batch to release it.
+
+    Raises `Timeout` after `timeout` seconds, and `InvalidArgument` for a damaged descriptor. Raises
+    `ProducerError` if the share was closed or its owner has ended, and `DeviceUnavailable` if this
+    process cannot reach its GPU.
+    """
     view = memoryview(descriptor).cast("B")
     if view[: len(_serialization.MAGIC)] == _serialization.MAGIC:
         return _serialization.deserialize(view)

@@ -21,7 +21,8 @@ _Mode = Literal["canary", "guard", "sanitizer"]
 def plug_into_torch(mode: _Mode | None = None) -> None:
     """Make PyTorch allocate checked memory. Call it before PyTorch first uses the GPU.
 
-    Without `mode`, the current one stays, or "guard" is chosen if checking is off.
+    Without `mode`, nock keeps the current mode, or chooses `"guard"` if checking is off. Raises
+    `InvalidArgument` if PyTorch has already started CUDA, and `DeviceUnavailable` without a GPU.
     """
     import torch
 
@@ -35,7 +36,10 @@ def plug_into_torch(mode: _Mode | None = None) -> None:
 
 
 def plug_into_cupy(mode: _Mode | None = None) -> None:
-    """Make CuPy allocate checked memory from now on. `mode` is as for `plug_into_torch`."""
+    """Make CuPy allocate checked memory from now on.
+
+    `mode` is as for `plug_into_torch`. Raises `DeviceUnavailable` without a GPU.
+    """
     import cupy
 
     _turn_on(mode)

@@ -1,7 +1,7 @@
 """This module controls the simulated devices "sim:0" and "sim:1", for tests that have no GPU.
 
-Their pointers cannot be read by the host, their streams are real threads, and "sim_host" is their
-pinned memory.
+The host cannot read their pointers, their streams are real threads, and "sim_host" is their pinned
+memory. Each function here raises `InvalidArgument` if it is given any other device.
 """
 
 from nock import _core
@@ -17,15 +17,15 @@ def fail_call(device: Device | str = "sim", *, after: int = 0) -> None:
 
 
 def lose(device: Device | str = "sim") -> None:
-    """Cause a fatal error, as an illegal access does."""
+    """Cause a fatal error, as an illegal access does. Later calls then raise `DeviceLost`."""
     _core.sim_lose(device)
 
 
 def isolate(device: Device | str = "sim") -> None:
-    """Make copies between this device and the other device go through the host."""
+    """Make copies between this device and the other simulated one go through the host."""
     _core.sim_isolate(device)
 
 
 def repair(device: Device | str = "sim") -> bool:
-    """Undo `fail_call`, `lose` and `isolate`. Return whether a planned failure was pending."""
+    """Undo `fail_call`, `lose` and `isolate`. Return True if a `fail_call` had yet to strike."""
     return _core.sim_repair(device)

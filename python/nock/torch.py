@@ -118,8 +118,11 @@ def _rebuilt(
 def dataset(loader: BaseLoader[Item]) -> _Dataset[Item]:
     """Return an `IterableDataset` of the loader's batches, for a `DataLoader(batch_size=None)`.
 
-    It gives each row once under any number of workers, and has the loader's length, `set_epoch`,
-    `state_dict` and `load_state_dict`.
+    It gives each row once, however many workers there are. It keeps the loader alive, and has the
+    loader's length, `set_epoch`, `state_dict` and `load_state_dict`.
+
+    Raises `TypeError` unless `loader` comes from `nock.load`. A worker raises `InvalidArgument` if
+    the loader has a `stream`, or was resumed from its own state.
     """
     if not isinstance(loader, BaseLoader):
         raise TypeError(f"dataset needs a loader from nock.load, not {type(loader).__name__}")

@@ -4,6 +4,8 @@ import argparse
 import json
 from collections.abc import Callable, Iterable, Sequence
 
+from nock._display import printable as printable
+
 OK, FAILED = 0, 1
 
 
@@ -55,8 +57,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     with console.capture() as captured:
         console.print(table)
     print(captured.get(), end="")
-
-
-def printable(text: str) -> str:
-    """Escape control characters, so that text from a file or program cannot steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -7,7 +7,7 @@ this package's modules import PyArrow, so they are imported only on first use.
 import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, SupportsIndex
 
 from nock import _core
 from nock._encode import as_categories
@@ -25,14 +25,14 @@ def load(
     source: object,
     device: "_core._Destination" = "auto",
     *,
-    rows: int | None = None,
+    rows: SupportsIndex | None = None,
     columns: Sequence[str] | None = None,
-    prefetch: int = 2,
-    max_bytes: int | None = None,
-    shard: tuple[int, int] | Literal["auto"] | None = None,
+    prefetch: SupportsIndex = 2,
+    max_bytes: SupportsIndex | None = None,
+    shard: tuple[SupportsIndex, SupportsIndex] | Literal["auto"] | None = None,
     remainder: Literal["keep", "drop", "pad"] = "keep",
-    shuffle: bool | int = False,
-    seed: int = 0,
+    shuffle: bool | SupportsIndex = False,
+    seed: SupportsIndex = 0,
     categories: Mapping[str, object] | None = None,
     cache: bool = False,
     decoder: Literal["pyarrow", "cudf"] = "pyarrow",
@@ -43,21 +43,35 @@ def load(
     stream: "_core._Stream | None" = None,
     release: Literal["context", "stream"] = "context",
 ) -> Loader:
-    """Stream files, a dataset, a table or batches to a device. Nothing is read until it is used.
+    """Return a `Loader`, which streams batches to a device. Nothing is read until you use it.
 
-    `rows` re-batches. `shuffle` is True, or the rows of its window. `shard` is (index, count) or
-    "auto", and `remainder` evens the ranks' batches. `categories` encodes some columns, each by its
-    values, a `Vocabulary` or a `Hash`. `cache` keeps the rank's rows on the device. `max_bytes`
-    caps the memory that is held ahead of the consumer.
+    - `source` is files (paths, globs, folders or URIs), a dataset, a table, or an iterable of
+      batches.
+    - `device` is where the batches go, as for `nock.batch`.
+    - `rows` is the number of rows in each batch. By default, batches keep the source's sizes. With
+      `shuffle`, `cache` or a `remainder` other than `"keep"`, the default is 65,536.
+    - `columns` has the names of the columns to load, and `schema` the types to read them as.
+    - `prefetch` is how many batches may wait on the device.
+    - `max_bytes` caps the memory that the loader holds ahead of your loop.
+    - `shard` is `(rank, number_of_ranks)` or `"auto"`, to load one process's part of the rows.
+    - `remainder` says what to do with the rows that do not fill a batch on every rank.
+    - `shuffle` is True, or the number of rows to shuffle together. `seed` and the epoch decide the
+      order.
+    - `categories` turns columns into integer codes. It maps each column's name to a list of its
+      values, a `Vocabulary` or a `Hash`.
+    - `cache=True` keeps the rows on the device between epochs.
+    - `decoder="cudf"` decodes Parquet on the GPU. That is much faster, but verifies no checksums.
+      PyArrow reads whatever cuDF cannot, and the batches' receipts say why.
+    - `filter` is a PyArrow expression that chooses rows.
+    - `transform` is a function from one PyArrow record batch to another, which runs on the host.
+    - `filesystem` is a PyArrow or fsspec file system for the paths.
+    - `stream` is made to wait for each batch. `release="stream"` promises that you use the batches,
+      and whatever you make from them, on no other stream. Their memory is then reused sooner.
 
-    `filter` is a PyArrow expression, and `transform` a function from one PyArrow record batch to
-    another. `schema` has the types to read as, and `filesystem` is PyArrow's or fsspec's.
+    The loader keeps `source` alive, and batches may share a table's memory, so do not change it.
 
-    `decoder="cudf"` decodes Parquet on the GPU. It is much faster, but verifies no checksums. What
-    cuDF cannot read goes to PyArrow, and the batches' receipts say why.
-
-    `stream` waits for each batch. `release="stream"` promises that the batches, and whatever is
-    made from them, are used on no other stream, so that their memory waits for no other.
+    Raises `TypeError` or `InvalidArgument` for a wrong argument, and `DeviceUnavailable` if the
+    device cannot be used. Errors in the data, such as `FileError`, come when you use the loader.
     """
     from nock._load.engine import Engine
     from nock._load.sources import source_of

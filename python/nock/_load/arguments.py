@@ -5,7 +5,7 @@ import operator
 import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from nock import _core
 from nock._encode import Encoder
@@ -33,7 +33,7 @@ class Arguments:
     """True if another loader has read some of the rows, and so may have given out other codes."""
     finds_rank: bool
     stream: "_core._Stream | None"
-    release: str
+    release: Literal["context", "stream"]
 
     def with_order(self, **changes: Any) -> "Arguments":
         return dataclasses.replace(self, order=dataclasses.replace(self.order, **changes))

@@ -34,58 +34,88 @@ class Sampler:
 class BaseLoader(Generic[Item]):
     """Gives an engine's batches, or what some functions make of each."""
 
-    # If a validation loader has a sampler, Lightning expects this attribute too.
     batch_sampler = None
+    """Always None. Lightning expects this attribute of a validation loader that has a `sampler`."""
 
     def __init__(self, engine: "Engine", functions: Sequence[Callable[[Any], Any]] = ()) -> None:
         self._engine, self._functions = engine, functions
 
     def __iter__(self) -> Iterator[Item]:
+        """Start a pass over the epoch. Leaving the loop stops its threads and frees what they hold.
+
+        Each batch stays valid for as long as you keep it. The loop raises `FileError` for a file
+        that cannot be read, `OutOfMemory` if a batch has no room, and `InvalidArgument` once the
+        loader is closed. An exception from your own source or transform reaches you unchanged.
+        """
         items: Iterator[Any] = self._engine.batches(self._engine.next_place())
         for function in self._functions:
             items = mapped(function, items)
         return items
 
     def __len__(self) -> int:
-        """This rank's batches in a whole epoch. Raises `TypeError` if they cannot be known."""
+        """Return the number of batches that this rank gets in an epoch.
+
+        Raises `TypeError` if the loader has no `rows`, or if `num_rows` cannot be known.
+        """
         return self._engine.num_batches()
 
     def __bool__(self) -> bool:
         return True
 
+    def __repr__(self) -> str:
+        from nock._load.description import loader_text
+
+        return loader_text(self._engine, len(self._functions))
+
     @property
     def num_rows(self) -> int:
-        """This rank's rows in a whole epoch. Raises `TypeError` if they cannot be known."""
+        """The number of rows that this rank gets in an epoch. Finding it may open the source.
+
+        Raises `TypeError` if the source is a stream, or if a transform changes the number of rows.
+        """
         return self._engine.num_rows()
 
     @property
     def sampler(self) -> Sampler:
+        """An object whose `set_epoch` lets a trainer, such as Lightning, set the loader's epoch."""
         return Sampler(self._engine)
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the shuffle of the passes that start from now on."""
+        """Set the epoch of the passes that start from now on. Each epoch has its own shuffle.
+
+        Raises `InvalidArgument` for a negative epoch.
+        """
         self._engine.set_epoch(epoch)
 
     def map(self, function: Callable[[Item], Result]) -> "BaseLoader[Result]":
-        """Return a loader of the function's results. It runs on the thread that iterates."""
+        """Return a loader that gives `function(batch)` in place of each batch.
+
+        The function runs on the thread that iterates. The two loaders share their length, epoch and
+        state, and closing one closes both.
+        """
         if not callable(function):
             raise TypeError(f"map needs a function, not {type(function).__name__}")
         return BaseLoader(self._engine, (*self._functions, function))
 
     def state_dict(self) -> dict[str, Any]:
-        """Return the epoch and the place after the latest batch, as a dict that survives JSON."""
+        """Return the epoch and the place after your latest batch, in a new dict that JSON can hold.
+
+        Raises `InvalidArgument` if a `DataLoader`'s workers are reading this loader, since only
+        they know its place.
+        """
         return self._engine.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next pass start at a saved place, unless another epoch is set before it.
+        """Make the next pass start at a saved place, unless you first set another epoch.
 
-        Any rank's state serves all, and their number may have changed. Raises `InvalidArgument`
-        for the state of another source, or of arguments that give another order.
+        One rank's state serves all ranks, even if the number of ranks has changed. Raises
+        `InvalidArgument` if the state is from another source, or from arguments that give another
+        order.
         """
         self._engine.load_state_dict(state)
 
     def close(self) -> None:
-        """Stop every pass, and free what they and the cache hold."""
+        """Stop every pass, and free what they and the cache hold. Your batches stay valid."""
         self._engine.close()
 
     def __enter__(self: Same) -> Same:
@@ -96,11 +126,15 @@ class BaseLoader(Generic[Item]):
 
 
 class Loader(BaseLoader[_core.Batch]):
-    """Batches on a device, read ahead of their use. `nock.load` makes one."""
+    """An iterable of batches on a device, which reads ahead of your loop. `nock.load` makes one.
+
+    Each loop over it is a new *pass*. Other libraries can also read it as an Arrow stream. To free
+    what it holds, call `close` or use it in a `with` block.
+    """
 
     @property
     def schema(self) -> Any:
-        """The PyArrow schema of the batches. Finding it may open the source."""
+        """The batches' `pyarrow.Schema`. Finding it may open the source, and raise `FileError`."""
         import pyarrow as pa
 
         return pa.schema(self)

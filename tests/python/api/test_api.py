@@ -29,7 +29,7 @@ def test_a_batch_describes_itself(device):
     assert batch.device == f"{device}:0" == nock.Device(device)
     assert (batch.num_rows, batch.column_names, batch.schema) == (3, ["n", "s"], TABLE.schema)
     assert batch.nbytes == 24 + 1 + 16 + 2
-    assert repr(batch) == f"<nock.Batch: 3 rows, 2 columns on {device}:0>"
+    assert repr(batch).startswith(f"<nock.Batch: 3 rows, 2 columns on {device}:0>\n")
     assert "bytes_to_device=256" in repr(batch.receipt)
     column = batch[-1]
     assert (column.name, column.type, len(column), column.null_count) == ("s", pa.string(), 3, 1)

@@ -16,10 +16,8 @@ PROTOCOLS = re.compile(r"__(arrow_c|dlpack|cuda|array|iter|len|getitem|contains|
 
 
 def parameters(function):
-    if inspect.isfunction(function):
-        return inspect.signature(function).parameters
-    signatures = getattr(function, "__nb_signature__", ())
-    return [name for text, *_ in signatures for name in re.findall(r"[(,] ?(\w+):", text)]
+    function = inspect.unwrap(function)
+    return inspect.signature(function).parameters if inspect.isfunction(function) else []
 
 
 def names_in(path, thing):
