@@ -3,8 +3,10 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,6 +15,7 @@ import pytest
 
 import nock
 from nock.__main__ import COMMANDS, main
+from nock._load.passes import Pass
 
 HOSTILE = "[red]a[/red]\x1b]0;title\x07"
 
@@ -63,6 +66,49 @@ def test_load_reports_and_verifies(command, file, device):
     assert report["schema"][1] == {"name": HOSTILE, "type": "string"}
 
 
+def test_load_passes_on_the_shuffle_and_the_decoder(command, tmp_path, monkeypatch):
+    pq.write_table(pa.table({"n": range(1000)}), file := tmp_path / "data", row_group_size=50)
+    compare, seen = nock.compare, []
+    monkeypatch.setattr(
+        nock,
+        "compare",
+        lambda batch, other: (
+            seen.extend(batch["n"].to_arrow().to_pylist()) or compare(batch, other)
+        ),
+    )
+    options = ["--device", "sim", "--rows", 100, "--shuffle", "--decoder", "cudf", "--verify"]
+    report = json.loads(command("load", file, *options, "--json")[1])
+    assert (report["batches"], report["verified"]) == (10, True)
+    assert seen != sorted(seen) == list(range(1000))
+    assert "cuDF cannot decode on sim:0" in report["reasons"]["no_decoder"]
+    assert all(0 < seconds < report["seconds"] for seconds in report["stage_seconds"].values())
+
+
+@pytest.mark.parametrize(
+    ("stage", "owner", "function"), [("decode", Pass, "pull"), ("consume", nock, "compare")]
+)
+def test_load_names_the_stage_that_is_held_up(command, file, monkeypatch, stage, owner, function):
+    real, slept = getattr(owner, function), []
+
+    def slowed(*arguments):
+        slept.append(time.sleep(0 if slept else 0.2))
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, function, slowed)
+    report = json.loads(command("load", file, "--device", "sim", "--verify", "--json")[1])
+    stages = report["stage_seconds"]
+    assert stages[stage] >= 0.2
+    assert stages["gather"] == 0
+    assert stages[report["limiting_stage"]] == max(stages.values())
+
+
+def test_load_reads_well(command, file):
+    out = command("load", file, "--device", "sim")[1]
+    assert "\n3 rows in 1 batch went to sim:0 in " in out
+    assert "\nCopied 256 bytes to the device" in out
+    assert re.search(r"^The (decode|copy|consume) stage limits the rate", out, re.M)
+
+
 def test_a_difference_has_its_own_status(command, file, monkeypatch):
     real = nock.load
     other = pa.table({"n": [1, 2, 3]})
@@ -82,6 +128,7 @@ def test_a_difference_has_its_own_status(command, file, monkeypatch):
         (["load", __file__], 1, "is text"),
         (["load", "x", "--device", "gpu"], 1, "gpu"),
         (["load", "x", "--rows", "0"], 2, "not a positive integer"),
+        (["load", "x", "--decoder", "gpu"], 2, "invalid choice"),
         (["bench", "missing"], 1, "nock: "),
         ([], 2, "COMMAND"),
     ],
