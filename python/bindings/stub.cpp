@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <exception>
 #include <span>
 
 namespace nock::python {
@@ -19,6 +20,9 @@ struct Wrapper {
   PyObject* attributes;
   PyObject* native;
 };
+
+/// This is `types.MethodType`, since Python's stable ABI lacks `PyMethod_New`.
+PyObject* method_type = nullptr;
 
 PyObject* call_native(PyObject* self, PyObject* const* arguments, std::size_t positional,
                       PyObject* keywords) noexcept {
@@ -36,6 +40,8 @@ PyObject* call_native(PyObject* self, PyObject* const* arguments, std::size_t po
     error.restore();
   } catch (nb::python_error& failure) {
     failure.restore();
+  } catch (const std::exception& failure) {
+    PyErr_SetString(PyExc_RuntimeError, failure.what());
   }
   return nullptr;
 }
@@ -47,10 +53,7 @@ PyObject* get_function(PyObject* self, PyObject* /*instance*/, PyObject* /*type*
 
 PyObject* get_method(PyObject* self, PyObject* instance, PyObject* /*type*/) noexcept {
   if (!instance || instance == Py_None) return Py_NewRef(self);
-  // Python's stable ABI lacks `PyMethod_New`.
-  static const nb::handle method_type =
-      nb::object{nb::module_::import_("types").attr("MethodType")}.release();
-  return PyObject_CallFunctionObjArgs(method_type.ptr(), self, instance, nullptr);
+  return PyObject_CallFunctionObjArgs(method_type, self, instance, nullptr);
 }
 
 PyObject* repr_of(PyObject* self) noexcept {
@@ -79,6 +82,7 @@ nb::object wrapper_type(const char* name, descrgetfunc get, unsigned long flags)
 }  // namespace
 
 void apply_stub(nb::module_& module) {
+  method_type = nb::object{nb::module_::import_("types").attr("MethodType")}.release().ptr();
   const nb::object function = wrapper_type("nock._core.function", get_function, 0);
   const nb::object method =
       wrapper_type("nock._core.method", get_method, Py_TPFLAGS_METHOD_DESCRIPTOR);
