@@ -16,6 +16,7 @@ import nock
 
 ROWS = 2**22
 FEATURES = [f"x{i}" for i in range(8)]
+COUNTERS = ["reserved_bytes", "live_bytes", "quarantined_bytes"]
 stop = threading.Event()
 
 
@@ -87,14 +88,16 @@ def main(seconds: float) -> None:
         try:
             deadline = time.monotonic() + seconds
             while time.monotonic() < deadline and not any(job.done() for job in jobs.values()):
-                samples.append(nock.stats()["reserved_bytes"] + torch.cuda.memory_allocated())
+                samples.append([*map(nock.stats().get, COUNTERS), torch.cuda.memory_allocated()])
                 time.sleep(0.05)
         finally:
             stop.set()
         print({name: job.result() for name, job in jobs.items()})
-    peaks = [int(part.max()) for part in np.array_split(samples, 4)]
-    print("Peak MiB in each quarter:", [peak >> 20 for peak in peaks])
-    assert peaks[-1] <= 1.15 * max(peaks[:2]), "memory grew"
+    peaks = np.array([part.max(0) for part in np.array_split(samples, 8)]) >> 20
+    for name, each in zip([*COUNTERS, "PyTorch's"], peaks.T, strict=True):
+        print(f"Peak MiB in each eighth, {name}:", *each)
+    held = peaks[:, 0] + peaks[:, -1]
+    assert held[6:].max() <= 1.15 * held[:4].max(), "memory grew"
     assert nock.stats()["release_errors"] == 0
 
 
