@@ -14,7 +14,6 @@ using detail::cuda::Driver;
 
 /// A kernel that is still running at exit is waited for this long.
 constexpr std::chrono::seconds patience_at_end{10};
-constexpr std::chrono::seconds patience_at_unload{1};
 constexpr Word guard_bytes = 2 * detail::mib;
 
 constinit std::atomic<pid_t> started_in = 0;
@@ -41,6 +40,16 @@ void on_abort(int signal) {
   sigaction(signal, &earlier_abort_handler, nullptr);
   static_cast<void>(raise(signal));
 }
+
+/// The driver's dumping code crashes once `exit` has destroyed its static objects. A thread-local
+/// object is destroyed before any of those, and the main thread makes this one.
+struct BeforeStatics {
+  ~BeforeStatics() {
+    if (!is_own_process() || Unseen::is_on()) return;
+    detail::reporting_errors([] { Session::Locked{}->await_dump(patience_at_end); });
+  }
+};
+[[gnu::constructor]] void watch_main_thread() noexcept { thread_local const BeforeStatics watch; }
 
 /// This runs before the runtime and the driver shut down, since it was registered after they were.
 void finish_process() noexcept {
@@ -142,11 +151,14 @@ void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
   if (dumps_core_) heap.run_probe();
 }
 
-void Session::before_unload() {
+void Session::await_dump(std::chrono::seconds patience) {
   if (!dumps_core_ || has_finished_) return;
   try {
-    for (auto& [context, heap] : heaps_) await_kernels(heap, patience_at_unload);
+    for (auto& [context, heap] : heaps_) await_kernels(heap, patience);
   } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
+  } catch (const DeviceLost& error) {
+    report_device_fault(static_cast<CUresult>(error.vendor_code()),
+                        "the program never waited for it");
   }
 }
 

@@ -45,8 +45,8 @@ class Session {
   /// Waits for a context that is about to end, and inspects its buffers. If `is_certain`, it also
   /// frees them.
   void before_end(CUcontext context, bool is_certain);
-  /// Lets the driver dump a kernel's fault while that kernel's code is still loaded.
-  void before_unload();
+  /// Lets the driver dump a kernel's fault, before the program unloads what the dump needs.
+  void await_dump(std::chrono::seconds patience);
   /// Forgets the contexts that have ended.
   void after_end();
   /// Reports the first fatal error of a device. `when` says who noticed it.

@@ -38,7 +38,7 @@ void note_wait(Call& call) {
 }
 
 void unload_kernels(Call& call) {
-  if (Session::has_started()) Session::Locked{}->before_unload();
+  if (Session::has_started()) Session::Locked{}->await_dump(std::chrono::seconds{1});
   call.forward();
   if (Session::has_started()) Session::Locked{}->launches.forget_kernels();
 }

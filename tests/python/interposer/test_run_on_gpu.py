@@ -13,7 +13,7 @@ GALLERY = Path(_core.__file__).parents[2] / "examples/plain_gallery"
 CUDA_SOURCE = """
 __global__ void fill_too_far(int* values, int count) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i <= count) values[i] = 1;  // Fault
+  if (i <= count) values[i] = 1;
 }
 extern "C" void fill(int* values, int count) {
   fill_too_far<<<count / 128 + 1, 128>>>(values, count);
@@ -38,7 +38,7 @@ PLANTED = {
         @triton.jit
         def fill_too_far(values, count):
             i = tl.program_id(0) * 128 + tl.arange(0, 128)
-            tl.store(values + i, 1, mask=i <= count)  # Fault
+            tl.store(values + i, 1, mask=i <= count)
 
         values = torch.empty(COUNT, dtype=torch.int32, device="cuda")  # Allocation
         fill_too_far[(COUNT // 128 + 1,)](values, COUNT)
@@ -163,7 +163,7 @@ def test_a_planted_overrun_is_named(python, tmp_path, library, count):
     assert kernel["name"].startswith("fill_too_far")
     assert (buffer["bytes"], buffer["allocated_at"]) == (4 * count, outcome.line("Allocation"))
     if count == 1024 and find_cuda_tool("cuda-gdb"):
-        lines = {"torch": "fill.cu:4", "triton": Path(outcome.line("Fault")).name, "cupy": ""}
+        lines = {"torch": "fill.cu:4", "triton": "program.py:7", "cupy": ""}
         assert Path(kernel["source"] or "").name == lines[library]
 
 

@@ -14,6 +14,8 @@ Site = str | list[tuple[str, int]] | None
 CUDA_FILE = re.compile(r"libcuda(rt)?[.-]")
 CUDA_FUNCTION = re.compile(r"(^|\s)(_*cuda[A-Z]\w*|__cudart\d+|libcudart_static_\w+)([<(]|$)")
 CUDA_HEADER = re.compile(r"/cuda_runtime\.h:")
+# addr2line may name the file that nvcc made from a source, although the line is the source's.
+NVCC_FILE = re.compile(r".*/tmpxft_\w+-\d+_(.+?)(?:\.compute_\w+)?\.cudafe1\.cpp")
 LAUNCH_STUB = "__device_stub_"
 
 
@@ -41,7 +43,7 @@ def frames_in(path: str, offsets: Iterable[int]) -> dict[int, list[Frame]]:
         found = frames[int(address, 16)]
         bare = found.pop().place
         for function, line in zip(lines[::2], lines[1::2], strict=False):
-            source = re.match(r"(?!\?\?).+:[1-9]\d*", line)
+            source = re.match(r"(?!\?\?).+:[1-9]\d*", NVCC_FILE.sub(r"\1.cu", line))
             place = source[0] if source else bare if function == "??" else f"{bare} in {function}"
             is_cudas = bool(CUDA_FUNCTION.search(function) or CUDA_HEADER.search(place))
             found.append(Frame(function, place, is_cudas))
