@@ -35,10 +35,13 @@ class Heap {
   void trim();
   /// Inspects all buffers that have not been since their last use. No work may be pending.
   void inspect_all();
-  /// Runs a kernel that does nothing of use, and waits for it.
+  /// Runs a small kernel and waits for it, which a GPU that has stopped for a dump holds up.
   void run_probe();
   /// Gives back all memory, as the end of the context does.
   void clear();
+
+  /// The number of launches when the session last waited for this context's faults.
+  std::uint64_t awaited_launches = 0;
 
  private:
   struct Batch {

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include <csignal>
+#include <thread>
 
 #include "base/strings.hpp"
 #include "memory/collection_permit.hpp"
@@ -14,6 +15,8 @@ using detail::cuda::Driver;
 
 /// A kernel that is still running at exit is waited for this long.
 constexpr std::chrono::seconds patience_at_end{10};
+constexpr std::chrono::milliseconds fault_delay{50};
+constexpr const char* never_waited = "the program never waited for it";
 constexpr Word guard_bytes = 2 * detail::mib;
 
 constinit std::atomic<pid_t> started_in = 0;
@@ -141,24 +144,29 @@ bool Session::trim() {
   return had_any;
 }
 
-void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
+void Session::await_kernels(CUcontext context, Heap& heap, std::chrono::seconds patience) {
   const detail::CollectionPermit permit;
   if (!permit || heap.backend().is_gone()) return;
   synchronize(detail::RecordedEvent::record_all(heap.backend()), "the program's last kernels",
               patience);
-  // With core dumps on, a kernel whose last store faults seems to succeed, and the dump starts some
-  // time later. The GPU runs no further kernel meanwhile, so this call then never returns.
+  if (std::exchange(heap.awaited_launches, launches.position()) == launches.position()) return;
+  // A kernel whose last store faults may seem to succeed, since the driver learns of it later.
   if (dumps_core_) heap.run_probe();
+  std::this_thread::sleep_for(fault_delay);
+  const Driver& driver = Driver::get();
+  if (driver.cuCtxPushCurrent(context) != CUDA_SUCCESS) return;
+  const CUresult result = driver.cuCtxSynchronize();
+  static_cast<void>(driver.cuCtxPopCurrent(&context));
+  report_device_fault(result, never_waited);
 }
 
 void Session::await_dump(std::chrono::seconds patience) {
   if (!dumps_core_ || has_finished_) return;
   try {
-    for (auto& [context, heap] : heaps_) await_kernels(heap, patience);
+    for (auto& [context, heap] : heaps_) await_kernels(context, heap, patience);
   } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
   } catch (const DeviceLost& error) {
-    report_device_fault(static_cast<CUresult>(error.vendor_code()),
-                        "the program never waited for it");
+    report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
   }
 }
 
@@ -167,11 +175,10 @@ void Session::before_end(CUcontext context, bool is_certain) {
   if (found == heaps_.end()) return;
   Heap& heap = found->second;
   try {
-    await_kernels(heap, patience_at_end);
+    await_kernels(context, heap, patience_at_end);
     if (!heap.backend().is_gone()) heap.inspect_all();
   } catch (const DeviceLost& error) {
-    report_device_fault(static_cast<CUresult>(error.vendor_code()),
-                        "the program never waited for it");
+    report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
   } catch (const Timeout& error) {
     warn("the last check was cut short", error.what());
   }

@@ -68,7 +68,9 @@ def test_each_kind_of_allocation_ends_against_an_unmapped_page(script, allocatio
 
 
 @pytest.mark.parametrize("end", ["", "wait()", 'wait(); call("cuModuleUnload", module)'])
-def test_a_fault_in_a_programs_last_store_is_not_lost(script, end):
+@pytest.mark.parametrize("dumps", ["0", "1"])
+def test_a_fault_in_a_programs_last_store_is_not_lost(script, monkeypatch, dumps, end):
+    monkeypatch.setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", dumps)
     outcome = script(f"""
         launch("store", allocate(1024), 256)
         {end}

@@ -1,5 +1,6 @@
 """This module learns from the driver's core dump which kernel faulted, and at which line."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from nock._cli.checked_command import find_cuda_tool
 from nock._cli.run.report import Finding, Kernel
 
-# With `skip_abort`, the program's own synchronisation would report success after the fault.
+SWITCH = "CUDA_ENABLE_COREDUMP_ON_EXCEPTION"
+# With `skip_abort`, the program would go on after the fault as if nothing had happened.
 FLAGS = "skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory"
 QUESTIONS = ["info line *$errorpc", "backtrace"]
 EXCEPTION = re.compile(r"^CUDA Exception: (.+)", re.MULTILINE)
@@ -26,11 +28,11 @@ def path_of(folder: Path, process: str) -> Path:
 
 
 def variables_for(folder: Path) -> dict[str, str]:
-    """Ask for core dumps, if there is a debugger to read them."""
-    if not find_cuda_tool("cuda-gdb"):
+    """Ask for core dumps, if there is a debugger to read them and the user has not refused them."""
+    if os.environ.get(SWITCH) == "0" or not find_cuda_tool("cuda-gdb"):
         return {}
     return {
-        "CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "1",
+        SWITCH: "1",
         "CUDA_COREDUMP_GENERATION_FLAGS": FLAGS,
         "CUDA_COREDUMP_FILE": str(path_of(folder, "%p")),
     }
