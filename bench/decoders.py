@@ -90,5 +90,6 @@ def measure() -> Iterator[Figure]:
                 seconds, cpu_seconds = timed(action)
                 yield work, who, len(paths) * nbytes / 1e9 / seconds
                 yield work, f"{who}, cores", cpu_seconds / seconds
+            loader.set_epoch(0)
             assert next(iter(loader)).receipt.reason != "no_decoder"
         nock.trim()

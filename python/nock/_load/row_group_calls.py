@@ -11,8 +11,8 @@ import pyarrow as pa
 from nock import _core
 from nock._labels import OtherValuesError, Relabelled, labelled_field
 
-# cuDF is slow unless each call has about this much to decode.
-CALL_BYTES = 500 * 2**20
+# cuDF is slow unless each call has this much to decode, so a call takes row groups until it has.
+CALL_BYTES = 450 * 2**20
 
 
 class Decoder(Protocol):
@@ -102,7 +102,7 @@ class Calls:
                 return []
             taken, room = [own], CALL_BYTES - own.nbytes
             for other in self.waiting:
-                if other is not own and other.columns is own.columns and other.nbytes <= room:
+                if other is not own and other.columns is own.columns and room > 0:
                     taken.append(other)
                     room -= other.nbytes
             self.waiting = [each for each in self.waiting if each not in taken]

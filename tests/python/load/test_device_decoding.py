@@ -16,6 +16,7 @@ import pytest
 
 import nock
 from nock._load import device_decoding
+from nock._load.row_group_calls import Calls, Columns, Request
 
 from support.decoders import SimDecoders
 from support.loading import counting, numbers_of, tables_of
@@ -253,3 +254,10 @@ def test_a_missing_cudf_names_the_extra(files):
 def test_an_unknown_decoder_is_refused(files):
     with pytest.raises(nock.InvalidArgument, match="'pyarrow' or 'cudf'"):
         nock.load(files, decoder="gpu")
+
+
+@pytest.mark.parametrize("mib", [240, 252, 344])
+def test_row_groups_of_the_usual_size_are_read_in_pairs(mib):
+    calls, columns = Calls([]), Columns([0], pa.schema({"n": pa.int64()}))
+    calls.waiting = [Request(f"{at}.parquet", 0, 1, mib * 2**20, columns) for at in range(5)]
+    assert [len(calls.gathered(each)) for each in list(calls.waiting)] == [2, 0, 2, 0, 1]
