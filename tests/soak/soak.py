@@ -3,6 +3,7 @@
 Usage: python tests/soak/soak.py [SECONDS]
 """
 
+import faulthandler
 import sys
 import threading
 import time
@@ -31,7 +32,7 @@ def train() -> int:
         shifts = torch.arange(len(FEATURES), device="cuda")
         loader = nock.load(table, "cuda", shuffle=True, stream=stream, release="stream")
         epoch = 0
-        while not stop.is_set():
+        while not (epoch and stop.is_set()):
             loader.set_epoch(epoch := epoch + 1)
             wrong, seen = 0, torch.zeros(ROWS, dtype=torch.int32, device="cuda")
             for batch in loader:
@@ -54,7 +55,7 @@ def exchange(release: str) -> int:
     rounds = 0
     with torch.cuda.stream(stream):
         wrong = torch.zeros((), dtype=torch.int64, device="cuda")
-        while not stop.is_set():
+        while not (rounds and stop.is_set()):
             first, last = map(int, sorted(random.integers(0, len(source), 2)))
             expected = torch.arange(first, last + 1, dtype=torch.int32, device="cuda")
             for given in (source[first : last + 1], expected.clone()):
@@ -77,6 +78,11 @@ def keep_busy() -> int:
 
 
 def main(seconds: float) -> None:
+    faulthandler.dump_traceback_later(seconds + 30, exit=True)
+    # PyTorch loads each kernel at its first use, and would wait for a long kernel every time.
+    stop.set()
+    train(), exchange("stream"), exchange("context")
+    stop.clear()
     samples = []
     with ThreadPoolExecutor(4) as pool:
         jobs = {
