@@ -1,8 +1,5 @@
 # The CUDA backend needs the toolkit only to build: its kernels are embedded as fatbins, and the
 # driver is loaded at run time.
-set(NOCK_CUDA_ARCHITECTURES 75 80 90 100 120 CACHE STRING
-    "Architectures that get machine code. The first also gets PTX, for all others")
-
 set(wanted "")
 if(SKBUILD)
   string(TOUPPER "$ENV{NOCK_CUDA}" wanted)
@@ -21,6 +18,7 @@ if(NOCK_CUDA AND SKBUILD AND NOT CUDAToolkit_FOUND)
   if(packaged_nvcc)
     cmake_path(GET packaged_nvcc PARENT_PATH folder)
     set(CUDAToolkit_FOUND ON)
+    set(CUDAToolkit_VERSION_MAJOR 13)
     set(CUDAToolkit_NVCC_EXECUTABLE ${packaged_nvcc})
     set(CUDAToolkit_INCLUDE_DIRS ${folder}/../include)
   endif()
@@ -40,6 +38,14 @@ if(NOT NOCK_CUDA OR NOT CUDAToolkit_FOUND)
   return()
 endif()
 
+set(architectures 75 80 90 100 120)
+# CUDA 13 no longer compiles for the V100.
+if(CUDAToolkit_VERSION_MAJOR LESS 13)
+  list(PREPEND architectures 70)
+endif()
+set(NOCK_CUDA_ARCHITECTURES ${architectures} CACHE STRING
+    "Architectures that get machine code. The first also gets PTX, for all others")
+
 list(GET NOCK_CUDA_ARCHITECTURES 0 oldest)
 set(nock_gencodes -gencode=arch=compute_${oldest},code=compute_${oldest})
 foreach(architecture IN LISTS NOCK_CUDA_ARCHITECTURES)
@@ -48,10 +54,15 @@ endforeach()
 
 # Compiles one family of kernels. Further arguments go to nvcc.
 function(nock_compile_fatbin source fatbin)
+  if(NOCK_EMPTY_KERNELS)
+    file(CONFIGURE OUTPUT ${fatbin} CONTENT "")
+    return()
+  endif()
   cmake_path(GET fatbin FILENAME name)
   add_custom_command(
     OUTPUT ${fatbin}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++20 -O3 -lineinfo --threads 0
+            -Wno-deprecated-gpu-targets
             ${nock_gencodes} $<$<BOOL:${NOCK_WERROR}>:-Werror=all-warnings> ${ARGN}
             -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/backends
             -MD -MF ${fatbin}.d -o ${fatbin} ${source}
@@ -70,11 +81,22 @@ foreach(source IN LISTS families)
 endforeach()
 
 file(GLOB backend CONFIGURE_DEPENDS backends/cuda/*.cpp)
-list(FILTER backend EXCLUDE REGEX "/not_built.cpp$")
-target_sources(nock_objects PRIVATE ${nock_fatbins} ${backend})
+list(FILTER backend EXCLUDE REGEX "/(not_built|kernel_images).cpp$")
+target_sources(nock_objects PRIVATE ${backend})
 target_include_directories(nock_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 # A suffix, as in 90a, is dropped.
 string(REGEX MATCHALL "[0-9]+" numbers "${NOCK_CUDA_ARCHITECTURES}")
 list(JOIN numbers , numbers)
-set_source_files_properties(backends/cuda/kernel_modules.cpp PROPERTIES OBJECT_DEPENDS "${nock_fatbins}"
-  COMPILE_DEFINITIONS "NOCK_KERNEL_DIR=\"${PROJECT_BINARY_DIR}\";NOCK_CUDA_ARCHITECTURES=${numbers}")
+set_source_files_properties(backends/cuda/kernel_modules.cpp PROPERTIES
+                            COMPILE_DEFINITIONS NOCK_CUDA_ARCHITECTURES=${numbers})
+
+# The kernels are in an archive, so that the linker leaves them out of a library that embeds its own.
+add_library(nock_kernel_images STATIC backends/cuda/kernel_images.cpp ${nock_fatbins})
+set_source_files_properties(backends/cuda/kernel_images.cpp PROPERTIES OBJECT_DEPENDS "${nock_fatbins}")
+target_compile_definitions(nock_kernel_images PRIVATE NOCK_KERNEL_DIR="${PROJECT_BINARY_DIR}")
+target_include_directories(nock_kernel_images PRIVATE src backends)
+target_compile_features(nock_kernel_images PRIVATE cxx_std_20)
+set_target_properties(nock_kernel_images PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden)
+nock_warnings(nock_kernel_images)
+target_link_libraries(nock_objects INTERFACE nock_kernel_images)

@@ -19,6 +19,11 @@ set(code_objects "")
 foreach(source IN LISTS families)
   cmake_path(GET source STEM family)
   set(code_object ${PROJECT_BINARY_DIR}/${family}.hsaco)
+  list(APPEND code_objects ${code_object})
+  if(NOCK_EMPTY_KERNELS)
+    file(CONFIGURE OUTPUT ${code_object} CONTENT "")
+    continue()
+  endif()
   add_custom_command(
     OUTPUT ${code_object}
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${NOCK_HIPCC} --genco -std=c++20 -O3 ${targets}
@@ -26,7 +31,6 @@ foreach(source IN LISTS families)
     DEPENDS ${source} ${headers}
     COMMAND_EXPAND_LISTS
     COMMENT "Compiling the ROCm kernels of ${family}.hsaco")
-  list(APPEND code_objects ${code_object})
 endforeach()
 
 file(GLOB backend CONFIGURE_DEPENDS backends/rocm/*.cpp)

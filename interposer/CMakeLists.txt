@@ -10,6 +10,12 @@ list(TRANSFORM names REPLACE "CUDAAPI " "")
 list(TRANSFORM per_thread REPLACE ".*PTDS\\((.*)" "\\1_ptds")
 list(TRANSFORM per_thread REPLACE ".*PTSZ\\((.*)" "\\1_ptsz")
 list(APPEND names ${per_thread})
+# A wheel is built with the header of CUDA 12, which lacks these ways to queue work or wait for it.
+foreach(name cuMemcpyBatchAsync_v2 cuMemcpy3DBatchAsync_v2 cuMemPrefetchBatchAsync
+             cuMemDiscardBatchAsync cuMemDiscardAndPrefetchBatchAsync)
+  list(APPEND names ${name} ${name}_ptsz)
+endforeach()
+list(APPEND names cuCtxSynchronize_v2)
 list(REMOVE_DUPLICATES names)
 # Some of these take floats, which a call does not forward.
 list(FILTER names EXCLUDE REGEX "^cu(TexRef|ParamSet)")
@@ -31,6 +37,9 @@ nock_compile_by_folder(nock_run)
 # like functions would take minutes at -O2.
 set_source_files_properties(entry_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "-O1;-foptimize-sibling-calls")
+set_source_files_properties(kernel_images.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            OBJECT_DEPENDS "${nock_fatbins}"
+                            COMPILE_DEFINITIONS NOCK_KERNEL_DIR="${PROJECT_BINARY_DIR}")
 
 if(SKBUILD)
   install(TARGETS nock_run LIBRARY DESTINATION nock)

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cuda/context_guard.hpp"
+#include "cuda/kernel_images.hpp"
 #include "cuda/kernel_modules.hpp"
 
 namespace nock::detail::cuda {

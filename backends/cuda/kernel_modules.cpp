@@ -7,14 +7,13 @@
 #include "base/strings.hpp"
 #include "nock/error.hpp"
 
-NOCK_EMBED_MODULES(fatbin);
-
 namespace nock::detail::cuda {
 namespace {
 
 /// These get machine code, and the first also gets PTX. 86 means compute capability 8.6.
 constexpr std::array built_architectures{NOCK_CUDA_ARCHITECTURES};
-constexpr int oldest_supported_architecture = 75;
+constexpr int oldest_supported_architecture = 70;
+constexpr int oldest_architecture_of_cuda_13 = 75;
 
 int architecture_of(int ordinal) {
   const Driver& driver = Driver::get();
@@ -34,14 +33,11 @@ bool driver_is_a_major_version_behind() {
 }
 
 std::string advice_to_build_for(int architecture) {
-  return str_cat("build nock with ", architecture, " in NOCK_CUDA_ARCHITECTURES");
+  return str_cat("build nock with ", architecture, " in NOCK_CUDA_ARCHITECTURES",
+                 architecture < oldest_architecture_of_cuda_13 ? ", using a CUDA 12 toolkit" : "");
 }
 
 }  // namespace
-
-std::span<const Module> kernel_modules() noexcept { return fatbin_modules; }
-
-const void* sentinel_image() noexcept { return &nock_copy_fatbin; }
 
 void require_kernels_for(int ordinal) {
   const int architecture = architecture_of(ordinal);
@@ -49,7 +45,7 @@ void require_kernels_for(int ordinal) {
   throw DeviceUnavailable{
       str_cat("this build of nock has no kernels for cuda:", ordinal,
               ", whose compute capability is ", architecture / 10, ".", architecture % 10, "; ",
-              architecture < oldest_supported_architecture ? "nock needs 7.5 or later"
+              architecture < oldest_supported_architecture ? "nock needs 7.0 or later"
                                                            : advice_to_build_for(architecture)),
       CUDA_ERROR_NO_BINARY_FOR_GPU};
 }

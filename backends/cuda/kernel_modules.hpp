@@ -1,16 +1,9 @@
-/// The kernels that the build embedded for CUDA, and which GPUs and drivers can load them.
+/// Tells which GPUs and drivers can load the kernels that the build embedded for CUDA.
 #pragma once
 
-#include <span>
-
 #include "cuda/driver.hpp"
-#include "gpu/modules.hpp"
 
 namespace nock::detail::cuda {
-
-std::span<const Module> kernel_modules() noexcept;
-/// Returns the image of the module that has the variable `nock_sentinel`.
-const void* sentinel_image() noexcept;
 
 /// Throws `DeviceUnavailable` if the build has no code for that GPU. It needs no context.
 void require_kernels_for(int ordinal);

@@ -1,6 +1,7 @@
 #include "cuda/primary_context.hpp"
 
 #include "base/strings.hpp"
+#include "cuda/kernel_images.hpp"
 #include "cuda/kernel_modules.hpp"
 #include "nock/error.hpp"
 

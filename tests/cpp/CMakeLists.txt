@@ -49,7 +49,7 @@ if(NOCK_ROCM AND NOCK_CUDA)
   set_source_files_properties(support/hip_on_cuda.cpp PROPERTIES OBJECT_DEPENDS "${fatbins}")
   set_target_properties(hip_on_cuda PROPERTIES OUTPUT_NAME amdhip64 SOVERSION ${major}
                         LIBRARY_OUTPUT_DIRECTORY hip_on_cuda)
-  add_dependencies(hip_on_cuda nock_objects)
+  add_dependencies(hip_on_cuda nock_kernel_images)
   nock_warnings(hip_on_cuda)
   target_link_libraries(nock_test_support PUBLIC -Wl,--push-state,--no-as-needed hip_on_cuda -Wl,--pop-state)
 endif()

@@ -4,7 +4,7 @@
 ///     MOCK_CUDA_VERSION      The driver's version, such as 12020
 ///     MOCK_CUDA_INIT         The result of `cuInit`
 ///     MOCK_CUDA_GPUS         The number of GPUs, which are all peers
-///     MOCK_CUDA_OLD          A list of GPUs with compute capability 7.0
+///     MOCK_CUDA_OLD          A list of GPUs with compute capability 6.1
 ///     MOCK_CUDA_PROHIBITED   A list of GPUs in that compute mode
 ///     MOCK_CUDA_EXCLUSIVE    A list of GPUs in that compute mode
 ///     MOCK_CUDA_BUSY         A list of GPUs that another process has
@@ -198,7 +198,7 @@ CUresult cuDeviceCanAccessPeer(int* out, CUdevice gpu, CUdevice peer) {
   return give(out, gpu != peer);
 }
 CUresult cuDeviceGetAttribute(int* out, CUdevice_attribute attribute, CUdevice gpu) {
-  const int architecture = lists("MOCK_CUDA_OLD", gpu) ? 70 : MOCK_ARCHITECTURE;
+  const int architecture = lists("MOCK_CUDA_OLD", gpu) ? 61 : MOCK_ARCHITECTURE;
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, architecture / 10);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, architecture % 10);

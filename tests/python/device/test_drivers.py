@@ -19,7 +19,7 @@ DRIVERS = Path(_core.__file__).parents[2] / "tests/cpp/drivers"
 CUDA_12 = {"hidden": "cuCtxRecordEvent", "version": 12020}
 BOTH_DRIVERS = pytest.mark.parametrize("driver", [{}, CUDA_12], ids=["newest", "cuda_12"])
 UNUSABLE = {
-    "old": ({"old": 0}, "no kernels for cuda:0, whose compute capability is 7.0"),
+    "old": ({"old": 0}, "no kernels for cuda:0, whose compute capability is 6.1"),
     "busy": ({"exclusive": "01", "busy": 0}, "cuda:0 is busy: it is in exclusive mode"),
     "prohibited": ({"prohibited": 0}, "cuda:0 is in the compute mode 'prohibited'"),
     "refuses": ({"version": 11080, "bad_image": 0}, "the driver is for CUDA 11.8 and nock was"),
