@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(nock VERSION 0.1.0 LANGUAGES C CXX
+
+# The version is written once, in the Python package.
+file(STRINGS python/nock/__init__.py version REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(nock VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Arrow record batches on the GPU, shared between runtimes")
 
 option(NOCK_CUDA "Build the CUDA backend, if a toolkit is found" ON)
@@ -10,6 +14,7 @@ option(NOCK_TESTS "Build the tests and the examples" OFF)
 option(NOCK_BENCHMARKS "Build the benchmarks" OFF)
 option(NOCK_FUZZ "Build the fuzzer, with Clang" OFF)
 option(NOCK_UNITY "Compile each folder as one file" ON)
+option(NOCK_EMPTY_KERNELS "Embed empty files as the kernels, in a build that is never run" OFF)
 option(NOCK_WERROR "Treat warnings as errors" OFF)
 set(NOCK_SANITIZE "" CACHE STRING "Sanitizers for everything built here, such as address,undefined")
 
@@ -18,6 +23,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(SKBUILD)
+  # A wheel keeps the library, its headers and its CMake package in the Python package's folder.
+  set(CMAKE_INSTALL_LIBDIR nock)
+  set(CMAKE_INSTALL_INCLUDEDIR nock/include)
+endif()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
@@ -76,13 +86,11 @@ target_compile_features(nock PUBLIC cxx_std_20)
 target_link_options(nock PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/symbols.map)
 set_target_properties(nock PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/symbols.map)
-
-if(SKBUILD)
-  install(TARGETS nock LIBRARY DESTINATION nock)
-  install(DIRECTORY include DESTINATION nock)
-else()
-  include(cmake/install.cmake)
+# A wheel cannot hold symbolic links, so its library has the one name that the linker looks for.
+if(NOT SKBUILD)
+  set_target_properties(nock PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
+include(cmake/install.cmake)
 
 if(NOCK_PYTHON)
   add_subdirectory(python)

@@ -151,7 +151,7 @@ Column field_of(const Column& column, nb::handle key) {
 /// NumPy, PyTorch and `iter` would then try to read by position.
 PyObject* column_subscript(PyObject* self, PyObject* key) noexcept {
   const auto method = nb::steal(PyObject_GetAttrString(self, "_field"));
-  return method.is_valid() ? PyObject_CallOneArg(method.ptr(), key) : nullptr;
+  return method.is_valid() ? PyObject_CallFunctionObjArgs(method.ptr(), key, nullptr) : nullptr;
 }
 
 nb::object as_numpy(nb::handle self, nb::handle dtype, nb::handle copy) {

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import nock
-from nock._cli import bench, check, devices, load, run, sanitize
+from nock._cli import bench, check, config, devices, load, run, sanitize
 from nock._cli.terminal import FAILED, printable
 
 COMMANDS = {
@@ -18,6 +18,7 @@ COMMANDS = {
     "check": (check.configure_parser, "test somebody else's Arrow producer or consumer"),
     "run": (run.configure_parser, "run any CUDA program, and report its faults"),
     "sanitize": (sanitize.configure_parser, "run a program under compute-sanitizer's four tools"),
+    "config": (config.configure_parser, "print the flags for a C or C++ build"),
 }
 
 

@@ -143,7 +143,7 @@ def test_work_shows_as_nvtx_ranges(tmp_path):
 
 
 def library():
-    return Path(re.search(r"/\S+/libnock\.so", Path("/proc/self/maps").read_text())[0])
+    return Path(re.search(r"/\S+/libnock\.so\S*", Path("/proc/self/maps").read_text())[0])
 
 
 def test_the_library_exports_nothing_but_its_own_names():

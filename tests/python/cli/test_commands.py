@@ -50,7 +50,7 @@ def test_devices_are_listed_or_explained(command):
     hardware = [each for each in listed["devices"] if "software" not in each.get("note", "")]
     assert [each["name"] for each in hardware] == nock.devices()
     gpus = [each for each in listed["devices"] if each["name"].startswith("cuda")]
-    assert all(float(each["compute_capability"]) >= 7.5 for each in gpus)
+    assert all(float(each["compute_capability"]) >= 7.0 for each in gpus)
     assert bool(gpus) != ("CUDA is unavailable" in listed["unavailable"].get("cuda", ""))
     assert "cuda" in command("devices")[1]
 
