@@ -5,6 +5,9 @@ BUILD := build/release
 NOCK_ROCM ?= $(if $(shell command -v hipcc),ON,OFF)
 # `make test-gpu` runs this many tests at once.
 JOBS ?= 12
+# `make wheels` builds for these Pythons, into this folder. The wheel for 3.12 serves later ones too.
+WHEEL_PYTHONS ?= 3.12 3.11 3.10
+WHEELS ?= dist
 VENV := $(CURDIR)/.venv
 
 has_packages := $(shell $(PYTHON) -c 'import importlib.util as u; \
@@ -28,7 +31,8 @@ cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_O
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
 
 .PHONY: run test test-gpu test-cudf test-examples test-install test-checked test-sanitizers sanitize faults mutants soak bench
-.PHONY: build configure lint lint-quick tidy layers format clean system
+.PHONY: wheels test-wheels docs build configure
+.PHONY: lint lint-quick lint-workflows tidy layers format clean system
 
 run: configure
 	cmake --build --preset release --target _core
@@ -56,7 +60,16 @@ test-examples: build $(if $(environment),$(VENV)/examples.stamp)
 
 test-install: system $(environment)
 	@scripts/system-packages install
-	$(python) -m pytest tests/install --durations=0
+	$(python) -m pytest tests/install --ignore tests/install/test_wheels.py --durations=5
+
+wheels: build/wheels/tools.stamp
+	scripts/build-wheels $(WHEELS) $(WHEEL_PYTHONS)
+
+test-wheels: wheels system $(environment)
+	NOCK_WHEELS=$(WHEELS) $(python) -m pytest tests/install/test_wheels.py --durations=5
+
+docs: $(VENV)/docs.stamp
+	$(VENV)/bin/mkdocs build --strict
 
 # This runs the tests again in each checked mode, where any report fails them.
 test-checked: build
@@ -98,7 +111,7 @@ build: configure
 configure: system $(environment)
 	cmake --preset release $(cmake_options)
 
-lint: lint-quick layers tidy
+lint: lint-quick lint-workflows layers tidy
 
 # These checks need no build.
 lint-quick: $(VENV)/lint.stamp
@@ -107,6 +120,9 @@ lint-quick: $(VENV)/lint.stamp
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python scripts/check_layers.py
+
+lint-workflows: build/actionlint/bin/actionlint
+	$<
 
 # A file that is compiled alone must include what it needs, and its object shows what it uses.
 layers: system $(environment)
@@ -129,7 +145,15 @@ clean:
 system:
 	@scripts/system-packages
 
-$(VENV)/lint.stamp $(VENV)/examples.stamp: $(VENV)/dev.stamp
+build/wheels/tools.stamp: scripts/install-wheel-tools
+	rm -rf build/wheels
+	$< build/wheels/tools
+	touch $@
+
+build/actionlint/bin/actionlint:
+	micromamba create -q -y -p $(CURDIR)/build/actionlint -c conda-forge actionlint=1.7.12
+
+$(VENV)/lint.stamp $(VENV)/examples.stamp $(VENV)/docs.stamp: $(VENV)/dev.stamp
 $(VENV)/%.stamp: requirements-%.txt | system
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install -q --no-compile -r $<
