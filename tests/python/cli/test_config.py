@@ -10,7 +10,6 @@ import pytest
 import nock
 from nock.__main__ import main
 
-
 C_PROGRAM = """
 #include <nock/nock.h>
 int main(void) { return nock_abi_version() != NOCK_ABI_VERSION; }

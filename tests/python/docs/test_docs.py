@@ -87,10 +87,10 @@ def test_python_on_a_gpu(tmp_path, language, code):
     run([sys.executable, "example.py"], tmp_path)
 
 
-@pytest.mark.parametrize(("language", "code"), list(examples("cpp", "c")))
+@pytest.mark.parametrize(("language", "code"), list(examples("cpp")))
 def test_native(tmp_path, language, code):
     is_cuda = bool(NEEDS_GPU.search(code))
-    compiler = {"c": ["cc", "-xc"], "cpp": ["c++", "-std=c++20", "-xc++"]}[language]
+    compiler = ["c++", "-std=c++20", "-xc++"]
     if is_cuda:
         compiler = [shutil.which("nvcc") or pytest.skip("there is no nvcc"), "-std=c++20", "--x=cu"]
     prelude = (PRELUDES / f"prelude.{'cuda' if is_cuda else language}.in").read_text()

@@ -8,20 +8,11 @@ from pathlib import Path
 
 import pytest
 
-import nock
-from nock.__main__ import COMMANDS
-
 from support.paths import ROOT
 
 BLOCKS = re.compile(r'```\w+ title="(.+?)"\n(.*?)```.*?```sh\n(.*?)```\s*```text\n(.*?)```', re.S)
-
-
-def nock_command():
-    """The build tree has no `nock` on the PATH, so a shell function takes its place."""
-    if "config" not in COMMANDS:
-        library = Path(re.search(r"/\S*/libnock\.so", Path("/proc/self/maps").read_text())[0])
-        return f"nock() {{ echo -I{nock.get_include()} {library} -Wl,-rpath,{library.parent}; }}"
-    return f'nock() {{ {shlex.quote(sys.executable)} -m nock "$@"; }}'
+# The build tree has no `nock` on the PATH, so a shell function takes its place.
+NOCK = f'nock() {{ {shlex.quote(sys.executable)} -m nock "$@"; }}'
 
 
 @pytest.mark.parametrize("page", ["c.md", "cpp.md"])
@@ -33,7 +24,7 @@ def test_the_program_prints_what_the_page_says(tmp_path, page):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=200)
         return done.returncode, done.stdout, done.stderr
 
-    status, printed, errors = run("sh", "-ec", f"{nock_command()}\n{lines}")
+    status, printed, errors = run("sh", "-ec", f"{NOCK}\n{lines}")
     assert (status, printed) == (0, output), errors
     assert "warning:" not in errors
 

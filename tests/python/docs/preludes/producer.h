@@ -1,4 +1,4 @@
-/* A batch of one column, for the manual's examples in C and in C++. */
+/* A batch of one column, for the manual's examples in C++. */
 #pragma once
 
 #include <nock/nock.h>
