@@ -2,6 +2,7 @@
 #include "base/strings.hpp"
 #include "handlers.hpp"
 #include "memory/collection_permit.hpp"
+#include "python_line.hpp"
 #include "session.hpp"
 #include "sites.hpp"
 

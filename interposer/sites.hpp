@@ -16,10 +16,8 @@ CodeAddress locate_code(const void* address);
 /// Returns whether one of NVIDIA's libraries made the call. They check their own results.
 bool is_from_library(const Call& call);
 
-/// Returns the Python line of a call, or else its stack. It may take the GIL, and run any code, so
-/// the caller must hold no lock.
+/// Returns the Python line of a call, or else its stack. It may wait for the GIL, so the caller
+/// must hold no lock.
 detail::CallSite site_of(const Call& call);
-
-bool is_python() noexcept;
 
 }  // namespace nock::run
