@@ -23,14 +23,18 @@ void check(Call& call, std::initializer_list<Access> accesses) {
     {
       const Session::Locked session;
       buffer = session->near(address);
+      // A copy that starts just before a buffer is known by its last byte.
+      if (!buffer) buffer = session->near(address + offset + bytes - 1);
       if (!buffer) continue;
       const Word first = address - reinterpret_cast<Word>(buffer->data) + offset;
       const Word size = buffer->request.bytes;
       const bool is_stale = buffer->is_freed() && !buffer->is_in_graph;
       if (!is_stale && first <= size && bytes <= size - first) continue;
-      finding = {.what = is_stale ? "use after free" : "copy past a buffer's end",
+      const auto start = static_cast<std::int64_t>(first);
+      const char* outside = start < 0 ? "copy before a buffer's start" : "copy past a buffer's end";
+      finding = {.what = is_stale ? "use after free" : outside,
                  .detail = detail::str_cat(call.entry().name, " would ", verb, " ", bytes,
-                                           " bytes from offset ", first),
+                                           " bytes from offset ", start),
                  .subject = buffer->subject()};
     }
     call.answer(CUDA_ERROR_INVALID_VALUE);

@@ -33,6 +33,7 @@ bool is_expected(const Call& call, CUresult result) {
   switch (result) {
     case CUDA_ERROR_NOT_READY:
     case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE:
     case CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
     case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED:
     case CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE: return true;

@@ -3,10 +3,10 @@
 #include <sys/syscall.h>
 
 #include <csignal>
-#include <thread>
 
 #include "base/strings.hpp"
 #include "memory/collection_permit.hpp"
+#include "nock/memcheck.hpp"
 
 namespace nock::run {
 namespace {
@@ -15,7 +15,6 @@ using detail::cuda::Driver;
 
 /// A kernel that is still running at exit is waited for this long.
 constexpr std::chrono::seconds patience_at_end{10};
-constexpr std::chrono::milliseconds fault_delay{50};
 constexpr const char* never_waited = "the program never waited for it";
 constexpr Word guard_bytes = 2 * detail::mib;
 
@@ -72,6 +71,8 @@ void finish_process() noexcept {
 }
 
 Session::Session() : core_dump_(detail::str_cat(report_folder(), "/core.", getpid())) {
+  // NOCK_MEMCHECK is meant for the program's nock, and not for this library's copy.
+  memcheck::set_mode(memcheck::Mode::off);
   Driver::get();
   prepare_launches();
   count(Count::unfinished);
@@ -144,26 +145,23 @@ bool Session::trim() {
   return had_any;
 }
 
-void Session::await_kernels(CUcontext context, Heap& heap, std::chrono::seconds patience) {
+void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
+  // One of this library's own calls may have been the first to meet a fault.
+  heap.backend().require_alive();
   const detail::CollectionPermit permit;
-  if (!permit || heap.backend().is_gone()) return;
+  if (!permit) return;
   synchronize(detail::RecordedEvent::record_all(heap.backend()), "the program's last kernels",
               patience);
   if (std::exchange(heap.awaited_launches, launches.position()) == launches.position()) return;
-  // A kernel whose last store faults may seem to succeed, since the driver learns of it later.
+  // With core dumps on, a kernel whose last store faults seems to succeed, and the dump starts
+  // later. The GPU runs no further kernel meanwhile, so the probe waits for the driver's abort.
   if (dumps_core_) heap.run_probe();
-  std::this_thread::sleep_for(fault_delay);
-  const Driver& driver = Driver::get();
-  if (driver.cuCtxPushCurrent(context) != CUDA_SUCCESS) return;
-  const CUresult result = driver.cuCtxSynchronize();
-  static_cast<void>(driver.cuCtxPopCurrent(&context));
-  report_device_fault(result, never_waited);
 }
 
 void Session::await_dump(std::chrono::seconds patience) {
   if (!dumps_core_ || has_finished_) return;
   try {
-    for (auto& [context, heap] : heaps_) await_kernels(context, heap, patience);
+    for (auto& [context, heap] : heaps_) await_kernels(heap, patience);
   } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
   } catch (const DeviceLost& error) {
     report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
@@ -175,8 +173,8 @@ void Session::before_end(CUcontext context, bool is_certain) {
   if (found == heaps_.end()) return;
   Heap& heap = found->second;
   try {
-    await_kernels(context, heap, patience_at_end);
-    if (!heap.backend().is_gone()) heap.inspect_all();
+    await_kernels(heap, patience_at_end);
+    heap.inspect_all();
   } catch (const DeviceLost& error) {
     report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
   } catch (const Timeout& error) {
@@ -195,7 +193,8 @@ void Session::after_end() {
     try {
       heap.backend().probe();
       ++entry;
-    } catch (const DeviceLost&) {
+    } catch (const DeviceLost& error) {
+      report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
       report_leaks_of(&heap.backend());
       heap.clear();
       entry = heaps_.erase(entry);
@@ -244,3 +243,4 @@ extern "C" [[gnu::visibility("default")]] void _exit(int status) {
   nock::run::report_leaks();
   for (;;) syscall(SYS_exit_group, status);
 }
+extern "C" [[gnu::visibility("default")]] void _Exit(int status) noexcept { _exit(status); }

@@ -68,7 +68,7 @@ class Session {
   friend void report_leaks() noexcept;
   friend void on_abort(int signal);
 
-  void await_kernels(CUcontext context, Heap& heap, std::chrono::seconds patience);
+  void await_kernels(Heap& heap, std::chrono::seconds patience) const;
   void report_leaks_of(const detail::Backend* backend) const;
 
   std::string core_dump_;

@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from nock._process_tree import kill_tree
@@ -41,7 +41,10 @@ def in_front(variable: str, path: Path) -> dict[str, str]:
 
 
 def execute(
-    command: Sequence[str], variables: Mapping[str, str], options: argparse.Namespace
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    options: argparse.Namespace,
+    started: "Callable[[subprocess.Popen[bytes]], object]" = id,
 ) -> int | None:
     """Run a command without memory pools, and return its status, or None if its time ran out."""
     startup = in_front("PYTHONPATH", Path(__file__).with_name("startup"))
@@ -53,6 +56,7 @@ def execute(
         close_fds=False,
     ) as process:
         try:
+            started(process)
             return process.wait(options.timeout)
         except subprocess.TimeoutExpired:
             return None
@@ -69,6 +73,9 @@ def exit_status(has_findings: bool, has_problem: bool, has_failed: bool) -> int:
 def clear_json(options: argparse.Namespace) -> None:
     """Empty the report's file, so that a bad path fails before the command runs."""
     if options.json and options.json != STDOUT:
+        # In `--json ./program argument`, the program would be taken for the report's file.
+        if options.json.suffix != ".json" and shutil.which(options.json.absolute()):
+            raise FileExistsError(f"--json would overwrite the program {options.json}")
         options.json.write_text("")
 
 

@@ -322,7 +322,10 @@ CUresult cuStreamDestroy(CUstream stream) {
   return CUDA_SUCCESS;
 }
 CUresult cuStreamGetCtx(CUstream, CUcontext* out) { return cuCtxGetCurrent(out); }
-CUresult cuStreamGetFlags(CUstream, unsigned* out) { return give(out, CU_STREAM_NON_BLOCKING); }
+CUresult cuStreamGetFlags(CUstream, unsigned* out) {
+  *out = CU_STREAM_NON_BLOCKING;
+  return fault;
+}
 CUresult cuStreamGetId(CUstream stream, unsigned long long* out) {
   return give(out, reinterpret_cast<CUdeviceptr>(stream));
 }

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from nock.__main__ import main
+
 
 def test_a_failed_call_has_its_name_and_place_and_repeats_fold(script):
     outcome = script("""
@@ -31,6 +33,16 @@ def test_a_fault_that_nobody_waited_for_is_found_at_exit(script):
     assert "kernel store" in outcome.stderr
 
 
+def test_a_fault_is_found_when_the_program_lets_go_of_one_of_its_references(script):
+    outcome = script("""
+        made("cuDevicePrimaryCtxRetain", 0)
+        launch("store", allocate(512), 128)
+        call("cuDevicePrimaryCtxRelease_v2", 0)
+    """)
+    outcome.only_finding()
+    assert "kernel store" in outcome.stderr
+
+
 def test_probes_and_unfinished_work_are_no_findings(script):
     script("""
         allocate(4)
@@ -51,7 +63,7 @@ def test_findings_of_children_fold_and_survive_their_ends(script):
     outcome = script("""
         import os, subprocess, sys
         if not sys.argv[1:]:
-            for end in ("sys.exit(0)", "os._exit(0)"):
+            for end in ("sys.exit(0)", "os._exit(0)", "c.CDLL(None)._Exit(0)"):
                 subprocess.run([sys.executable, __file__, end], check=True)
             if os.fork() == 0:
                 sys.exit()
@@ -60,8 +72,8 @@ def test_findings_of_children_fold_and_survive_their_ends(script):
             launch("store", allocate(4), 1)
             eval(sys.argv[1])
     """)
-    assert (outcome.only_finding()["count"], outcome["warnings"]) == (2, [])
-    assert outcome.stderr.endswith("checked 2 allocations and 2 launches in 3 processes\n")
+    assert (outcome.only_finding()["count"], outcome["warnings"]) == (3, [])
+    assert outcome.stderr.endswith("checked 3 allocations and 3 launches in 4 processes\n")
 
 
 @pytest.mark.parametrize(
@@ -145,3 +157,23 @@ def test_pools_are_off_and_the_installations_own_start_up_still_runs(python, tmp
     # The first line is from the interpreter of `nock run` itself.
     path = ":".join([str(tmp_path), *sys.path])
     assert python(program, PYTHONPATH=path).stdout == "ours\nours\nNone\n1 platform\n"
+
+
+def test_a_signal_to_end_reaches_the_command_and_the_findings_are_reported(script):
+    outcome = script("""
+        import os, signal, time
+        free(allocate(4) + 1)
+        os.kill(os.getppid(), signal.SIGTERM)
+        time.sleep(60)
+    """)
+    assert outcome.only_finding()["what"] == "free of a wrong address"
+    assert outcome["command_status"] == -15
+
+
+@pytest.mark.parametrize("command", ["run", "sanitize"])
+def test_a_program_is_not_taken_for_the_reports_file(tmp_path, capsys, command):
+    (program := tmp_path / "program").write_text("#!/bin/sh")
+    program.chmod(0o755)
+    assert main([command, "--json", str(program), "argument"]) == 3
+    assert "would overwrite the program" in capsys.readouterr().err
+    assert program.read_text() == "#!/bin/sh"

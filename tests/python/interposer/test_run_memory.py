@@ -154,6 +154,7 @@ def test_bad_copies_and_frees_are_refused(script):
         free(stale)
         assert call("cuMemcpyDtoH_v2", host, values, 1000) == 0
         assert call("cuMemcpyDtoH_v2", host, values + 1, 1000) != 0
+        assert call("cuMemcpyDtoH_v2", host, values - 4, 8) != 0
         assert call("cuMemsetD32_v2", values, 0, 251) != 0
         assert call("cuMemcpyAsync", values, stale, 4, 0) != 0
         rows = (word * 16)(0, 0, 2, 0, values, 0, 100, 0, 0, 1, c.addressof(host), 0, 0, 100, 4, 11)
@@ -162,6 +163,7 @@ def test_bad_copies_and_frees_are_refused(script):
     """)
     assert [(each["what"], each["detail"]) for each in outcome["findings"]] == [
         ("copy past a buffer's end", "cuMemcpyDtoH would read 1000 bytes from offset 1"),
+        ("copy before a buffer's start", "cuMemcpyDtoH would read 8 bytes from offset -4"),
         ("copy past a buffer's end", "cuMemsetD32 would write 1004 bytes from offset 0"),
         ("use after free", "cuMemcpyAsync would read 4 bytes from offset 0"),
         ("copy past a buffer's end", "cuMemcpy2D would read 1004 bytes from offset 0"),

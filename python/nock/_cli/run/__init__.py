@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -49,6 +50,22 @@ def variables_for(folder: Path, options: argparse.Namespace) -> dict[str, str]:
     }
 
 
+def execute(options: argparse.Namespace, variables: dict[str, str]) -> int | None:
+    """Run the command. A signal ends only that, so what was found until then is still reported."""
+    earlier = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+
+    def started(process: "subprocess.Popen[bytes]") -> None:
+        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+
+    # Ctrl-C reaches the command by itself.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return checked_command.execute(options.command, variables, options, started)
+    finally:
+        for each, handler in earlier.items():
+            signal.signal(each, handler)
+
+
 def checked(options: argparse.Namespace) -> Report:
     if not LIBRARY.exists():
         return Report(problem="this build of nock has no CUDA backend")
@@ -57,14 +74,7 @@ def checked(options: argparse.Namespace) -> Report:
     # A process that outlives the command may still be writing there.
     with tempfile.TemporaryDirectory(prefix="nock-run-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        # Ctrl-C reaches the command too, and what was found until then is still reported.
-        interrupt = signal.signal(signal.SIGINT, lambda *_: None)
-        try:
-            status = checked_command.execute(
-                options.command, variables_for(folder, options), options
-            )
-        finally:
-            signal.signal(signal.SIGINT, interrupt)
+        status = execute(options, variables_for(folder, options))
         report = records.read(folder)
     report.command_status = status
     if status is None:
