@@ -3,8 +3,7 @@
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
 #include "compute/output_buffers.hpp"
-#include "kernels/encode.hpp"
-#include "kernels/take.hpp"
+#include "kernels/and_bits.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
 #include "transfer/array_source.hpp"
@@ -112,49 +111,25 @@ DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<ParentB
 
 }  // namespace
 
-/// The encode kernel does it: a row's code is null if the row is, or if the entry that it names in
-/// a table is. Here each row names its own position in the parent, and the codes are thrown away.
 void add_nulls(DeviceArray& column, const ParentBits& parent, const StreamRef& stream) {
   const Array from = rebased(*column.field, column.array);
-  const int64_t rows = from.offset + from.length;
-  const int64_t entries = (parent.first % 8) + from.length;
   ExecContext context{column, stream, "nock: field"};
   context.keep(from.buffers[0]);
   context.keep(parent.bitmap);
-
-  // The rows before the offset wrap around to the parent's end, and nobody reads their bits.
-  ListRowsArgs positions{.order = Permutation{entries},
-                         .first = round_up(from.offset, entries) - from.offset + (parent.first % 8),
-                         .count = rows,
-                         .out = reinterpret_cast<int64_t*>(context.temporary(8 * rows))};
-  positions.results = reinterpret_cast<int64_t*>(context.temporary(8 * positions.grid().blocks));
-  context.launch(positions);
-  std::byte* zeros = context.temporary(4 * entries);
-  context.run({.kind = CopyKind::fill, .size = 4 * entries}, zeros);
 
   column.array = from;
   column.array.packed = false;
   column.array.null_count = NullCount::unknown;
   OutputBuffers outputs{context, stream};
-  outputs.request(column.array.buffers[0], ceil_div(rows, 8), Path{.name = column.field->name});
+  outputs.request(column.array.buffers[0], ceil_div(from.offset + from.length, 8),
+                  Path{.name = column.field->name});
   outputs.allocate();
-  const std::vector<EncodeTask> task{
-      {.source = {.validity = from.null_count.get() == 0 ? nullptr : from.buffers[0].data,
-                  .values = reinterpret_cast<const std::byte*>(positions.out),
-                  .width = 8},
-       .lookup = {.table = zeros,
-                  .validity = parent.bitmap.data + (parent.first / 8),
-                  .size = entries,
-                  .unknown = -1,
-                  .kind = LookupKind::position},
-       .rows = rows,
-       .codes = reinterpret_cast<std::int32_t*>(context.temporary(4 * rows)),
-       .validity = writable(column.array.buffers[0]),
-       .kind = ValueKind::signed_integer}};
-  std::vector<TaskTile> tiles;
-  add_tiles(tiles, 0, ceil_div(rows, EncodeArgs::tile_rows));
-  context.launch(EncodeArgs{context.stage(task), context.stage(tiles), std::ssize(tiles),
-                            reinterpret_cast<int64_t*>(context.temporary(8 * std::ssize(tiles)))});
+  context.launch(AndBitsArgs{.own = from.null_count.get() == 0 ? nullptr : from.buffers[0].data,
+                             .begin = from.offset,
+                             .other = parent.bitmap.data,
+                             .other_begin = parent.first,
+                             .rows = from.length,
+                             .out = writable(column.array.buffers[0])});
   column.ready = outputs.finish();
 }
 

@@ -1,6 +1,6 @@
 #include "exchange/cudf.hpp"
 
-#include <numeric>
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/strings.hpp"
@@ -11,7 +11,7 @@
 #include "compute/take.hpp"
 #include "exec/context.hpp"
 #include "exec/prefix_sum.hpp"
-#include "kernels/encode.hpp"
+#include "kernels/and_bits.hpp"
 #include "kernels/row_lengths.hpp"
 #include "kernels/take.hpp"
 #include "telemetry/receipt.hpp"
@@ -153,8 +153,8 @@ class ShapeSearch {
   CopyNotes notes_;
 };
 
-/// Finds the faults in the nulls of data whose shape is right. Kernels count, and the host compares
-/// their counts after one wait.
+/// Finds the faults in the nulls of data whose shape is right. Kernels look, and the host reads
+/// their results after one wait.
 class NullSearch {
  public:
   static NullFaults run(const DeviceArray& data, const StreamRef& stream) {
@@ -168,14 +168,12 @@ class NullSearch {
     ExecContext context{data, stream, "nock: cudf"};
     context.keep(data.array);
     search.measure_lists(context);
-    search.count_fields(context);
+    search.compare_fields(context);
     synchronize(context.finish(), what);
     for (const List& list : search.lists_)
       list.faults->has_filled_nulls = *list.valid_elements != list.span->end;
-    for (const StructField& field : search.fields_) {
-      field.faults->lacks_parents_nulls = std::reduce(field.valid.begin(), field.valid.end()) !=
-                                          std::reduce(field.both.begin(), field.both.end());
-    }
+    for (const StructField& field : search.fields_)
+      field.faults->lacks_parents_nulls = std::ranges::count(field.lacks_nulls, true) > 0;
     return faults;
   }
 
@@ -191,9 +189,8 @@ class NullSearch {
     NullFaults* faults;
     const Array* parent;
     const Array* array;
-    /// For each tile, the rows in which the field is valid, and those in which its parent is too.
-    std::span<const int64_t> valid = {};
-    std::span<const int64_t> both = {};
+    /// For each tile, whether the field is valid in a row where its parent is not.
+    std::span<bool> lacks_nulls = {};
   };
 
   explicit NullSearch(const DeviceArray& data) : data_(data) {}
@@ -226,39 +223,15 @@ class NullSearch {
     }
   }
 
-  /// The encode kernel counts the rows that two bitmaps have in common, as in `add_nulls`.
-  void count_fields(ExecContext& context) {
-    int64_t most = 0;
-    for (const StructField& field : fields_) most = std::max(most, field.parent->length);
-    ListRowsArgs positions{.order = Permutation{most},
-                           .count = most,
-                           .out = reinterpret_cast<int64_t*>(context.temporary(8 * most))};
-    positions.results = reinterpret_cast<int64_t*>(context.temporary(8 * positions.grid().blocks));
-    context.launch(positions);
-    // The positions also stand in for the table of codes. Nobody reads what the kernel writes.
-    const auto* numbers = reinterpret_cast<const std::byte*>(positions.out);
-    EncodeTask task{.source = {.values = numbers, .width = 8},
-                    .lookup = {.table = numbers, .unknown = -1, .kind = LookupKind::position},
-                    .codes = reinterpret_cast<std::int32_t*>(context.temporary(4 * most)),
-                    .validity = context.temporary(ceil_div(most, 8)),
-                    .kind = ValueKind::signed_integer};
-    std::vector<TaskTile> tiles;
-    add_tiles(tiles, 0, ceil_div(most, EncodeArgs::tile_rows));
-    const TaskTile* staged_tiles = context.stage(tiles);
-    const auto count_with = [&](const std::byte* other_bits) {
-      task.lookup.validity = other_bits;
-      const auto counts =
-          context.scratch().take<int64_t>(ceil_div(task.rows, EncodeArgs::tile_rows));
-      context.launch(EncodeArgs{context.stage(std::vector{task}), staged_tiles, std::ssize(counts),
-                                counts.data()});
-      return counts;
-    };
+  void compare_fields(ExecContext& context) {
     for (StructField& field : fields_) {
       const Array& array = *field.array;
-      task.rows = task.lookup.size = field.parent->length;
-      task.source.validity = array.null_count.get() == 0 ? nullptr : array.buffers[0].data;
-      field.valid = count_with(nullptr);
-      field.both = count_with(field.parent->buffers[0].data);
+      AndBitsArgs args{.own = array.null_count.get() == 0 ? nullptr : array.buffers[0].data,
+                       .other = field.parent->buffers[0].data,
+                       .rows = field.parent->length};
+      field.lacks_nulls = context.scratch().take<bool>(args.grid().blocks);
+      args.has_cleared = field.lacks_nulls.data();
+      context.launch(args);
     }
   }
 

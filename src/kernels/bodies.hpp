@@ -1,6 +1,7 @@
 /// Includes the body of every kernel. Only the code that dispatches kernels needs it.
 #pragma once
 
+#include "kernels/and_bits_body.hpp"
 #include "kernels/check_body.hpp"
 #include "kernels/copy_body.hpp"
 #include "kernels/encode_body.hpp"

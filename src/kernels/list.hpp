@@ -30,8 +30,9 @@
   X(measure_ranges, MeasureRangesArgs, 256, 0)  \
   X(copy_ranges, CopyRangesArgs, 256, 4)
 
-#define NOCK_KERNELS_encode(X) \
-  X(encode, EncodeArgs, 256, 4)
+#define NOCK_KERNELS_encode(X)     \
+  X(encode, EncodeArgs, 256, 4)    \
+  X(and_bits, AndBitsArgs, 256, 0)
 
 #define NOCK_KERNELS_tensor(X)            \
   X(plain_tile, PlainTileArgs, 256, 4)    \
