@@ -17,7 +17,7 @@ enum class Route {
   copy_on_device,   ///< Within one device, which may be the CPU.
   upload,
   download,
-  copy_through_host,  ///< From one device or context to another.
+  copy_through_host,  ///< From a device to the host, and then to a device.
   cpu_array,          ///< To a plain `ArrowArray`. This is a copy unless the data is on the CPU.
   peer_copy,          ///< From one GPU straight to another.
 };

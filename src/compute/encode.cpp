@@ -205,9 +205,9 @@ ArrayResult encode(const DeviceArray& column, const CodeSource& source, const St
       copy_receipt(Reason::converted, Path{.name = column.field->name}.describe() + " is encoded");
   DeviceArray codes;
   if (HostFallback::is_needed(column.location)) {
-    const HostFallback host{column};
-    codes = *host.upload(*encode_with_kernels(*host.download(stream), steps, source, {}), stream);
-    HostFallback::explain(receipt, column.location, "encoded");
+    codes = *HostFallback{column}.run(stream, receipt, "encoded", [&](const auto& on_host) {
+      return *encode_with_kernels(*on_host, steps, source, {});
+    });
   } else {
     codes = *encode_with_kernels(column, steps, source, stream);
   }

@@ -95,7 +95,7 @@ DeviceArrayPtr with_nulls(DeviceArray column, std::span<const ParentBits> parent
 
 /// Has the host do `with_nulls`. The parents travel as columns of booleans.
 DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<ParentBits> parents,
-                                  const StreamRef& stream) {
+                                  const StreamRef& stream, Receipt& receipt) {
   for (ParentBits& parent : parents) {
     const DeviceArray flags{plain_field("b"),
                             {.length = column.array.length,
@@ -105,8 +105,9 @@ DeviceArrayPtr with_nulls_on_host(const DeviceArray& column, std::vector<ParentB
                             column.ready};
     parent = {HostFallback{flags}.download(stream)->array.buffers[1]};
   }
-  const HostFallback host{column};
-  return host.upload(*with_nulls(*host.download(stream), parents, {}), stream);
+  return HostFallback{column}.run(stream, receipt, "masked", [&](const auto& on_host) {
+    return *with_nulls(*on_host, parents, {});
+  });
 }
 
 }  // namespace
@@ -181,8 +182,7 @@ ArrayResult field_at(const DeviceArray& data, std::span<const std::size_t> steps
   static_cast<void>(data.location.require_backend());
   out.receipt = copy_receipt(Reason::converted, subject + " gets the nulls of its parents");
   if (HostFallback::is_needed(data.location)) {
-    out.data = with_nulls_on_host(column, std::move(parents), stream);
-    HostFallback::explain(out.receipt, data.location, "masked");
+    out.data = with_nulls_on_host(column, std::move(parents), stream, out.receipt);
   } else {
     out.data = with_nulls(std::move(column), parents, stream);
   }

@@ -50,6 +50,14 @@ void HostFallback::explain(Receipt& receipt, const ResolvedDevice& location, con
                             location.device.name(), ", so the host ", done, " the data");
 }
 
+DeviceArrayPtr HostFallback::run(
+    const StreamRef& stream, Receipt& receipt, const char* done,
+    const std::function<DeviceArray(const DeviceArrayPtr&)>& work) const {
+  receipt.route = Route::copy_through_host;
+  explain(receipt, data_[0]->location, done);
+  return upload(work(download(stream)), stream);
+}
+
 DeviceArrayPtr HostFallback::download(const StreamRef& stream) const {
   return copy_to(ResolvedDevice::cpu(), *data_[0], {stream});
 }

@@ -2,6 +2,8 @@
 /// and the results are uploaded.
 #pragma once
 
+#include <functional>
+
 #include "array/device_array.hpp"
 #include "transfer/array_source.hpp"
 
@@ -19,6 +21,12 @@ class HostFallback {
   static void explain(Receipt& receipt, const ResolvedDevice& location, const char* done);
 
   explicit HostFallback(const DeviceArray& data) : data_{&data} {}
+
+  /// Has the host do `work` on the rows in view, and returns the result at their location. The
+  /// receipt gets that route, and its reason as from `explain`.
+  [[nodiscard]] DeviceArrayPtr run(
+      const StreamRef& stream, Receipt& receipt, const char* done,
+      const std::function<DeviceArray(const DeviceArrayPtr&)>& work) const;
 
   /// Returns a copy on the CPU of the rows in view. It follows the work on `stream`, if that is
   /// named.

@@ -158,9 +158,9 @@ ArrayResult take(const DeviceArrayPtr& data, const DeviceArrayPtr& indices,
   ArrayResult out{nullptr, copy_receipt(Reason::copy_requested,
                                         str_cat(indices->array.length, " rows are taken"))};
   if (HostFallback::is_needed(data->location)) {
-    const HostFallback host{*data};
-    out.data = host.upload(*take_with_kernels(host.download(stream), indices, {}), stream);
-    HostFallback::explain(out.receipt, data->location, "gathered");
+    out.data = HostFallback{*data}.run(stream, out.receipt, "gathered", [&](const auto& on_host) {
+      return *take_with_kernels(on_host, indices, {});
+    });
   } else {
     out.data = take_with_kernels(data, indices, stream);
   }

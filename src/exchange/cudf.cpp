@@ -365,11 +365,11 @@ void CudfRules::fix_nulls(DeviceArray& copy, Receipt& receipt) const {
   if (notes.empty()) return;
   if (!faults_) receipt.detail += "; " + notes.text();
   if (!HostFallback::is_needed(copy.location)) return mend_nulls(copy, faults, nullptr, stream);
-  const HostFallback host{copy};
-  DeviceArray on_host = *host.download(stream);
-  mend_nulls(on_host, NullSearch::run(on_host, {}), nullptr, {});
-  copy = *host.upload(on_host, stream);
-  if (receipt.reason != Reason::no_kernel) HostFallback::explain(receipt, copy.location, "masked");
+  copy = *HostFallback{copy}.run(stream, receipt, "masked", [](const DeviceArrayPtr& downloaded) {
+    DeviceArray on_host = *downloaded;
+    mend_nulls(on_host, NullSearch::run(on_host, {}), nullptr, {});
+    return on_host;
+  });
 }
 
 }  // namespace nock::detail

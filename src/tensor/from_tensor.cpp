@@ -194,9 +194,9 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, const Opti
   if (options.release == Release::stream) return_promptly(column);
   if (!receipt.zero_copy && HostFallback::is_needed(column.location)) {
     static_cast<void>(column.location.require_backend());
-    HostFallback::explain(receipt, column.location, "converted");
-    const HostFallback fallback{column};
-    column = *fallback.upload(made_dense(*fallback.download(), {}, strided, *type), producer);
+    column = *HostFallback{column}.run(producer, receipt, "converted", [&](const auto& on_host) {
+      return made_dense(*on_host, {}, strided, *type);
+    });
   } else if (!receipt.zero_copy) {
     column = made_dense(column, producer, strided, *type);
   }

@@ -37,6 +37,23 @@ def test_a_tensor_on_vulkan_becomes_a_column(vulkan):
     assert pa.array(flags.to("cpu")).to_pylist() == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda batch: batch.take([2, 0]),
+        lambda batch: batch["n"].encode(nock.Hash(8)),
+        lambda batch: batch["s.x"],
+        lambda batch: batch["n"].mask(),
+        lambda batch: nock.column(batch["flag"].to_tensor()),
+    ],
+)
+def test_work_that_the_host_does_for_vulkan_has_that_route(vulkan, work):
+    table = TABLE.append_column("s", pa.array([{"x": 1}, None, {"x": 3}]))
+    receipt = work(nock.batch(table, vulkan)).receipt
+    assert min(receipt.bytes_to_host, receipt.bytes_to_device) > 0
+    assert (receipt.route, receipt.reason) == ("copy_through_host", "no_kernel")
+
+
 def test_auto_never_picks_vulkan(vulkan):
     assert nock.Device("auto").type != nock.Device(vulkan).type
     assert vulkan in [each["name"] for each in devices()["devices"]]
