@@ -3,7 +3,8 @@
 #include <set>
 
 #include "cdata/import.hpp"
-#include "exchange/cudf.hpp"
+#include "exchange/cudf_nulls.hpp"
+#include "exchange/cudf_types.hpp"
 #include "types/invalid.hpp"
 #include "types/type_name.hpp"
 

@@ -6,6 +6,7 @@
 #include "compute/host_fallback.hpp"
 #include "compute/validate.hpp"
 #include "exchange/cudf.hpp"
+#include "exchange/cudf_types.hpp"
 #include "exchange/stream_release.hpp"
 #include "exchange/target_type.hpp"
 #include "telemetry/counters.hpp"

@@ -87,6 +87,9 @@ struct Layout {
   [[nodiscard]] bool has_validity() const noexcept {
     return layout_spec(kind).roles[0] == Role::validity;
   }
+  [[nodiscard]] bool has_offsets() const noexcept {
+    return layout_spec(kind).roles[1] == Role::offsets;
+  }
   [[nodiscard]] bool is_integer() const noexcept {
     return number == Number::signed_integer || number == Number::unsigned_integer;
   }
