@@ -11,7 +11,7 @@ namespace {
 
 using detail::Space;
 
-constexpr std::size_t frees_in_batch = 32;
+constexpr std::size_t frees_in_group = 32;
 constexpr std::size_t most_unmapped = 4096;
 /// Freed buffers may hold half of the GPU's memory, and the pages of small ones a sixteenth.
 constexpr std::int64_t freed_share = 2;
@@ -112,7 +112,7 @@ void Heap::free(const BufferPtr& buffer, detail::CallSite site) {
   if (buffer->is_in_graph) return;
   freed_bytes_ += buffer->held_bytes();
   unfenced_.push_back(buffer);
-  if (unfenced_.size() >= frees_in_batch) advance();
+  if (unfenced_.size() >= frees_in_group) advance();
 }
 
 std::unique_ptr<detail::Inspection> Heap::inspect(const std::vector<BufferPtr>& buffers) const {
@@ -125,17 +125,17 @@ std::unique_ptr<detail::Inspection> Heap::inspect(const std::vector<BufferPtr>& 
 void Heap::advance() {
   if (auto fence = unfenced_.empty() ? std::nullopt : fence_())
     pending_.push_back({std::exchange(unfenced_, {}), std::move(*fence)});
-  for (Batch& batch : pending_) {
-    if (batch.inspection) continue;
-    if (!std::ranges::all_of(batch.fence, &detail::RecordedEvent::done)) break;
-    batch.inspection = inspect(batch.buffers);
+  for (FreedGroup& group : pending_) {
+    if (group.inspection) continue;
+    if (!std::ranges::all_of(group.fence, &detail::RecordedEvent::done)) break;
+    group.inspection = inspect(group.buffers);
   }
   while (!pending_.empty() && pending_.front().inspection &&
          pending_.front().inspection->is_done()) {
-    const Batch batch = std::move(pending_.front());
+    const FreedGroup group = std::move(pending_.front());
     pending_.pop_front();
-    report_damage(*batch.inspection, batch.buffers);
-    for (const BufferPtr& buffer : batch.buffers) {
+    report_damage(*group.inspection, group.buffers);
+    for (const BufferPtr& buffer : group.buffers) {
       buffer->state = Buffer::State::released;
       if (buffer->reported == 0) {
         idle_.add(buffer);

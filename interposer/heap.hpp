@@ -44,7 +44,7 @@ class Heap {
   std::uint64_t awaited_launches = 0;
 
  private:
-  struct Batch {
+  struct FreedGroup {
     std::vector<BufferPtr> buffers;
     std::vector<detail::EventPtr> fence;
     std::unique_ptr<detail::Inspection> inspection = {};
@@ -65,7 +65,7 @@ class Heap {
   bool has_guard_pages_;
   BufferPtr probe_;
   std::vector<BufferPtr> unfenced_;
-  std::deque<Batch> pending_;
+  std::deque<FreedGroup> pending_;
   IdleBuffers idle_;
   /// These keep their addresses, so that a use of one faults and a second free is recognised.
   std::deque<BufferPtr> unmapped_;

@@ -18,7 +18,7 @@ constexpr std::int64_t driver_alignment = 512;
 void allocate(Call& call, std::size_t bytes, bool may_misalign = true) {
   static const auto chosen = detail::positive_setting("NOCK_RUN_ALIGN");
   auto* out = call.argument<CUdeviceptr*>(0);
-  if (!out || bytes == 0 || bytes > detail::max_bytes || !Session::current_context()) return;
+  if (!out || bytes == 0 || bytes > detail::size_limit || !Session::current_context()) return;
   const bool is_librarys = is_from_library(call);
   const auto alignment = chosen && may_misalign && !is_librarys ? static_cast<std::int64_t>(*chosen)
                                                                 : driver_alignment;
@@ -119,7 +119,7 @@ void allocate_pitched(Call& call) {
   auto* pitch = call.argument<std::size_t*>(1);
   const auto width = call.argument<std::int64_t>(2);
   const auto height = call.argument<std::int64_t>(3);
-  if (!pitch || width <= 0 || height <= 0 || width > detail::max_bytes) return;
+  if (!pitch || width <= 0 || height <= 0 || width > detail::size_limit) return;
   *pitch = detail::round_up(width, driver_alignment);
   allocate(call, detail::saturating_product(static_cast<std::int64_t>(*pitch), height), false);
 }

@@ -27,7 +27,7 @@ BufferRegistry::BufferRegistry(const Gpu& gpu) : gpu_(gpu) {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &limits, {}};
   gpu.vkGetPhysicalDeviceProperties2(gpu.physical_device, &properties);
   largest_allocation_ =
-      static_cast<int64_t>(std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, max_bytes));
+      static_cast<int64_t>(std::min<VkDeviceSize>(limits.maxMemoryAllocationSize, size_limit));
 }
 
 std::uint32_t BufferRegistry::memory_type(Space space, std::uint32_t allowed) const {

@@ -47,7 +47,7 @@ BufferView locate(Device device, const void* pointer) {
 
 KnownBuffer::KnownBuffer(Device device, VkBuffer buffer, VkDeviceSize size)
     : backend_(&backend_of(device)) {
-  if (!buffer || size == 0 || size > detail::max_bytes)
+  if (!buffer || size == 0 || size > detail::size_limit)
     throw InvalidArgument{"a known buffer needs a handle and a size"};
   data_ = static_cast<VulkanBackend*>(backend_)->buffers().add_foreign(
       buffer, static_cast<std::int64_t>(size));

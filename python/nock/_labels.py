@@ -49,7 +49,7 @@ def differ_only_in_label(given: pa.DataType, meant: pa.DataType) -> bool:
     return bool(pa.types.is_timestamp(given) and given.unit == meant.unit)
 
 
-class Relabelled:
+class Retyped:
     """Offers a producer's device array once, under another schema."""
 
     def __init__(self, producer: object) -> None:

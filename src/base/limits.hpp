@@ -14,7 +14,7 @@ inline constexpr int64_t gib = 1024 * mib;
 inline constexpr int max_depth = 64;
 inline constexpr int64_t max_nodes = 1'000'000;
 /// No machine has this many bytes, and a sum of a few such sizes cannot overflow.
-inline constexpr int64_t max_bytes = int64_t{1} << 60;
+inline constexpr int64_t size_limit = int64_t{1} << 60;
 /// nock's buffers start on a multiple of this many bytes, and are padded to a multiple with zeros.
 inline constexpr int64_t buffer_alignment = 64;
 
@@ -25,11 +25,11 @@ constexpr int64_t round_up(int64_t value, int64_t unit) noexcept {
   return ceil_div(value, unit) * unit;
 }
 
-/// Returns `count * width`, capped at `max_bytes + 1`. Neither may be negative.
+/// Returns `count * width`, capped at `size_limit + 1`. Neither may be negative.
 constexpr int64_t saturating_product(int64_t count, int64_t width) noexcept {
   int64_t product = 0;
   const bool overflows = __builtin_mul_overflow(count, width, &product);
-  return overflows || product > max_bytes ? max_bytes + 1 : product;
+  return overflows || product > size_limit ? size_limit + 1 : product;
 }
 
 }  // namespace nock::detail

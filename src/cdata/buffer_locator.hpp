@@ -12,10 +12,10 @@ class BufferLocator {
  public:
   explicit BufferLocator(const ResolvedDevice& declared) : location_(declared) {}
 
-  /// Returns how many bytes may be read at `address`, or `max_bytes` if nobody knows. Throws if
+  /// Returns how many bytes may be read at `address`, or `size_limit` if nobody knows. Throws if
   /// there are fewer than `needed`.
   int64_t bytes_at(const std::byte* address, int64_t needed, const Path& path, int64_t buffer) {
-    if (!location_.backend || location_.is_cpu()) return max_bytes;
+    if (!location_.backend || location_.is_cpu()) return size_limit;
     const bool seen =
         address >= last_.begin && address < last_.end && needed <= last_.end - address;
     if (!seen) look_up(address, needed, path, buffer);

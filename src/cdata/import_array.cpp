@@ -95,7 +95,7 @@ void check_children(const Field& field, const Array& array, const Path& path) {
     for (std::size_t i = 0; i < array.children.size(); ++i) require_length(i, rows);
   } else if (layout.kind == Kind::fixed_list) {
     const int64_t elements = saturating_product(rows, layout.width);
-    if (elements > max_bytes) invalid(path, "its number of elements overflows");
+    if (elements > size_limit) invalid(path, "its number of elements overflows");
     require_length(0, elements);
   } else if (layout.kind == Kind::run_end) {
     require_length(0, 1);
@@ -203,7 +203,7 @@ class ArrayReader {
 
   void read_buffer(const void* pointer, int64_t needed, const Path& path, int64_t index,
                    Buffer& out) {
-    if (needed > max_bytes) invalid(path, "the size of buffer ", index, " overflows");
+    if (needed > size_limit) invalid(path, "the size of buffer ", index, " overflows");
     if (!is_address(pointer)) {
       if (needed > 0)
         invalid(path, "buffer ", index, " is null, but must hold ", size_text(needed));

@@ -8,8 +8,8 @@ namespace nock::detail {
 
 void OutputBuffers::request(Buffer& buffer, int64_t bytes, const Path& path) {
   if (bytes == 0) return;
-  if (bytes > max_bytes) {
-    throw OutOfMemory{str_cat("cannot allocate more than ", size_text(max_bytes), " for ",
+  if (bytes > size_limit) {
+    throw OutOfMemory{str_cat("cannot allocate more than ", size_text(size_limit), " for ",
                               path.describe(), "; retrying cannot help")};
   }
   buffer.size = bytes;
@@ -32,7 +32,7 @@ void OutputBuffers::place_in_shared_blocks() {
     const auto batch = std::span{requests_}.subspan(begin, end - begin);
     begin = end;
     int64_t bytes = 0;
-    for (const Request& each : batch) bytes = std::min(bytes + padded(each), max_bytes);
+    for (const Request& each : batch) bytes = std::min(bytes + padded(each), size_limit);
     bool needs_block = blocks_.empty() || blocks_.back().bytes + bytes > shared_block_bytes_;
     for (Request& each : batch) {
       if (needs_block || blocks_.back().bytes + padded(each) > Plan::block_limit)

@@ -9,7 +9,7 @@ Comparison compare_elements(RawSpan actual, RawSpan expected, std::size_t width,
                             const std::string& format, const CompareOptions& options,
                             const StreamRef& stream, SourceLine where) {
   check_options(options);
-  if (actual.count != expected.count || actual.count > max_bytes / width) {
+  if (actual.count != expected.count || actual.count > size_limit / width) {
     throw InvalidArgument{
         str_cat("cannot compare ", actual.count, " elements with the expected ", expected.count), 0,
         where};

@@ -46,7 +46,7 @@ void copy_elements(RawSpan to, RawSpan from, std::size_t width, const StreamRef&
         str_cat("cannot copy ", from.count, " elements to ", to.count, "; take a subspan"), 0,
         where};
   }
-  if (to.count > max_bytes / width) {
+  if (to.count > size_limit / width) {
     throw InvalidArgument{str_cat("no memory holds ", to.count, " elements"), 0, where};
   }
   const auto bytes = static_cast<int64_t>(to.count * width);

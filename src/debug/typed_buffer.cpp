@@ -50,7 +50,7 @@ BlockPtr allocate_elements(Space space, std::size_t count, std::size_t width, st
   }
   Backend& backend = backend_for(options, where);
   if (count == 0) return nullptr;
-  if (count > max_bytes / width) {
+  if (count > size_limit / width) {
     throw OutOfMemory{str_cat("cannot allocate ", count, " elements of ", width, " bytes for ",
                               label(options), ": no machine has that much; retrying cannot help"),
                       0, where};

@@ -46,7 +46,7 @@ Receipt why_copy(const DeviceArrayPtr& batch) {
   bool shared = false;
   for_each_writable_buffer(*batch, [&](const Buffer& buffer) {
     const Allocation& owner = *buffer.owner;
-    // Relabelled memory has its work on a device that the batch no longer names.
+    // Retyped memory has its work on a device that the batch no longer names.
     foreign |= owner.counted_bytes() == 0 || owner.has_escaped() ||
                !owner.is_used_by(*batch->location.backend);
     shared |= holders(batch) > 1 || holders(buffer.owner) > own_holds[&owner] ||

@@ -6,8 +6,8 @@
 
 namespace nock::detail {
 
-/// A size or a sum with this value stands for any value above `max_bytes`.
-inline constexpr int64_t too_large = max_bytes + 1;
+/// A size or a sum with this value stands for any value above `size_limit`.
+inline constexpr int64_t too_large = size_limit + 1;
 
 /// In a scan, each thread handles `scan_thread_items` sizes, and each block `scan_tile_items`.
 inline constexpr int64_t scan_thread_items = 8;

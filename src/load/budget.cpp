@@ -22,7 +22,7 @@ int64_t staging_bytes(const ResolvedDevice& location) noexcept {
 int64_t pooled_bytes(std::span<const BufferRequest> blocks) noexcept {
   int64_t bytes = 0;
   for (const BufferRequest& block : blocks)
-    bytes = std::min(bytes + Pool::size_class(block.bytes), 2 * max_bytes);
+    bytes = std::min(bytes + Pool::size_class(block.bytes), 2 * size_limit);
   return bytes;
 }
 

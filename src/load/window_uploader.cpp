@@ -28,7 +28,7 @@ bool WindowUploader::is_useful(const LoaderState& state, const Columns& columns)
 }
 
 int64_t WindowUploader::room(const LoaderState& state) noexcept {
-  if (!state.options.max_bytes) return max_bytes;
+  if (!state.options.max_bytes) return size_limit;
   return std::max<int64_t>(0, *state.options.max_bytes - staging_bytes(state.spec.location)) / 4;
 }
 
@@ -61,7 +61,7 @@ void WindowUploader::try_upload(Window& window) {
     return;
   }
   try {
-    const int64_t most = state_->options.cache ? max_bytes : room(*state_);
+    const int64_t most = state_->options.cache ? size_limit : room(*state_);
     auto [data, receipt] =
         pace_.run([&](int threads) { return upload(window, *state_, most, threads); });
     window.uploaded = std::move(data);

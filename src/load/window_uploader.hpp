@@ -17,7 +17,7 @@ class WindowUploader {
   static int64_t room(const LoaderState& state) noexcept;
   /// Returns the window on the device. Throws `OutOfMemory` if it needs more than `room`.
   static ArrayResult upload(const Window& window, const LoaderState& state,
-                            int64_t room = max_bytes, int threads = all_threads);
+                            int64_t room = size_limit, int threads = all_threads);
 
   /// Uploads the window, unless it is on the device already. If there is no room for it, its
   /// receipt says so instead.

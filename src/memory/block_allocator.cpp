@@ -10,7 +10,7 @@ BlockAllocator::BlockAllocator(Backend& backend, Space space, SourceLine where)
 
 BlockPtr BlockAllocator::allocate(BufferRequest request, const PoolOptions& options) const {
   // An impossible size goes to the pool, whose error explains it.
-  if (!is_checked() || request.bytes > max_bytes) return unchecked(request.bytes, options);
+  if (!is_checked() || request.bytes > size_limit) return unchecked(request.bytes, options);
   return allocate(std::vector{std::move(request)}).front();
 }
 

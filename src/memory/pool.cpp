@@ -107,7 +107,7 @@ void Pool::make_room(int64_t bytes, const std::function<bool()>& attempt) {
 
 int64_t Pool::block_size(int64_t bytes) {
   backend_.require_alive();
-  if (bytes > max_bytes) throw OutOfMemory{out_of_memory_message(bytes)};
+  if (bytes > size_limit) throw OutOfMemory{out_of_memory_message(bytes)};
   // Rounding up must not be what breaks the limit.
   return std::max(std::min(size_class(bytes), limit()), round_up(bytes, buffer_alignment));
 }
@@ -253,7 +253,7 @@ void Pool::shed_excess() {
   {
     const Lock lock{mutex_};
     if (idle_bytes_ <= keep && idle_.size() <= max_idle_blocks) return;
-    idle = idle_.size() > 2 * max_idle_blocks ? max_bytes : idle_bytes_;
+    idle = idle_.size() > 2 * max_idle_blocks ? size_limit : idle_bytes_;
   }
   // Where freeing waits for the whole device, a moderate excess waits for a quiet moment.
   const bool can_wait =
@@ -293,7 +293,7 @@ void Pool::set_limits(const PoolLimits& limits) {
   if (limits.cap.value_or(0) < 0 || limits.retain.value_or(0) < 0) {
     throw InvalidArgument{"a pool's limits cannot be negative"};
   }
-  cap_ = std::min(limits.cap.value_or(max_bytes), max_bytes);
+  cap_ = std::min(limits.cap.value_or(size_limit), size_limit);
   retain_ = limits.retain.value_or(-1);
   // Idle blocks would otherwise be handed out above the new cap.
   if (limits.cap) shrink_to(0);

@@ -101,7 +101,7 @@ class Pool {
   int64_t reserved_bytes_ = 0;
   /// The most bytes that were live or quarantined at once, since the pool was last emptied.
   int64_t peak_bytes_ = 0;
-  std::atomic<int64_t> cap_ = max_bytes;
+  std::atomic<int64_t> cap_ = size_limit;
   /// The idle bytes to keep, or a negative number for the default.
   std::atomic<int64_t> retain_ = -1;
   std::atomic<bool> has_allocator_ = false;

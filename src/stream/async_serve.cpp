@@ -85,8 +85,8 @@ class Server {
     if (count <= 0) return self.bad_request_.store(count);
     // Consumers ask for INT64_MAX, more than once, to mean no limit.
     int64_t credit = self.credit_;
-    while (
-        !self.credit_.compare_exchange_weak(credit, credit + std::min(count, max_bytes - credit))) {
+    while (!self.credit_.compare_exchange_weak(credit,
+                                               credit + std::min(count, size_limit - credit))) {
     }
   }
 

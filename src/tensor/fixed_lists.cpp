@@ -59,7 +59,7 @@ class ListLevels {
     }
     stated_.resize(std::max(stated_.size(), depth + 1), any_length);
     auto [length, elements] = elements_of(depth, field, array);
-    if (length > INT32_MAX || saturating_product(array.length, length) > max_bytes)
+    if (length > INT32_MAX || saturating_product(array.length, length) > size_limit)
       refuse_tensor(path_.name, str_cat("its lists of ", length, " values are too long"));
     elements.length = array.length * length;
 

@@ -50,12 +50,12 @@ StridedView strided_view_of(const DLTensor& tensor) {
   }
   if (std::ranges::find(shape, 0) != shape.end()) return {{}, 0, 0, -1};
   StridedView strided;
-  constexpr int64_t farthest = max_bytes / 8;
+  constexpr int64_t farthest = size_limit / 8;
   for (std::size_t i = shape.size(); i-- > 0;) {
     const int64_t stride = tensor.strides ? tensor.strides[i] : strided.elements;
     if (shape[i] == 1) continue;
     strided.elements = saturating_product(strided.elements, shape[i]);
-    const int64_t reach = saturating_product(shape[i] - 1, std::abs(std::max(stride, -max_bytes)));
+    const int64_t reach = saturating_product(shape[i] - 1, std::abs(std::max(stride, -size_limit)));
     if (stride < 0) {
       strided.least -= reach;
     } else {
@@ -215,7 +215,7 @@ ArrayResult from_tensor(OwnedTensor owned, const StreamRef& producer, const Opti
     field = std::move(list);
     const int64_t rows = std::accumulate(shape.begin(), shape.begin() + static_cast<int64_t>(axis),
                                          int64_t{1}, saturating_product);
-    if (rows > max_bytes) malformed("has too many rows");
+    if (rows > size_limit) malformed("has too many rows");
     column.array = {.length = rows, .children = {std::move(column.array)}};
   }
   column.field = std::move(field);

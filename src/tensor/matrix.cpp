@@ -15,7 +15,7 @@ class Matrix {
 
   Buffer make(int64_t rows, const Selection& selection) {
     for (const MatrixColumn& column : columns_) {
-      width_ = std::min(width_ + column.numbers.per_row(), max_bytes + 1);
+      width_ = std::min(width_ + column.numbers.per_row(), size_limit + 1);
     }
     // One column is as contiguous as its matrix, whatever the length of its rows.
     const bool is_flat = columns_.size() == 1;

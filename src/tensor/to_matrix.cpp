@@ -130,7 +130,7 @@ DeviceTensor side_by_side(const DeviceArray& batch, std::span<const std::size_t>
       numbers.refuse(str_cat("it is ", type_name(field), ", and ", to.name,
                              " may round it; set temporal_floats, or use int64"));
     }
-    width = std::min(width + numbers.per_row(), max_bytes);
+    width = std::min(width + numbers.per_row(), size_limit);
   }
   ExecContext context{batch, stream, "nock: tensor"};
   Buffer values = make_matrix(context, columns, batch.array.length, to);

@@ -96,7 +96,7 @@ struct Layout {
   [[nodiscard]] bool is_union() const noexcept {
     return kind == Kind::sparse_union || kind == Kind::dense_union;
   }
-  /// Returns the least size of a buffer for `rows` rows, or a value above `max_bytes` on overflow.
+  /// Returns the least size of a buffer for `rows` rows, or a value above `size_limit` on overflow.
   [[nodiscard]] int64_t buffer_bytes(Role role, int64_t rows) const noexcept {
     switch (role) {
       case Role::validity:

@@ -9,7 +9,7 @@ import pylibcudf as plc
 from cuda.bindings.runtime import cudaStream_t
 
 from nock._errors import CopyRequired
-from nock._labels import OtherValuesError, Relabelled, labelled
+from nock._labels import OtherValuesError, Retyped, labelled
 
 
 class Part(NamedTuple):
@@ -159,7 +159,7 @@ def exported(source: Any, stream: int | None, may_copy: bool) -> Export:
     else:
         owner = OwningTable(columns)
     owner.source = source if len(sliced) < len(parts) else None
-    producer = Relabelled(owner)
+    producer = Retyped(owner)
     if is_column:
         producer.field = fields_of(parts, [producer.field])[0]
     else:

@@ -9,7 +9,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from nock import _core
-from nock._labels import OtherValuesError, Relabelled, labelled_field
+from nock._labels import OtherValuesError, Retyped, labelled_field
 
 # cuDF is slow unless each call has this much to decode, so a call takes row groups until it has.
 CALL_BYTES = 450 * 2**20
@@ -111,7 +111,7 @@ class Calls:
 
 def imported(table: object, columns: Columns) -> _core.Batch:
     """Import a decoder's table in place, with PyArrow's types but for their layouts."""
-    producer, fields = Relabelled(table), []
+    producer, fields = Retyped(table), []
     for given, meant in zip(producer.field.type, columns.schema, strict=True):
         try:
             fields.append(labelled_field(given, meant))

@@ -62,7 +62,7 @@ bool plan_dense_views(Planner& planner, const Node& node, std::span<const Rows> 
       span = span.size() == 0
                  ? range
                  : Range{std::min(span.begin, range.begin), std::max(span.end, range.end)};
-      own += std::min(range.size(), max_bytes - own);
+      own += std::min(range.size(), size_limit - own);
     }
     spans.push_back(span);
     spanned = checked_sum(spanned, span.size(), node.path);

@@ -45,7 +45,7 @@ void prefetch_if_scattered(PlanSource& source, const Node& node) {
   constexpr int64_t many = 8;
   if (source.is_pageable() || std::ssize(node.segments) < many) return;
   struct Cover {
-    Range rows{max_bytes, 0};
+    Range rows{size_limit, 0};
     int64_t segments = 0;
   };
   std::map<const Array*, Cover> covers;
@@ -193,9 +193,9 @@ void Planner::emit_packed(const Buffer& from, Buffer& out) {
 
 void Planner::emit(CopyOp op) {
   if (op.size == 0) return;
-  if (op.size > max_bytes - end_) {
+  if (op.size > size_limit - end_) {
     throw OutOfMemory{
-        str_cat("cannot allocate more than ", size_text(max_bytes), " for one batch")};
+        str_cat("cannot allocate more than ", size_text(size_limit), " for one batch")};
   }
   op.at = end_;
   plan_.ops.push_back(op);

@@ -10,9 +10,9 @@ namespace nock::detail {
 namespace {
 
 constexpr int64_t rows_per_task = 4 * kib;
-constexpr Range unused{max_bytes, 0};
+constexpr Range unused{size_limit, 0};
 
-/// Returns the first row whose view is malformed, or `max_bytes`.
+/// Returns the first row whose view is malformed, or `size_limit`.
 int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
   // Neighbouring rows mostly share a buffer, so the shared ranges are touched only on a change.
   std::int32_t current = 0;
@@ -40,7 +40,7 @@ int64_t scan_rows(ViewUsage& scan, Range rows) noexcept {
   }
   flush();
   atomic_add(&scan.own_bytes, own);
-  return max_bytes;
+  return size_limit;
 }
 
 }  // namespace
@@ -84,12 +84,12 @@ ViewUsage::ViewUsage(Planner& planner, const Segment& segment, const Path& path)
     : views(planner.read_rows(segment, 1, sizeof(View))),
       valid(planner.read_validity(segment)),
       used(segment.array->data_buffers.size(), unused) {
-  int64_t first_bad = max_bytes;
+  int64_t first_bad = size_limit;
   parallel_for(ceil_div(segment.length, rows_per_task), [&](int64_t task) {
     const Range rows{task * rows_per_task, std::min(segment.length, (task + 1) * rows_per_task)};
     atomic_min(&first_bad, scan_rows(*this, rows));
   });
-  if (first_bad != max_bytes) {
+  if (first_bad != size_limit) {
     invalid(path, "the view of row ", segment.first - segment.array->offset + first_bad,
             " has a negative length or offset, or names no data buffer");
   }

@@ -34,7 +34,7 @@ TEST(TypesFormat, SizesSaturateRatherThanWrap) {
   Layout layout;
   ASSERT_TRUE(parse_format("U", layout));
   EXPECT_EQ(layout.buffer_bytes(Role::offsets, 10), 88);
-  EXPECT_GT(layout.buffer_bytes(Role::offsets, int64_t{1} << 61), max_bytes);
+  EXPECT_GT(layout.buffer_bytes(Role::offsets, int64_t{1} << 61), size_limit);
 }
 
 TEST(TypesBitmap, CountsAnyRangeLikeALoop) {
