@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from nock import _core
 from nock._errors import DeviceLost, Unsupported
-from nock._load import casts, formats, schemas
+from nock._load import casts, schemas
 from nock._load.arguments import Arguments
+from nock._load.formats.file import File
+from nock._load.formats.parquet import Parquet
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.row_group_calls import Calls, Columns, Decoder, Request
 from nock._load.sources import Source
@@ -96,7 +98,7 @@ class DeviceDecoding:
     def instead_of(
         self,
         on_host: Iterable[Fragment],
-        file: formats.File,
+        file: File,
         where: str,
         names: list[str],
         to_cast: pa.Field | None,
@@ -128,7 +130,7 @@ class DeviceDecoding:
                 dataclasses.replace(each, read=functools.partial(by_pyarrow, each, why))
                 for each in on_host
             )
-        assert isinstance(file, formats.Parquet)
+        assert isinstance(file, Parquet)
         path, columns = str(Path(file.path.path).absolute()), self.columns_of(file.schema, names)
         return (
             dataclasses.replace(each, read=functools.partial(read, row_group, each))
@@ -153,9 +155,9 @@ class DeviceDecoding:
             raise
 
 
-def obstacle(file: formats.File, names: list[str], to_cast: pa.Field | None) -> str:
+def obstacle(file: File, names: list[str], to_cast: pa.Field | None) -> str:
     """Say why cuDF cannot read any of a file, or return nothing if it may."""
-    if not isinstance(file, formats.Parquet):
+    if not isinstance(file, Parquet):
         return "reads only Parquet that is not packed as a whole"
     if file.path.filesystem:
         return "is given only local files"

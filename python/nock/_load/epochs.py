@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from nock._errors import InvalidArgument
 from nock._load import plan
-from nock._load.decoding import MIB, host_budget, read_in_order
+from nock._load.budget import host_budget
+from nock._load.decoding import MIB, read_in_order
 from nock._load.device_decoding import DeviceDecoding
 from nock._load.fingerprint import fingerprint
 from nock._load.fragments import PIECE_BYTES, Chunk, Fragment, Reading

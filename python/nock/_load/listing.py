@@ -13,7 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from nock._errors import FileError, MissingFile
-from nock._load import formats, table_formats
+from nock._load import table_formats
+from nock._load.formats.detection import is_data
 from nock._load.locations import Location, as_file_errors
 
 DATA_SUFFIXES = {"parquet", "parq", "pq", "pqt", "arrow", "arrows", "ipc", "feather", "orc", "avro"}
@@ -54,7 +55,7 @@ def without_side_files(files: list[Location]) -> list[Location]:
 
     def may_be_data(file: Location) -> bool:
         try:
-            return suffix_of(file) in DATA_SUFFIXES or formats.is_data(file)
+            return suffix_of(file) in DATA_SUFFIXES or is_data(file)
         except (OSError, pa.ArrowException):  # The error is raised when the file is read.
             return True
 

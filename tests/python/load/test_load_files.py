@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import nock
-from nock._load import formats
+from nock._load.formats import detection
+from nock._load.formats.parquet import without_overflow
 
 from support.loading import counting, numbers_of
 from support.sources import whole
@@ -350,7 +351,7 @@ def test_an_invalid_column_is_named_and_is_no_obstacle_to_others(tmp_path):
     ("start", "words"), [(b"", "neither Parquet"), (b"PAR1", "more than 2,097,152 bytes")]
 )
 def test_unpacking_is_bounded(tmp_path, monkeypatch, start, words):
-    monkeypatch.setattr(formats, "UNPACKED_BYTES", 2**21)
+    monkeypatch.setattr(detection, "UNPACKED_BYTES", 2**21)
     (tmp_path / "data").write_bytes(pa.compress(start + bytes(2**23), "zstd", asbytes=True))
     with pytest.raises(nock.FileError, match=words):
         whole(tmp_path / "data")
@@ -376,4 +377,4 @@ def test_rows_before_an_overflow_come_once():
                 raise pa.ArrowInvalid("offset overflow while concatenating arrays")
             yield batch
 
-    assert pa.Table.from_batches(formats.without_overflow(read, 400, 1000)).equals(counting(1000))
+    assert pa.Table.from_batches(without_overflow(read, 400, 1000)).equals(counting(1000))

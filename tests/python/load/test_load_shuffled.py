@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import nock
-from nock._load import formats
+from nock._load.formats import parquet
 
 from support.loading import counting, numbers_of, tables_of
 
@@ -80,13 +80,13 @@ def test_a_shuffle_of_1_is_probably_a_mistake():
 def test_a_shuffle_parses_each_footer_once(tmp_path, monkeypatch):
     for i in range(16):
         write_groups(tmp_path / str(i), 30, 2, 60 * i)
-    parsed, open_parquet = [], formats.open_parquet
+    parsed, open_parquet = [], parquet.open_parquet
 
     def counted(path, **options):
         parsed.extend([path] * ("metadata" not in options))
         return open_parquet(path, **options)
 
-    monkeypatch.setattr(formats, "open_parquet", counted)
+    monkeypatch.setattr(parquet, "open_parquet", counted)
     assert sorted(order_of(nock.load(tmp_path, "cpu", shuffle=True))) == list(range(960))
     assert len(parsed) == 16
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nock._load import decoding, plan
+from nock._load import budget, plan
 
 
 def rows_of(spans):
@@ -69,12 +69,12 @@ def test_the_tightest_cgroup_bounds_the_memory(tmp_path, membership, file):
     (tmp_path / "job/step/memory.max").write_text("max\n")
     (tmp_path / file).write_text("4096\n")
     (tmp_path / "cgroup").write_text(f"1:pids:/\n{membership}\n")
-    assert decoding.memory_limit(tmp_path / "cgroup", tmp_path) == 4096
+    assert budget.memory_limit(tmp_path / "cgroup", tmp_path) == 4096
 
 
 def test_the_ranks_of_a_host_share_a_quarter_of_its_memory(monkeypatch):
-    monkeypatch.setattr(decoding, "memory_limit", lambda *_: 2**28)
+    monkeypatch.setattr(budget, "memory_limit", lambda *_: 2**28)
     monkeypatch.delenv("LOCAL_WORLD_SIZE", raising=False)
-    assert [decoding.host_budget(None, ranks) for ranks in (1, 4, 64)] == [2**26, 2**24, 2**23]
+    assert [budget.host_budget(None, ranks) for ranks in (1, 4, 64)] == [2**26, 2**24, 2**23]
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    assert [decoding.host_budget(cap, 64) for cap in (None, 99)] == [2**25, 99]
+    assert [budget.host_budget(cap, 64) for cap in (None, 99)] == [2**25, 99]

@@ -9,7 +9,7 @@ import pytest
 from pyarrow.compute import field, scalar
 
 import nock
-from nock._load import formats
+from nock._load.formats.parquet import FooterCache
 
 from support.loading import counting, tables_of
 from support.sources import assert_splits, whole, written
@@ -95,13 +95,13 @@ def test_what_is_ruled_out_is_not_read_and_counts_read_only_the_filters_columns(
     written(tmp_path / "k=1/a.parquet", TABLE, row_group_size=100)
     (tmp_path / "k=2").mkdir()
     (tmp_path / "k=2/a.parquet").write_text("damaged")
-    reads, read = [], formats.FooterCache.read
+    reads, read = [], FooterCache.read
 
     def recorded(self, path, group, columns, rows):
         reads.append((group, columns))
         return read(self, path, group, columns, rows)
 
-    monkeypatch.setattr(formats.FooterCache, "read", recorded)
+    monkeypatch.setattr(FooterCache, "read", recorded)
     keep = (field("k") == 1) & (field("x") >= 4)
     loader = nock.load(tmp_path, "cpu", columns=["n"], filter=keep, shard=(0, 2))
     expected = len(TABLE.filter(field("x") >= 4)) // 2

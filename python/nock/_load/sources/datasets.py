@@ -7,7 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from nock._load import formats, schemas, table_formats
+from nock._load import schemas, table_formats
+from nock._load.formats.file import SAMPLED_ROWS, row_size_estimator
+from nock._load.formats.ipc import IpcFile
+from nock._load.formats.parquet import without_overflow
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.locations import Location, Watch, as_file_errors, location_in
 from nock._load.selection import Selection
@@ -104,8 +107,8 @@ class DatasetSource(WatchedSource):
     def row_groups(self, part: Any, reading: Reading) -> Iterator[Fragment]:
         schema = self.data.schema
         fields = list(schema if self.columns is None else map(schema.field, self.columns))
-        sample = functools.partial(self.scan, part, rows=formats.SAMPLED_ROWS, is_whole=True)
-        row_size = formats.row_size_estimator(fields, sample)
+        sample = functools.partial(self.scan, part, rows=SAMPLED_ROWS, is_whole=True)
+        row_size = row_size_estimator(fields, sample)
 
         def fragment(group: Any) -> Fragment:
             # The group's count_rows() would count the whole file.
@@ -113,7 +116,7 @@ class DatasetSource(WatchedSource):
 
             def read() -> Batches:
                 step = reading.piece_rows(rows, rows * row_size(), len(fields)) or SCANNED_ROWS
-                return formats.without_overflow(
+                return without_overflow(
                     functools.partial(self.scan, group, self.columns), min(step, SCANNED_ROWS), rows
                 )
 
@@ -126,7 +129,7 @@ class DatasetSource(WatchedSource):
 
     def record_batches(self, part: Any, location: Location, reading: Reading) -> Iterator[Fragment]:
         """Split an IPC file, which PyArrow's scanner can only read whole."""
-        file = formats.IpcFile(location)
+        file = IpcFile(location)
         columns = self.columns if self.own_filter is None else None
 
         def fragment(stored: Fragment) -> Fragment:

@@ -12,7 +12,10 @@ import pyarrow as pa
 
 from nock import _core
 from nock._errors import Error, InvalidArgument
-from nock._load import casts, formats
+from nock._load import casts
+from nock._load.formats.detection import open_file
+from nock._load.formats.file import File
+from nock._load.formats.parquet import FooterCache, Parquet
 from nock._load.fragments import Batches, Chunk, Fragment, Reading
 from nock._load.listing import ListedFile, Lister
 from nock._load.locations import Locator, Watch, as_file_errors
@@ -26,7 +29,7 @@ SHUFFLED_FOOTER_BYTES = 64 * 2**20
 
 
 class OpenFile(NamedTuple):
-    file: formats.File
+    file: File
     watch: Watch
     offer: Offer
     """The file's columns, and then the partition keys that it does not store itself."""
@@ -48,7 +51,7 @@ class FileSource(WatchedSource):
     def __init__(self, data: Any, selection: Selection, filesystem: Any = None) -> None:
         super().__init__(data, selection)
         self.locator, self.lister = Locator(filesystem), Lister()
-        self.footers = formats.FooterCache()
+        self.footers = FooterCache()
         self.opened: dict[int, OpenFile] = {}
 
     @functools.cached_property
@@ -87,7 +90,7 @@ class FileSource(WatchedSource):
             with as_file_errors(location):
                 watch = self.watches.setdefault(index, Watch(location))
             with watch.explaining():
-                file = formats.open_file(location, self.footers)
+                file = open_file(location, self.footers)
             schema = file.schema
             if keys := [key for key in self.keys if not schema.get_all_field_indices(key.name)]:
                 schema = pa.schema([*schema, *keys], schema.metadata)
@@ -142,7 +145,7 @@ class FileSource(WatchedSource):
         for index in range(len(self.files)):
             if not self.offer_of(index):
                 return None
-            if not isinstance(file := self.open(index).file, formats.Parquet):
+            if not isinstance(file := self.open(index).file, Parquet):
                 return None
             total += file.rows
         return total
@@ -175,7 +178,7 @@ class FileSource(WatchedSource):
             if test := self.filter:
                 test.tested.locate(offer)
                 tested = self.raw_fragments(index, self.tested, reading)
-                if isinstance(file, formats.Parquet) and test.suits_statistics_of(file.schema):
+                if isinstance(file, Parquet) and test.suits_statistics_of(file.schema):
                     with file.path.open() as content:
                         kept = test.row_groups(content)
         return [

@@ -13,7 +13,8 @@ from typing import Any
 import pyarrow as pa
 
 from nock._errors import InvalidArgument, ProducerError
-from nock._load import casts, formats, schemas
+from nock._load import casts, schemas
+from nock._load.formats.file import SAMPLED_ROWS
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.selection import Selection
 from nock._load.sources.base import BLOCK_ROWS, Source, block_rows
@@ -71,7 +72,7 @@ class SlicedSource(Source):
 
         @functools.cache
         def row_size() -> int:
-            sample = self.slice(columns, 0, min(total, formats.SAMPLED_ROWS))
+            sample = self.slice(columns, 0, min(total, SAMPLED_ROWS))
             chunks = (chunk for column in sample.columns for chunk in column.chunks)
             return sum(map(own_bytes, chunks)) // max(len(sample), 1) + 1
 
