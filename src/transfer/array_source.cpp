@@ -40,9 +40,9 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
   if (is_host(location_.space)) return buffer.data + offset;
 
   if (const auto found = prefetched_.find(buffer.data); found != prefetched_.end()) {
-    const Window& window = found->second;
-    if (offset >= window.offset && offset + bytes <= window.offset + window.bytes)
-      return window.on_host + (offset - window.offset);
+    const FetchedRange& range = found->second;
+    if (offset >= range.offset && offset + bytes <= range.offset + range.bytes)
+      return range.on_host + (offset - range.offset);
   }
 
   fetched_.push_back(host_pool().allocate(bytes));
@@ -60,8 +60,8 @@ const std::byte* ArraySource::read(const Buffer& buffer, int64_t offset, int64_t
 
 void ArraySource::prefetch(const Buffer& buffer, int64_t offset, int64_t bytes) {
   if (is_host(location_.space)) return;
-  const Window window{offset, bytes, read(buffer, offset, bytes)};
-  prefetched_[buffer.data] = window;
+  const FetchedRange range{offset, bytes, read(buffer, offset, bytes)};
+  prefetched_[buffer.data] = range;
 }
 
 Array ArraySource::on_host(const Field& field, const Array& array) {

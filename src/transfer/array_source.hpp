@@ -26,7 +26,7 @@ class ArraySource final : public PlanSource {
   void synchronize(HostWait& wait);
 
  private:
-  struct Window {
+  struct FetchedRange {
     int64_t offset;
     int64_t bytes;
     const std::byte* on_host;
@@ -37,7 +37,7 @@ class ArraySource final : public PlanSource {
   Scratch scratch_;
   std::vector<BlockPtr> fetched_;
   /// The prefetched part of each buffer, keyed by the buffer's address.
-  std::map<const std::byte*, Window> prefetched_;
+  std::map<const std::byte*, FetchedRange> prefetched_;
   bool synchronized_ = false;
 };
 
