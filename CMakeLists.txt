@@ -86,8 +86,9 @@ target_compile_features(nock PUBLIC cxx_std_20)
 target_link_options(nock PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/symbols.map)
 set_target_properties(nock PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/symbols.map)
-# A wheel cannot hold symbolic links, so its library has the one name that the linker looks for.
-if(NOT SKBUILD)
+if(SKBUILD)
+  include(cmake/wheel_names.cmake)
+else()
   set_target_properties(nock PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 include(cmake/install.cmake)

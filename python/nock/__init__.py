@@ -52,7 +52,7 @@ from nock._errors import (
 from nock._load import Loader, load
 from nock._share import Share, open_shared
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Accepts",

@@ -38,6 +38,12 @@ int main() try {
   std::cout << std::uncaught_exceptions() << ' ' << !!dynamic_cast<const nock::Error*>(&error);
 }
 """
+ONE_COPY = """
+import ctypes, nock
+names = "libnock.so.0", "libnock.so"
+functions = [ctypes.cast(ctypes.CDLL(name).nock_abi_version, ctypes.c_void_p) for name in names]
+assert functions[0].value == functions[1].value
+"""
 
 
 def interpreter(version):
@@ -61,8 +67,8 @@ def test_a_wheel_is_typed_and_names_no_folder_of_the_build(run, tmp_path, versio
     with zipfile.ZipFile(WHEELS[version]) as wheel:
         assert {"nock/_core.pyi", "nock/py.typed"} <= set(wheel.namelist())
         wheel.extractall(tmp_path)
-    entries = run("readelf", "-d", *tmp_path.glob("nock/*.so"))
-    assert re.findall(r"PATH\).*\[(.*)\]", entries) == ["$ORIGIN"]
+    entries = run("readelf", "-d", *tmp_path.glob("nock/*.so*"))
+    assert set(re.findall(r"PATH\).*\[(.*)\]", entries)) == {"$ORIGIN"}
 
 
 def test_cpp_builds_against_a_wheel_and_shares_its_runtime(
@@ -79,6 +85,12 @@ def test_cpp_builds_against_a_wheel_and_shares_its_runtime(
     (tmp_path / "exceptions.cpp").write_text(EXCEPTIONS)
     run("sh", "-c", "c++ -std=c++20 exceptions.cpp $(env/bin/nock config --cflags --libs)")
     assert run("./a.out") == "0 1"
+
+
+def test_each_name_of_the_library_leads_to_one_copy(run, pip_install):
+    version = max(WHEELS)
+    pip_install(WHEELS[version], python=interpreter(version))
+    run("env/bin/python", "-c", ONE_COPY)
 
 
 @pytest.mark.skipif(OLDEST_PYTHON not in WHEELS, reason="the oldest Python has no wheel here")
