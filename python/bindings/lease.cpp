@@ -60,10 +60,8 @@ class BatchLease {
   }
 
   [[nodiscard]] std::int64_t index_of(nb::handle key) const {
-    if (nb::isinstance<nb::int_>(key)) {
-      const auto index = nb::cast<std::int64_t>(key);
+    if (std::int64_t index = 0; PyIndex_Check(key.ptr()) != 0 && nb::try_cast(key, index))
       return index < 0 ? index + batch_.num_columns() : index;
-    }
     if (!nb::isinstance<nb::str>(key))
       throw_type_error("a column is chosen by name or position", key);
     return with_key_errors([&] { return batch_.index_of(nb::cast<std::string>(key)); });

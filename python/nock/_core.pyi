@@ -377,8 +377,8 @@ class Column(_Data, _DLPack):
         - `copy=True` always gives a tensor that you may write to. `copy=False` raises
           `CopyRequired` instead of converting.
 
-        Raises `InvalidArgument` for a null without a `fill`, and for a value that `dtype` cannot
-        hold. Raises `Unsupported` if the column has no numbers.
+        Raises `Unsupported` for a null without a `fill`, lists of unequal length, or a column
+        without numbers. Raises `InvalidArgument` for a value that `dtype` cannot hold.
         """
     def codes(
         self,
@@ -547,9 +547,9 @@ class Batch(_Data):
           `nan_is_null=True` it replaces NaN too.
         - `temporal_floats=True` allows dates and times to become floats, which loses precision.
 
-        Raises `NoSuchColumn` for a wrong name, and `Unsupported` for a column without numbers.
-        Raises `InvalidArgument` for a null without a fill, and for a value that `dtype` cannot
-        hold.
+        Raises `NoSuchColumn` for a wrong name. Raises `Unsupported` for a null without a fill,
+        lists of unequal length, or a column without numbers. Raises `InvalidArgument` for a value
+        that `dtype` cannot hold.
         """
 
 class Pass:

@@ -13,7 +13,7 @@ from nock import _core
 SHOWN_COLUMNS = 30
 SHOWN_NAMES = 8
 SHOWN_ROWS = 5
-NAME_WIDTH, TYPE_WIDTH, VALUE_WIDTH, LINE_WIDTH = 32, 60, 24, 100
+NAME_WIDTH, TYPE_WIDTH, VALUE_WIDTH, LINE_WIDTH = 32, 60, 36, 100
 
 DIRECTIONS = {
     "bytes_to_device": "to the device",

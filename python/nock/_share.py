@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from nock import _core, _senders, _serialization
 from nock._core import Batch, Column, Receipt
+from nock._display import counted
 from nock._errors import CopyRequired, Error, InvalidArgument, Unsupported
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ class Share:
     def close(self) -> None:
         """Stop offering the batch. A process that has already opened it can go on using it."""
         self._memory = self._open = None
+
+    def __repr__(self) -> str:
+        if not self._open:
+            return "<nock.Share: closed>"
+        return f"<nock.Share: {counted(len(self.batch), 'row')} on {self.batch.device}>"
 
     def __enter__(self) -> "Self":
         return self

@@ -52,17 +52,21 @@ def reword(function: Any, error: TypeError, values: list[Any], keywords: Sequenc
 
 def wrong_value(given: inspect.BoundArguments) -> str | None:
     """Name the first argument that does not suit its annotation."""
-    nones = []
+    nones, large = [], []
     for name, value in given.arguments.items():
         parameter = given.signature.parameters[name]
         union = [kind_of(each) for each in str(parameter.annotation).split(" | ")]
         if all(union):
             if why := mismatch(value, list(filter(None, union))):
                 return f"{name} {why}"
+            if isinstance(value, int) and not -(2**31) <= value < 2**31:
+                large.append(name)
         elif value is None and parameter.default is not None and KINDS["None"] not in union:
             nones.append(name)
     # Some arguments of other types do take None, so one is blamed only if there is no doubt.
-    return f"{nones[0]} cannot be None" if len(nones) == 1 else None
+    if len(nones) == 1:
+        return f"{nones[0]} cannot be None"
+    return f"{large[0]} is out of range" if len(large) == 1 else None
 
 
 def kind_of(annotation: str) -> Kind | None:

@@ -99,6 +99,8 @@ def load(
     if rows is None and (shuffle or cache or remainder != "keep"):
         rows = DEFAULT_ROWS
     is_default = isinstance(shuffle, bool) or not shuffle
+    if not is_default and not hasattr(shuffle, "__index__"):
+        raise TypeError(f"shuffle must be True, False or a number of rows, not {shuffle!r}")
     window = None if is_default else int_in_range("shuffle", shuffle, 1)
     if window == 1:
         warnings.warn("shuffle=1 is a window of one batch; did you mean True?", stacklevel=2)

@@ -52,4 +52,7 @@ def source_text(source: Source) -> str:
 
 def without_secrets(path: str) -> str:
     """A URI may have a password before its host, or a token in its query."""
-    return re.sub(r"(?<=://)[^?]*@|\?.*", "", path, flags=re.S) if "://" in path else path
+    if "://" not in path:
+        return path
+    # A password may have a slash in it, so a colon before the first one counts as its start.
+    return re.sub(r"(?<=://)([^/?]*:[^?]*|[^/?]*)(?=@)|(?<=\?).+", "...", path, flags=re.S)

@@ -86,9 +86,11 @@ class TensorRequest {
   [[nodiscard]] ManagedTensor exported(const Tensor& tensor) const {
     // A conversion has already made the copy that `NOCK_COPY_ALWAYS` asks for.
     const bool is_done = request_.options.copy == Copy::always && !tensor.receipt().zero_copy;
-    return ManagedTensor{
+    ManagedTensor managed{
         tensor.to_dlpack({request_.stream, is_done ? Copy::when_needed : request_.options.copy,
                           request_.destination.device()})};
+    if (is_done) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+    return managed;
   }
 
   /// Writes both outputs, or else neither.
@@ -130,6 +132,7 @@ nock_status nock_import_dlpack(DLManagedTensorVersioned* tensor, void* producer,
   return guarded([&] {
     nock_data*& result = required(out, "out");
     const Request request{options};
+    required(tensor, "tensor");
     const auto valid = mask ? std::optional{as<Column>(mask)} : std::nullopt;
     Column column =
         Column::from_dlpack(owned.release(), producer ? StreamRef{producer} : StreamRef{}, valid,

@@ -148,9 +148,28 @@ def test_a_loader_shows_its_arguments_and_reads_nothing():
     assert next(stream) is TABLE
 
 
-@pytest.mark.parametrize("uri", ["s3://key:se/cr@et@bucket/a", "s3://bucket/a?token=se@cret"])
-def test_a_loader_keeps_the_secrets_in_a_uri(uri):
-    assert repr(nock.load(uri, "cpu")).splitlines()[1] == "  source   s3://bucket/a"
+@pytest.mark.parametrize(
+    ("uri", "shown"),
+    [
+        ("s3://key:se/cr@et@bucket/a", "s3://...@bucket/a"),
+        ("s3://token@bucket/a", "s3://...@bucket/a"),
+        ("s3://bucket/a?token=se@cret", "s3://bucket/a?..."),
+        ("s3://bucket/name@main/a", "s3://bucket/name@main/a"),
+    ],
+)
+def test_a_loader_keeps_the_secrets_in_a_uri(uri, shown):
+    assert repr(nock.load(uri, "cpu")).splitlines()[1] == f"  source   {shown}"
+
+
+def test_a_table_shows_whole_timestamps():
+    times = pa.array([1, 2], pa.timestamp("us", "UTC"))
+    assert "00:00:00.000002+00:00" in nock.batch({"t": times})._repr_html_()
+
+
+def test_a_share_shows_its_batch():
+    with nock.Share(nock.batch({"n": pa.array([1, 2])}, "sim")) as share:
+        assert repr(share) == "<nock.Share: 2 rows on sim:0>"
+    assert repr(share) == "<nock.Share: closed>"
 
 
 def test_what_a_consumer_accepts_prints_as_the_call_that_makes_it():

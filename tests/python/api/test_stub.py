@@ -107,6 +107,8 @@ def test_every_error_class_can_be_imported():
             "release must be 'context' or 'stream', not int",
         ),
         (lambda b: nock.Share(b, copy=1), "copy must be True, False or None, not int"),
+        (lambda b: nock.Accepts(alignment=2**40), "alignment is out of range"),
+        (lambda b: nock.load(b, shuffle="no"), "shuffle must be True, False or a number of rows"),
         (lambda b: nock.Batch.slice(1), "Batch.slice() cannot take (int)"),
     ],
 )
