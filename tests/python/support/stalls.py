@@ -1,6 +1,7 @@
 """Streams that are held up, so that a race shows on every run."""
 
 import ctypes as c
+import threading
 
 import pyarrow as pa
 
@@ -65,3 +66,14 @@ def stalled_upload(array, device):
     nock.column(pa.array([0] * len(array), array.type), device).synchronize()
     stall = SimStall() if device == "sim" else CudaStall()
     return source.to(device, stream=stall.stream), stall
+
+
+def late_column(values, device):
+    """Returns a column of integers in pinned or managed memory, whose copy ends a little later."""
+    gpu = device.partition("_")[0]
+    source = nock.column(values, gpu)
+    # This loads kernels, and leaves other values in the memory that the late copy will reuse.
+    nock.column(pa.array([0] * len(values)), gpu).to(device, copy=True).synchronize()
+    stall = SimStall() if gpu == "sim" else CudaStall()
+    threading.Timer(0.05, stall.resume).start()
+    return source.to(device, stream=stall.stream, copy=True)

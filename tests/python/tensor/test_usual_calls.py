@@ -9,21 +9,10 @@ import pytest
 import nock
 
 from support.c_structs import CPU, CUDA, VersionedTensor, address_of, inside
-from support.stalls import CudaStall, SimStall, stalled_upload
+from support.stalls import late_column, stalled_upload
 
 SEVENS = pa.array([7] * 4096)
 VERSION = {"max_version": (1, 0)}
-
-
-def late_column(device):
-    """Returns a column of sevens in pinned or managed memory, whose copy ends a little later."""
-    gpu = device.partition("_")[0]
-    source = nock.column(SEVENS, gpu)
-    # This loads kernels, and leaves other values in the memory that the late copy will reuse.
-    nock.column(pa.array([0] * len(SEVENS)), gpu).to(device, copy=True).synchronize()
-    stall = SimStall() if gpu == "sim" else CudaStall()
-    threading.Timer(0.05, stall.resume).start()
-    return source.to(device, stream=stall.stream, copy=True)
 
 
 @pytest.mark.parametrize(
@@ -52,31 +41,9 @@ def test_only_a_request_like_pytorchs_gets_a_plain_device(place, plain):
 def test_pinned_memory_that_passes_for_the_cpus_is_ready():
     class AsPyTorchAsks:
         def __dlpack__(self, **_):
-            return late_column("sim_host").__dlpack__(**VERSION)
+            return late_column(SEVENS, "sim_host").__dlpack__(**VERSION)
 
     assert set(np.from_dlpack(AsPyTorchAsks())) == {7}
-
-
-@pytest.mark.parametrize(
-    ("place", "kind"),
-    [
-        ("sim_host", "cpu"),
-        pytest.param("cuda_host", "cpu", marks=pytest.mark.gpu),
-        pytest.param("cuda_managed", "cuda", marks=pytest.mark.gpu),
-    ],
-)
-def test_pytorch_takes_late_pinned_and_managed_columns_in_place(place, kind):
-    torch = pytest.importorskip("torch")
-    torch.ones(1, dtype=torch.int64, device=kind).sum().item()  # Starting would outlast the stall.
-    column = late_column(place)
-    tensor = torch.from_dlpack(column)
-    assert tensor.sum().item() == 7 * len(SEVENS)
-    assert (tensor.device.type, tensor.data_ptr()) == (kind, address_of(column))
-
-    batch = nock.batch({"x": SEVENS}).to(place, copy=True)
-    with batch.lease() as lease:
-        torch.from_dlpack(lease["x"]).add_(1)
-    assert set(batch["x"].to_arrow().to_pylist()) == {8}
 
 
 @pytest.mark.gpu

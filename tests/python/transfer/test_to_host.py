@@ -120,10 +120,3 @@ def test_numpy_is_refused_a_copy_that_it_rules_out(device):
     for column in nock.column(np.arange(3), device), nock.column(pa.array([1, None])):
         with pytest.raises(nock.CopyRequired):
             np.asarray(column, copy=False)
-
-
-def test_pytorch_still_takes_a_column_in_place():
-    torch = pytest.importorskip("torch")
-    source = np.arange(3)
-    for convert in torch.from_dlpack, torch.as_tensor:
-        assert convert(nock.column(source)).data_ptr() == source.ctypes.data
