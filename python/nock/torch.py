@@ -1,4 +1,4 @@
-"""A loader as a PyTorch dataset. No other module of nock imports PyTorch."""
+"""A loader as a PyTorch dataset. This module imports PyTorch, and `import nock` does not."""
 
 import dataclasses
 import os

@@ -1,6 +1,7 @@
 """The manual's examples run, after a file from preludes/ that gives them their variables."""
 
 import argparse
+import codeop
 import importlib.util
 import multiprocessing
 import os
@@ -62,6 +63,17 @@ def write_program(folder, code, *, prelude=True):
     if prelude:
         code = (PRELUDES / "prelude.py").read_text() + "import torch\n" * ("torch" in code) + code
     (folder / "example.py").write_text(code)
+
+
+def test_the_tutorial_can_be_pasted_at_a_prompt():
+    """There, an indented block ends only at an empty line."""
+    for block in examples("python"):
+        if block.id.startswith("tutorial"):
+            statement = ""
+            for line in [*block.values[1].splitlines(), ""]:
+                statement += line
+                statement = "" if codeop.compile_command(statement) else statement + "\n"
+            assert not statement
 
 
 @pytest.fixture(scope="module")
