@@ -6,6 +6,7 @@
 #include "compute/host_fallback.hpp"
 #include "exchange/cudf_types.hpp"
 #include "exec/context.hpp"
+#include "kernels/row_source.hpp"
 #include "telemetry/receipt.hpp"
 #include "types/type_name.hpp"
 
