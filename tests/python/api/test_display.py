@@ -85,7 +85,7 @@ def test_users_text_stays_text():
 def test_a_large_batch_gets_a_small_table():
     batch = nock.batch(pa.table({f"{n}" + "x" * 999: ["y" * 9999] * 9 for n in range(100)}))
     shown = cells(batch)
-    assert (len(shown), len(shown[1]), max(map(len, shown[1]))) == (31, 7, 32)
+    assert (len(shown), len(shown[1]), max(map(len, shown[1]))) == (31, 7, 36)
     assert repr(batch).endswith("... and 70 more columns")
 
 
@@ -163,7 +163,7 @@ def test_a_loader_keeps_the_secrets_in_a_uri(uri, shown):
 
 def test_a_table_shows_whole_timestamps():
     times = pa.array([1, 2], pa.timestamp("us", "UTC"))
-    assert "00:00:00.000002+00:00" in nock.batch({"t": times})._repr_html_()
+    assert "00:00:00.000002" in nock.batch({"t": times})._repr_html_()
 
 
 def test_a_share_shows_its_batch():

@@ -48,8 +48,8 @@ def test_a_field_of_any_slice_is_null_where_a_parent_is(device, kind, skipped, r
 
 def test_a_long_field_reaches_any_consumer(device):
     rng = np.random.default_rng(0)
-    ages = pa.array(np.arange(9000), mask=rng.random(9000) < 0.3)
-    users = pa.StructArray.from_arrays([ages], ["age"], mask=pa.array(rng.random(9000) < 0.3))
+    ages = pa.array(np.arange(70_000), mask=rng.random(70_000) < 0.3)
+    users = pa.StructArray.from_arrays([ages], ["age"], mask=pa.array(rng.random(70_000) < 0.3))
     chosen = nock.batch({"user": users}, device).slice(1027).select(["user.age"])
     assert_device_holds(chosen, pa.table({"user.age": users.flatten()[0][1027:]}))
 

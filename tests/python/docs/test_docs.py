@@ -144,7 +144,8 @@ def test_the_reference_has_every_public_name():
 
 def test_commands(tmp_path):
     """Those that need nothing of the reader's but a file. The rest must at least be understood."""
-    pq.write_table(pa.table({"n": [1]}), tmp_path / "trips.parquet")
+    for file in "trips.parquet", "YOUR_FILE.parquet":
+        pq.write_table(pa.table({"n": [1]}), tmp_path / file)
     lines = [line for each in examples("sh") for line in each.values[1].splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("nock ")]
     assert len(commands) > 5

@@ -226,6 +226,17 @@ def test_a_structs_nulls_reach_every_depth_and_make_fields_nullable(device):
     assert result.field("s").buffers()[2].to_pybytes() == b"texttext"
 
 
+@pytest.mark.parametrize("row", [0, 32_767, 32_768, 70_000])
+def test_one_exposed_row_of_a_long_struct_is_found(device, row):
+    mask = np.arange(70_001) == row
+    for own_nulls, is_fit in (mask, True), (np.roll(mask, 1), False):
+        field = pa.array(np.arange(len(mask)), mask=own_nulls)
+        table = pa.table({"s": pa.StructArray.from_arrays([field], ["a"], mask=pa.array(mask))})
+        batch = nock.batch(table, device).to(schema="cudf")
+        assert batch.receipt.zero_copy == is_fit
+        assert_ready(batch, table)
+
+
 @pytest.mark.needs("device_memory", "kernels")
 @pytest.mark.parametrize("first", [0, 13])
 def test_values_that_are_on_the_device_stay_off_the_link(device, first):
