@@ -165,7 +165,7 @@ TEST_P(TensorsInC, MemoryIsSharedUnlessACastOrTheCallerNeedsACopy) {
   options.copy = NOCK_COPY_ALWAYS;
   ASSERT_OK(nock_export_tensor(ids.data, nullptr, &options, made.out()));
   EXPECT_NE(made.tensor->dl_tensor.data, shared.tensor->dl_tensor.data);
-  EXPECT_FALSE(made.is_shared());
+  EXPECT_EQ(made.tensor->flags, DLPACK_FLAG_BITMASK_IS_COPIED);
   EXPECT_THAT(elements<int64_t>(made), ElementsAre(0, 1, 2));
 }
 
@@ -318,8 +318,8 @@ TEST_P(TensorsInC, ARefusedTensorIsDeletedToo) {
   source.managed.dl_tensor.dtype.lanes = 4;
   EXPECT_REFUSED(import(nullptr, nullptr), NOCK_UNSUPPORTED, "4 lanes");
   EXPECT_EQ(std::tuple(source.deletions, out), std::tuple(5, nullptr));
-  EXPECT_REFUSED(nock_import_dlpack(nullptr, nullptr, nullptr, nullptr, &out), NOCK_INVALID_ARRAY,
-                 "the tensor is null");
+  EXPECT_REFUSED(nock_import_dlpack(nullptr, nullptr, nullptr, nullptr, &out),
+                 NOCK_INVALID_ARGUMENT, "'tensor' is null");
 }
 
 NOCK_TEST_ON(TensorsInC, own_memory);
