@@ -68,7 +68,7 @@ constinit std::array<const EntryPoint*, thunk_count> thunk_entries{};
 
 template <std::size_t Index>
 Result thunk(NOCK_PARAMETERS) {
-  return enter(NOCK_ARGUMENTS, thunk_entries.data()[Index], __builtin_return_address(0));
+  return enter(NOCK_ARGUMENTS, thunk_entries[Index], __builtin_return_address(0));
 }
 
 class Thunks {
@@ -143,10 +143,10 @@ void catch_looked_up(Call& call) {
 
 extern "C" {
 
-[[gnu::visibility("default")]] void* dlsym(void* handle, const char* symbol) noexcept {
-  if (is_caught(symbol) && !Unseen::is_on()) return catch_symbol(handle, symbol);
+[[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
+  if (is_caught(name) && !Unseen::is_on()) return catch_symbol(handle, name);
   // glibc searches on behalf of the return address, so this must be a tail call.
-  return libc_dlsym()(handle, symbol);
+  return libc_dlsym()(handle, name);
 }
 
 #define NOCK_EXPORT(symbol)                                                             \

@@ -9,8 +9,8 @@ class Inspection {
  public:
   struct Found {
     /// The buffer's index among those that were inspected.
-    std::size_t buffer;
-    CheckedBuffer::Part part;
+    std::size_t buffer = 0;
+    CheckedBuffer::Part part = {};
     Damage damage;
   };
 

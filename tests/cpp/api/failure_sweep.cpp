@@ -127,7 +127,7 @@ TEST_P(Sweep, UploadAndDownload) {
 
 TEST_P(Sweep, MendNullsForCudf) {
   sweep([&](Inputs& inputs) {
-    const Column source = inputs.unfit_for_cudf->import<Column>();
+    const auto source = inputs.unfit_for_cudf->import<Column>();
     std::ignore = source.to(device, {}, {.layouts = Layouts::cudf()}).to(Device::cpu());
   });
 }

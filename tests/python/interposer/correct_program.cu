@@ -138,7 +138,7 @@ void share_with_child() {
 
 }  // namespace
 
-int main() {
+int main() try {
   require(std::setvbuf(stdout, nullptr, _IONBF, 0) == 0);
   share_with_child();
   use_thrust();
@@ -151,4 +151,6 @@ int main() {
   use_managed_memory();
   check(cudaDeviceReset());
   use_thrust();
+} catch (...) {
+  return 1;
 }
