@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -99,7 +100,7 @@ class LineReader {
   }
 
   std::string ask(Object thread) {
-    const auto deadline = detail::Clock::now() + patience;
+    const auto deadline = detail::Clock::now() + patience_.load();
     const std::unique_lock lock{asking_, deadline};
     if (!lock) return {};
     is_answered_ = false;
@@ -107,22 +108,32 @@ class LineReader {
     wanted_.notify_one();
     while (!is_answered_) {
       // Once the reader has taken the question it has the GIL, so the answer is certain.
-      if (detail::Clock::now() > deadline && wanted_.exchange(nullptr)) return {};
+      if (detail::Clock::now() > deadline && wanted_.exchange(nullptr)) {
+        patience_ = std::max(patience_.load() / 2, least_patience);
+        return {};
+      }
       std::this_thread::yield();
     }
     return std::move(answer_);
   }
 
  private:
-  static constexpr std::chrono::milliseconds patience{100};
+  static constexpr std::chrono::milliseconds least_patience{100};
   /// Allocations come in bursts, and waking a thread for each would slow a training step.
   static constexpr std::chrono::milliseconds wakefulness{1};
 
   // Python ends the thread by unwinding it, which this library's C++ runtime cannot follow. So
   // it is no `std::thread`, and no frame of it has a destructor to run while it takes the GIL.
   LineReader() {
+    // The thread inherits this mask, and so takes none of the program's signals.
+    sigset_t all{};
+    sigset_t own{};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
     pthread_t thread{};
-    if (pthread_create(&thread, nullptr, serve, this) != 0) throw std::bad_alloc{};
+    const int failure = pthread_create(&thread, nullptr, serve, this);
+    pthread_sigmask(SIG_SETMASK, &own, nullptr);
+    if (failure != 0) throw std::bad_alloc{};
   }
 
   static void* serve(void* self) {
@@ -141,6 +152,9 @@ class LineReader {
     }
   }
 
+  /// Busy threads pass the GIL on within this time. It shrinks if the GIL's holder keeps waiting
+  /// for the callers, so that such a program does not crawl.
+  std::atomic<std::chrono::milliseconds> patience_{std::chrono::seconds{1}};
   std::timed_mutex asking_;
   std::atomic<Object> wanted_ = nullptr;
   std::atomic<bool> is_answered_ = false;

@@ -160,11 +160,13 @@ void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
 
 void Session::await_dump(std::chrono::seconds patience) {
   if (!dumps_core_ || has_finished_) return;
-  try {
-    for (auto& [context, heap] : heaps_) await_kernels(heap, patience);
-  } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
-  } catch (const DeviceLost& error) {
-    report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
+  for (auto& [context, heap] : heaps_) {
+    try {
+      await_kernels(heap, patience);
+    } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
+    } catch (const DeviceLost& error) {
+      report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
+    }
   }
 }
 

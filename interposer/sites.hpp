@@ -17,7 +17,7 @@ CodeAddress locate_code(const void* address);
 bool is_from_library(const Call& call);
 
 /// Returns the Python line of a call, or else its stack. It may wait for the GIL, so the caller
-/// must hold no lock.
+/// must not hold the session's lock.
 detail::CallSite site_of(const Call& call);
 
 }  // namespace nock::run

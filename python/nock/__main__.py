@@ -42,7 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (configure_parser, summary) in COMMANDS.items():
         configure_parser(commands.add_parser(name, help=summary))
-    options = parser.parse_args(arguments)
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        advice = "; put -- before the command if they are its own" if "command" in options else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{advice}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 
-def kill_tree(process: "subprocess.Popen[bytes]") -> None:
+def kill_tree(process: "subprocess.Popen[bytes]", how: int = signal.SIGKILL) -> None:
     """Kill the process if it still runs, and its descendants, which would otherwise outlive it."""
 
     def kill(pid: int) -> None:
@@ -15,7 +16,7 @@ def kill_tree(process: "subprocess.Popen[bytes]") -> None:
             for child in " ".join(lists).split():
                 kill(int(child))
         with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, 9)
+            os.kill(pid, how)
 
     if process.poll() is None:
         kill(process.pid)

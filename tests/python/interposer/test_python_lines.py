@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 LOCKED_ALLOCATOR = """
 #include <stdatomic.h>
 #include <stddef.h>
@@ -66,3 +68,15 @@ def test_a_place_is_the_users_line_with_or_without_the_gil(script):
         outcome.line("With"),
         outcome.line("Without"),
     ]
+
+
+@pytest.mark.parametrize("driver", ["mock"], indirect=True)
+def test_a_signal_that_the_program_has_blocked_stays_pending(script):
+    script("""
+        import os, signal, time
+        allocate(4)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        os.kill(os.getpid(), signal.SIGUSR1)
+        time.sleep(0.05)
+        assert signal.sigwait([signal.SIGUSR1]) == signal.SIGUSR1
+    """).assert_clean()

@@ -170,6 +170,25 @@ def test_a_signal_to_end_reaches_the_command_and_the_findings_are_reported(scrip
     assert outcome["command_status"] == -15
 
 
+def test_a_signal_to_end_reaches_descendants_and_a_second_one_kills(python):
+    outcome = python("""
+        import os, signal, subprocess, time
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        child = subprocess.Popen(["sleep", "60"])
+        os.kill(os.getppid(), signal.SIGTERM)
+        print(child.wait(), flush=True)
+        os.kill(os.getppid(), signal.SIGTERM)
+        time.sleep(60)
+    """)
+    assert (outcome.stdout, outcome["command_status"]) == ("-15\n", -9)
+
+
+def test_a_commands_own_flags_need_two_dashes_before_it(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "python", "train.py", "--epochs", "3"])
+    assert "put -- before the command" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("command", ["run", "sanitize"])
 def test_a_program_is_not_taken_for_the_reports_file(tmp_path, capsys, command):
     (program := tmp_path / "program").write_text("#!/bin/sh")

@@ -14,6 +14,7 @@ from nock._cli import checked_command
 from nock._cli.run import core_dumps, records
 from nock._cli.run.report import Report
 from nock._cli.terminal import printable
+from nock._process_tree import kill_tree
 
 LIBRARY = Path(_core.__file__).with_name("libnock_run.so")
 
@@ -55,7 +56,9 @@ def execute(options: argparse.Namespace, variables: dict[str, str]) -> int | Non
     earlier = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
 
     def started(process: "subprocess.Popen[bytes]") -> None:
-        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        # A command that outlasts the first request is killed at the second.
+        ways = iter([signal.SIGTERM])
+        signal.signal(signal.SIGTERM, lambda *_: kill_tree(process, next(ways, signal.SIGKILL)))
 
     # Ctrl-C reaches the command by itself.
     signal.signal(signal.SIGINT, lambda *_: None)
