@@ -3,6 +3,10 @@
 /// Start with "nock/data.hpp". "nock/error.hpp" lists the errors that any call can throw.
 #pragma once
 
+#if __cplusplus <= 201703L
+#error "nock needs C++20: compile with -std=c++20"
+#endif
+
 #include "nock/audit.hpp"
 #include "nock/batch.hpp"
 #include "nock/callbacks.hpp"

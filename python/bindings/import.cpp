@@ -82,6 +82,8 @@ std::vector<Chunk> chunks_of(nb::handle source, const ChunkTarget& each = {}) {
   for (const auto& [method, import] : methods) {
     if (nb::hasattr(source, method)) return import(call(source.attr(method)), each);
   }
+  if (nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__"))
+    throw_type_error("the data must be in memory (to read a file, use nock.load)", source);
   throw_type_error(
       "the data must have an Arrow capsule method such as __arrow_c_array__ or "
       "__arrow_c_stream__ (for a PyArrow dataset, pass its .scanner().to_reader(), and for a "

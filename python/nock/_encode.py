@@ -12,7 +12,9 @@ def as_column(values: Any, subject: str) -> _core.Column:
     import pyarrow as pa
 
     if isinstance(values, set | frozenset | str):
-        raise TypeError(f"{subject} must be in an order, such as a list's")
+        raise TypeError(
+            f"{subject} must be in an order, so pass a list and not a {type(values).__name__}"
+        )
     is_arrow = _core.is_cudf(values) or any(
         hasattr(values, f"__arrow_c_{kind}__") for kind in ("array", "stream", "device_array")
     )

@@ -90,7 +90,8 @@ VocabularyTable::VocabularyTable(const DeviceArray& values, const DeviceArray* i
     auto [index, earlier, word] =
         find_slot(key, slots.data(), slots_, std::as_bytes(std::span{long_values}).data());
     if (earlier != VocabularySlot::empty)
-      refuse("must all differ, but positions ", earlier, " and ", row, " have the same");
+      refuse("must all differ, but positions ", earlier, " and ", row,
+             " have the same; pass each value once");
     if (key.is_long()) {
       word += long_values.size();
       long_values.resize(long_values.size() + ceil_div(key.length, 8));

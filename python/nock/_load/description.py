@@ -21,7 +21,7 @@ def facts(engine: Engine, maps: int) -> Iterator[tuple[str, str]]:
     devices = arguments.device if isinstance(arguments.device, list | tuple) else [arguments.device]
     yield "source", source_text(engine.source)
     yield "device", " or ".join(map(str, devices))
-    yield "batches", counted(order.rows, "row") if order.rows else "as in the source"
+    yield "batches", counted(order.rows, "row") + " each" if order.rows else "as in the source"
     if engine.source.selection.columns:
         yield "columns", first_few(engine.source.selection.columns)
     if arguments.categories:

@@ -134,7 +134,7 @@ def test_a_loader_shows_its_arguments_and_reads_nothing():
         "<nock.Loader: epoch 2>",
         "  source   missing/",
         "  device   sim",
-        "  batches  4,096 rows",
+        "  batches  4,096 rows each",
         "  columns  fare, zone",
         "  codes    zone",
         "  shuffle  seed 7",

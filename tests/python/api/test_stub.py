@@ -109,6 +109,7 @@ def test_every_error_class_can_be_imported():
         (lambda b: nock.Share(b, copy=1), "copy must be True, False or None, not int"),
         (lambda b: nock.Accepts(alignment=2**40), "alignment is out of range"),
         (lambda b: nock.load(b, shuffle="no"), "shuffle must be True, False or a number of rows"),
+        (lambda b: nock.batch("a.parquet"), "the data must be in memory (to read a file, use"),
         (lambda b: nock.Batch.slice(1), "Batch.slice() cannot take (int)"),
     ],
 )
