@@ -4,6 +4,7 @@ import ctypes as c
 import json
 import re
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -163,3 +164,14 @@ def test_plain_ffi_shares_the_process_with_python():
     assert json.loads(text.value) == nock.stats()
     assert ffi.nock_set_pool_limits(b"gpu", c.c_int64(-1), c.c_int64(-1)) == 1
     assert b"no device called 'gpu'" in ffi.nock_last_error()
+
+
+def test_the_package_refuses_another_versions_library(tmp_path):
+    library = tmp_path / "older.so"
+    source = "unsigned nock_abi_version(void) { return 1; }"
+    subprocess.run(
+        ["cc", "-shared", "-xc", "-", "-o", library], input=source, text=True, check=True
+    )
+    program = f"import ctypes; ctypes.CDLL('{library}', ctypes.RTLD_GLOBAL); import nock"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "ImportError: this process has already loaded another version" in done.stderr
