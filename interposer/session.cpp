@@ -15,7 +15,6 @@ using detail::cuda::Driver;
 
 /// A kernel that is still running at exit is waited for this long.
 constexpr std::chrono::seconds patience_at_end{10};
-constexpr const char* never_waited = "the program never waited for it";
 constexpr Word guard_bytes = 2 * detail::mib;
 
 constinit std::atomic<pid_t> started_in = 0;
@@ -165,7 +164,7 @@ void Session::await_dump(std::chrono::seconds patience) {
       await_kernels(heap, patience);
     } catch (const Timeout&) {  // NOLINT(bugprone-empty-catch): the kernel may be meant to run on.
     } catch (const DeviceLost& error) {
-      report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
+      report_unawaited(error);
     }
   }
 }
@@ -178,7 +177,7 @@ void Session::before_end(CUcontext context, bool is_certain) {
     await_kernels(heap, patience_at_end);
     heap.inspect_all();
   } catch (const DeviceLost& error) {
-    report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
+    report_unawaited(error);
   } catch (const Timeout& error) {
     warn("the last check was cut short", error.what());
   }
@@ -196,7 +195,7 @@ void Session::after_end() {
       heap.backend().probe();
       ++entry;
     } catch (const DeviceLost& error) {
-      report_device_fault(static_cast<CUresult>(error.vendor_code()), never_waited);
+      report_unawaited(error);
       report_leaks_of(&heap.backend());
       heap.clear();
       entry = heaps_.erase(entry);
@@ -211,6 +210,11 @@ void Session::report_device_fault(CUresult error, const std::string& when, detai
           .kind = Finding::Kind::device_fault,
           .place = std::move(place),
           .suspects = launches.suspects()});
+}
+
+void Session::report_unawaited(const DeviceLost& error) {
+  report_device_fault(static_cast<CUresult>(error.vendor_code()),
+                      "the program never waited for it");
 }
 
 void Session::report_leaks_of(const detail::Backend* backend) const {

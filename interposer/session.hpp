@@ -69,6 +69,7 @@ class Session {
   friend void on_abort(int signal);
 
   void await_kernels(Heap& heap, std::chrono::seconds patience) const;
+  void report_unawaited(const DeviceLost& error);
   void report_leaks_of(const detail::Backend* backend) const;
 
   std::string core_dump_;

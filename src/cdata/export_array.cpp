@@ -61,7 +61,7 @@ class ExportedArray final : public ExportedTree<ArrowArray> {
     for (std::size_t i = 0; i < holding.buffers.size(); ++i) {
       holding.buffers[i] = hold(array.buffers[i], holding);
     }
-    if (parts.roles[1] == Role::offsets && !holding.buffers[1] && !is_opaque) {
+    if (field.layout.has_offsets() && !holding.buffers[1] && !is_opaque) {
       holding.buffers[1] = zeros_in(data.location);
     }
     if (field.layout.kind == Kind::binary_view)

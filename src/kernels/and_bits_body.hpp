@@ -6,8 +6,8 @@
 
 namespace nock::detail {
 
-/// Returns `count` bits from bit `first` on, which are 1 to 8. It reads no byte without one.
-NOCK_HOST_DEVICE unsigned load_bits(const std::byte* bitmap, int64_t first, int64_t count) {
+/// Returns a run of 1 to 8 bits that starts at bit `first`. It reads only the bytes that hold them.
+NOCK_HOST_DEVICE unsigned load_bit_run(const std::byte* bitmap, int64_t first, int64_t count) {
   const auto low = static_cast<unsigned>(bitmap[first / 8]);
   const auto high = static_cast<unsigned>(bitmap[(first + count - 1) / 8]);
   return ((low | (high << 8U)) >> (first % 8)) & ((1U << count) - 1);
@@ -31,8 +31,8 @@ NOCK_HOST_DEVICE void run_block(const AndBitsArgs& args, Block& block) {
           const int64_t count = smaller((8 * i) + 8, end) - first;
           unsigned both = 0;
           if (count > 0) {
-            const unsigned valid = own ? load_bits(own, first, count) : (1U << count) - 1;
-            both = valid & load_bits(other, first - args.begin + args.other_begin, count);
+            const unsigned valid = own ? load_bit_run(own, first, count) : (1U << count) - 1;
+            both = valid & load_bit_run(other, first - args.begin + args.other_begin, count);
             lost |= valid ^ both;
           }
           if (out) out[i] = static_cast<std::byte>(both << (first % 8));

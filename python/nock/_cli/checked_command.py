@@ -44,7 +44,7 @@ def execute(
     command: Sequence[str],
     variables: Mapping[str, str],
     options: argparse.Namespace,
-    started: "Callable[[subprocess.Popen[bytes]], object]" = id,
+    started: "Callable[[subprocess.Popen[bytes]], object]" = lambda _: None,
 ) -> int | None:
     """Run a command without memory pools, and return its status, or None if its time ran out."""
     startup = in_front("PYTHONPATH", Path(__file__).with_name("startup"))

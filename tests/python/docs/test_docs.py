@@ -110,8 +110,7 @@ def test_native(tmp_path, language, code):
     (tmp_path / "main").write_text(
         includes + prelude.replace("@EXAMPLE@", re.sub("#include.*", "", code))
     )
-    maps = Path("/proc/self/maps").read_text()
-    library = Path(re.search(r"/\S*/libnock\.so", maps)[0]).parent
+    library = Path(nock.get_include()).parent
     flags = [f"-I{nock.get_include()}", f"-I{PRELUDES}", f"-L{library}", "-lnock"]
     run([*compiler, "main", *flags], tmp_path)
     if has_gpu() or not is_cuda:
