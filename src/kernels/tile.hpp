@@ -55,8 +55,11 @@ struct TileArgs {
   /// The last band has `last_slots` columns, and every other band has `slots`.
   Divisor slots = {};
   Divisor last_slots = {};
-  /// This is `slots` and the cells of one more sector, if there are several bands.
-  Divisor padded_slots = {};
+  /// Bands start this many columns apart. If rows start off the sectors' boundaries, bands overlap
+  /// by a sector less one cell, so that each can write whole sectors of any row.
+  Divisor band_step = {};
+  /// This is `band_step` and the cells of one more sector.
+  Divisor padded_step = {};
   bool nan_is_null = false;
 };
 

@@ -53,9 +53,10 @@ class Tile {
     with_cell_type([&](auto zero) {
       using Cell = decltype(zero);
       constexpr unsigned wide = sizeof(Cell) == 8 ? 2 : 4;
+      if (sizeof(Cell) >= 4 && args_.band_step.value() < args_.slots.value())
+        return drain_sectors<Cell, wide>(first, step);
       const bool is_aligned = (args_.columns | args_.slots.value()) % wide == 0;
       if (is_aligned) return drain_by<Cell, wide>(first, step);
-      if (sizeof(Cell) >= 4 && args_.bands > 1) return drain_by_sector<Cell>(first, step);
       drain_by<Cell, 1>(first, step);
     });
   }
@@ -70,44 +71,62 @@ class Tile {
   }
 
   [[nodiscard]] NOCK_HOST_DEVICE int64_t position(unsigned row, unsigned slot) const {
-    return ((first_row_ + row) * args_.columns) + (int64_t{band_} * args_.slots.value()) + slot;
+    return ((first_row_ + row) * args_.columns) + (int64_t{band_} * args_.band_step.value()) + slot;
+  }
+
+  template <class Cell>
+  [[nodiscard]] NOCK_HOST_DEVICE Cell* first_output() const {
+    return memory_.writable(reinterpret_cast<Cell*>(args_.out), args_.rows * args_.columns) +
+           position(0, 0);
+  }
+
+  /// Writes `Width` cells with one store.
+  template <unsigned Width, class Cell>
+  NOCK_HOST_DEVICE static void store_cells(Cell* to, const Cell* from) {
+    struct alignas(sizeof(Cell) * Width) Group {
+      Cell cells[Width];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
+    };
+    Group group{};
+    NOCK_UNROLLED
+    for (unsigned k = 0; k < Width; ++k) group.cells[k] = from[k];
+    *reinterpret_cast<Group*>(to) = group;
   }
 
   template <class Cell, unsigned Width>
   NOCK_HOST_DEVICE void drain_by(unsigned first, unsigned step) const {
-    struct alignas(sizeof(Cell) * Width) Group {
-      Cell cells[Width];  // NOLINT(*-avoid-c-arrays): std::array is not for device code
-    };
-    Cell* out = memory_.writable(reinterpret_cast<Cell*>(args_.out), args_.rows * args_.columns) +
-                position(0, 0);
+    Cell* out = first_output<Cell>();
     const auto gap = static_cast<Index>(args_.columns - slots_.value());
     const unsigned skipped = args_.pitch() - slots_.value();
     for (unsigned i = first * Width; i < rows_ * slots_.value(); i += step * Width) {
       const unsigned row = slots_.divide(i);
-      const Cell* from = reinterpret_cast<const Cell*>(cells_) + i + (row * skipped);
-      Group group{};
-      NOCK_UNROLLED
-      for (unsigned k = 0; k < Width; ++k) group.cells[k] = from[k];
-      *reinterpret_cast<Group*>(out + (i + (row * gap))) = group;
+      store_cells<Width>(out + (i + (row * gap)),
+                         reinterpret_cast<const Cell*>(cells_) + i + (row * skipped));
     }
   }
 
-  /// Where rows start off the sectors' boundaries, some lanes idle so that no two warps share a
-  /// sector. Writing part of a sector is what such a matrix spends its time on.
-  template <class Cell>
-  NOCK_HOST_DEVICE void drain_by_sector(unsigned first, unsigned step) const {
+  /// Drains a band that overlaps its neighbours. In each row it starts at a sector's boundary,
+  /// because a GPU is slow to write part of a sector. The outer bands also write the row's ends.
+  template <class Cell, unsigned Width>
+  NOCK_HOST_DEVICE void drain_sectors(unsigned first, unsigned step) const {
     constexpr unsigned sector = TileArgs::sector_bytes / sizeof(Cell);
-    Cell* out = memory_.writable(reinterpret_cast<Cell*>(args_.out), args_.rows * args_.columns) +
-                position(0, 0);
-    const auto first_skew = static_cast<unsigned>(position(0, 0) % sector);
-    const Divisor padded = args_.padded_slots;
-    for (unsigned i = first; i < rows_ * padded.value(); i += step) {
-      const unsigned row = padded.divide(i);
+    Cell* out = first_output<Cell>();
+    const bool is_outer = band_ == 0 || band_ + 1 == args_.bands;
+    const Divisor written = is_outer ? args_.padded_step : args_.band_step;
+    const auto origin = static_cast<unsigned>(position(0, 0));
+    for (unsigned i = first * Width; i < rows_ * written.value(); i += step * Width) {
+      const unsigned row = written.divide(i);
       const Index start = row * static_cast<Index>(args_.columns);
-      const unsigned slot =
-          i - (row * padded.value()) - ((first_skew + static_cast<unsigned>(start)) % sector);
-      if (slot < slots_.value())
-        out[start + slot] = reinterpret_cast<const Cell*>(cells_)[(row * args_.pitch()) + slot];
+      const unsigned boundary = (0U - origin - static_cast<unsigned>(start)) % sector;
+      // Before the start of a row, this wraps around to a slot that does not exist.
+      const unsigned slot = i - (row * written.value()) + boundary - (band_ == 0 ? sector : 0);
+      const Cell* cells = reinterpret_cast<const Cell*>(cells_) + (row * args_.pitch());
+      if (slot < slots_.value() && slot + Width <= slots_.value()) {
+        store_cells<Width>(out + (start + slot), cells + slot);
+        continue;
+      }
+      for (unsigned at = slot; at != slot + Width; ++at) {
+        if (at < slots_.value()) out[start + at] = cells[at];
+      }
     }
   }
 

@@ -24,17 +24,20 @@ class Matrix {
     args_.target = to_.target();
     args_.rows = is_flat ? saturating_product(rows, width_) : rows;
     args_.columns = is_flat ? 1 : width_;
-    const bool is_empty = rows == 0 || width_ == 0;
-    if (!is_empty) choose_bands();
-    slices_.reserve(columns_.size() + args_.bands);
     const Buffer out = context_.allocate(
         saturating_product(saturating_product(rows, width_), to_.width), "a tensor");
+    std::vector<ColumnSlice> whole;
+    whole.reserve(columns_.size());
     for (const MatrixColumn& column : columns_) {
-      reads_.describe(column, selection.offsets != nullptr, slices_.emplace_back());
-      if (!is_empty) assign_slots(is_flat ? 1 : column.numbers.per_row());
+      reads_.describe(column, selection.offsets != nullptr, whole.emplace_back());
+      whole.back().span = is_flat ? 1 : column.numbers.per_row();
+      if (whole.back().span == 0) whole.pop_back();
     }
+    if (rows == 0 || width_ == 0) return out;
     args_.out = writable(out);
-    if (!is_empty) run();
+    choose_bands();
+    slice_bands(whole);
+    run();
     return out;
   }
 
@@ -43,31 +46,41 @@ class Matrix {
     // Whole sectors keep neighbouring bands from sharing one.
     const int64_t cell = std::max<int64_t>(to_.width, 4);
     const int64_t most = TileArgs::max_slots * 4 / cell;
-    const int64_t even = ceil_div(args_.columns, ceil_div(args_.columns, most));
     const int64_t sector = TileArgs::sector_bytes / cell;
-    const int64_t slots = args_.columns <= most ? args_.columns : round_up(even, sector);
-    args_.bands = static_cast<unsigned>(ceil_div(args_.columns, slots));
-    args_.slots = Divisor{static_cast<unsigned>(slots)};
-    args_.last_slots = Divisor{static_cast<unsigned>(((args_.columns - 1) % slots) + 1)};
-    args_.padded_slots = Divisor{static_cast<unsigned>(slots + sector)};
+    const bool is_skewed = args_.columns > most && to_.width >= 4 && args_.columns % sector != 0;
+    const int64_t overlap = is_skewed ? sector - 1 : 0;
+    const int64_t divided = args_.columns - overlap;
+    const int64_t even = ceil_div(divided, ceil_div(divided, is_skewed ? most - sector : most));
+    const int64_t step = args_.columns <= most ? args_.columns : round_up(even, sector);
+    args_.bands = static_cast<unsigned>(ceil_div(divided, step));
+    args_.slots = Divisor{static_cast<unsigned>(step + overlap)};
+    args_.last_slots = Divisor{static_cast<unsigned>(args_.columns - ((args_.bands - 1) * step))};
+    args_.band_step = Divisor{static_cast<unsigned>(step)};
+    args_.padded_step = Divisor{static_cast<unsigned>(step + sector)};
     const int64_t chunks = TileArgs::tile_bytes / (cell * args_.pitch() * TileArgs::chunk);
     args_.tile_rows = TileArgs::chunk * static_cast<unsigned>(std::clamp<int64_t>(chunks, 1, 16));
     is_plain_ &= args_.columns < INT32_MAX / int64_t{args_.tile_rows};
   }
 
-  /// Gives the latest column slice its slots, and splits it wherever a band ends.
-  void assign_slots(int64_t span) {
-    if (span == 0) return slices_.pop_back();
-    slices_.back().span = span;
-    for (int64_t left = span;;) {
-      if (slot_ == 0) band_starts_.push_back(static_cast<std::uint32_t>(slices_.size() - 1));
-      const int64_t count = std::min<int64_t>(left, args_.slots.value() - slot_);
-      slices_.back().slot = static_cast<std::uint8_t>(slot_);
-      if (span > 1) slices_.back().count = Divisor{static_cast<unsigned>(count)};
-      slot_ = slot_ + count == args_.slots.value() ? 0 : slot_ + count;
-      left -= count;
-      if (left == 0) return;
-      slices_.emplace_back(slices_.back()).first += count;
+  /// Gives each band a slice of every column that has slots in it.
+  void slice_bands(std::span<const ColumnSlice> whole) {
+    slices_.reserve(whole.size() + args_.bands);
+    int64_t passed = 0;
+    for (int64_t band = 0; band < args_.bands; ++band) {
+      band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
+      const int64_t begin = band * args_.band_step.value();
+      const int64_t slots = std::min<int64_t>(args_.slots.value(), args_.columns - begin);
+      for (; passed + whole.front().span <= begin; whole = whole.subspan(1))
+        passed += whole.front().span;
+      for (int64_t slot = 0, i = 0; slot < slots; ++i) {
+        const int64_t skipped = i == 0 ? begin - passed : 0;
+        ColumnSlice& slice = slices_.emplace_back(whole[i]);
+        const int64_t count = std::min(slice.span - skipped, slots - slot);
+        slice.first += skipped;
+        slice.slot = static_cast<std::uint8_t>(slot);
+        if (count > 1) slice.count = Divisor{static_cast<unsigned>(count)};
+        slot += count;
+      }
     }
   }
 
@@ -124,7 +137,6 @@ class Matrix {
   ColumnReads reads_;
   TileArgs args_;
   int64_t width_ = 0;
-  int64_t slot_ = 0;
   bool is_plain_ = true;
   std::vector<ColumnSlice> slices_;
   std::vector<std::uint32_t> band_starts_;

@@ -115,6 +115,16 @@ def test_a_matrix_of_many_tiles(device, widths, dtype):
     )
 
 
+@pytest.mark.parametrize("dtype", ["int16", "float32", "int64"])
+def test_a_matrix_whose_rows_start_anywhere_in_a_sector(device, dtype):
+    values = np.arange(261 * 110, dtype=np.int16).reshape(261, 110)
+    for width in range(17, 111):
+        parts = np.split(values[:, :width], [1, 14, width - 2], axis=1)
+        batch = nock.batch({f"c{i}": part for i, part in enumerate(parts)}, device)
+        expected = values[:, :width].astype(dtype)
+        np.testing.assert_array_equal(read(batch.to_matrix(dtype=dtype)), expected, strict=True)
+
+
 @quick
 @given(dtype=st.sampled_from(["bool", *INTEGERS, *FLOATS]), axes=st.integers(1, 4), rng=randoms)
 def test_any_strided_array_becomes_a_column_and_returns(device, dtype, axes, rng):
