@@ -33,6 +33,8 @@ class ExchangeStreamRelease : public QueuedReads {
 
   /// `export_for` gives a tensor of promised data to another stream, whose late read must be safe.
   void expect_wait_for_other(const auto& export_for) {
+    // Skipping at the stall would leak the export.
+    skip_under_sanitizer();
     const Stream own{device};
     const Stream other{device};
     DLManagedTensorVersioned* tensor = export_for(upload(7, own, on_stream), other);
