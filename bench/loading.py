@@ -27,6 +27,8 @@ import nock
 Figure = tuple[str, str, float]
 GIB = 2**30
 TIMED_EPOCHS = 3
+# Short epochs run more often, since one of Python's garbage collections may double an epoch's time.
+TIMED_SECONDS = 2
 FILES = 16
 # Each table or file comes this many times in an epoch, so that starting up does not decide.
 TABLE_REPEATS = 8
@@ -36,8 +38,8 @@ BY_HAND = "by hand"
 
 def timed(action: Callable[[], object]) -> tuple[float, float]:
     """Return the median seconds and CPU seconds of a few runs, so not those of the cold first."""
-    times = []
-    for _ in range(TIMED_EPOCHS):
+    times, deadline = [], time.perf_counter() + TIMED_SECONDS
+    while len(times) < TIMED_EPOCHS or time.perf_counter() < deadline:
         start, cpu_start = time.perf_counter(), time.process_time()
         action()
         times.append((time.perf_counter() - start, time.process_time() - cpu_start))
