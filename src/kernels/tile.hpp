@@ -68,10 +68,12 @@ struct TileArgs {
 /// span fewer than 2^31 elements of any column and of the matrix.
 struct PlainTileArgs {
   TileArgs tile;
-  /// If `tile.slices` is null, there is one band, and these are its slices. That saves a copy,
-  /// which costs as much as the launch and may queue behind an upload.
-  unsigned slice_count = 0;
-  ColumnSlice slices[TileArgs::max_slots] = {};  // NOLINT(*-avoid-c-arrays): for device code
+  /// If `tile.slices` is null, these take the place of its two tables. That saves staging them,
+  /// which costs as much as the launch.
+  // NOLINTBEGIN(*-avoid-c-arrays): std::array is not for device code
+  ColumnSlice slices[TileArgs::max_slots] = {};
+  std::uint32_t band_starts[TileArgs::max_slots + 1] = {};
+  // NOLINTEND(*-avoid-c-arrays)
 
   [[nodiscard]] Grid grid() const noexcept { return tile.grid(); }
 };

@@ -206,15 +206,16 @@ class Tile {
 
 template <bool IsPlain, class Block>
 NOCK_HOST_DEVICE void run_tile(const TileArgs& args, Block& block,
-                               const ColumnSlice* table = nullptr, unsigned count = 0) {
+                               const ColumnSlice* own_slices = nullptr,
+                               const std::uint32_t* own_starts = nullptr) {
   const auto memory = block.memory();
   const Tile<IsPlain, decltype(memory)> tile{args, static_cast<unsigned>(block.index()),
                                              block.shared(), memory};
-  if (args.slices) {
-    const std::uint32_t* band = memory.readable(args.band_starts + tile.band(), 2);
-    count = band[1] - band[0];
-    table = memory.readable(args.slices + band[0], count);
-  }
+  const std::uint32_t* band =
+      own_slices ? own_starts + tile.band() : memory.readable(args.band_starts + tile.band(), 2);
+  const unsigned count = band[1] - band[0];
+  const ColumnSlice* table =
+      own_slices ? own_slices + band[0] : memory.readable(args.slices + band[0], count);
   auto* slices = reinterpret_cast<ColumnSlice*>(block.shared() + TileArgs::tile_bytes);
   block.each_thread([&](unsigned thread) {
     if (thread >= count) return;
@@ -241,7 +242,7 @@ NOCK_HOST_DEVICE void run_block(const TileArgs& args, Block& block) {
 
 template <class Block>
 NOCK_HOST_DEVICE void run_block(const PlainTileArgs& args, Block& block) {
-  run_tile<true>(args.tile, block, args.slices, args.slice_count);
+  run_tile<true>(args.tile, block, args.tile.slices ? nullptr : args.slices, args.band_starts);
 }
 
 }  // namespace nock::detail

@@ -82,17 +82,18 @@ class Matrix {
         slot += count;
       }
     }
+    band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
   }
 
   void run() {
     is_plain_ &= reads_.is_plain();
     args_.nan_is_null = reads_.nan_is_null();
-    if (is_plain_ && !reads_.may_fail() && args_.bands == 1) {
-      PlainTileArgs args{args_, static_cast<unsigned>(slices_.size())};
+    if (is_plain_ && !reads_.may_fail() && slices_.size() <= TileArgs::max_slots) {
+      PlainTileArgs args{args_};
       std::ranges::copy(slices_, args.slices);
+      std::ranges::copy(band_starts_, args.band_starts);
       return context_.launch(args);
     }
-    band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
     const std::array parts{std::as_bytes(std::span{&TileArgs::no_error, 1}).subspan(0),
                            std::as_bytes(std::span{slices_}),
                            std::as_bytes(std::span{reads_.parents()}),
