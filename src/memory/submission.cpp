@@ -1,9 +1,14 @@
 #include "memory/submission.hpp"
+
 #include "base/strings.hpp"
+#include "kernels/copy.hpp"
 
 namespace nock::detail {
 
 namespace {
+
+/// A block reads this much with one load in each thread, and so waits for the link only once.
+constexpr int64_t staged_tile_bytes = int64_t{16} * block_threads<CopyArgs>;
 
 Pool& table_pool(Backend& backend) {
   return Pool::of(backend, backend.is_asynchronous() ? Space::pinned : Space::pageable);
@@ -37,7 +42,12 @@ std::byte* Submission::temporary(int64_t bytes) {
 std::byte* Submission::stage(std::span<std::byte> table) {
   if (is_on_host() || table.empty()) return table.data();
   std::byte* on_device = temporary(std::ssize(table));
-  copy(on_device, table.data(), std::ssize(table));
+  // A kernel fetches the table, because the copy engine may have a long queue of uploads.
+  const CopyOp whole{.source = table.data(), .size = std::ssize(table)};
+  const auto tiles = scratch_.take<CopyOp>(ceil_div(whole.size, staged_tile_bytes));
+  for (int64_t i = 0; i < std::ssize(tiles); ++i)
+    tiles[i] = clip(whole, i * staged_tile_bytes, (i + 1) * staged_tile_bytes);
+  launch(CopyArgs{tiles.data(), std::ssize(tiles), on_device});
   return on_device;
 }
 

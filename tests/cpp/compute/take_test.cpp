@@ -128,8 +128,9 @@ class TakeOnSim : public OnDevice {
 
 TEST_P(TakeOnSim, ItsLaunchesGrowWithNeitherRowsNorColumns) {
   skip_when_checked();
-  EXPECT_EQ(launches_for(1, 3), 8);
-  EXPECT_EQ(launches_for(30, 9003), 8);
+  // Eight do the work, and the others stage their tables.
+  EXPECT_EQ(launches_for(1, 3), 22);
+  EXPECT_EQ(launches_for(30, 9003), 22);
 }
 
 NOCK_TEST_ON(TakeOnSim, sim_controls);
