@@ -105,6 +105,8 @@ def load(
     if window == 1:
         warnings.warn("shuffle=1 is a window of one batch; did you mean True?", stacklevel=2)
 
+    if isinstance(columns, set | frozenset):  # Its own order differs between processes.
+        columns = sorted(columns, key=str)
     names = None if columns is None else list(columns)
     options = {"filter": filter, "schema": schema, "filesystem": filesystem}
     order = Order(

@@ -225,3 +225,10 @@ def test_a_column_without_an_arrow_type_is_no_obstacle(kind):
     if kind != "polars":
         with pytest.raises(nock.InvalidArray, match="junk"):
             whole(source)
+
+
+@pytest.mark.parametrize("kind", [set, frozenset])
+def test_a_set_of_columns_is_sorted(kind):
+    table = pa.table({name: [ord(name)] for name in "jihgfedcba"})
+    assert whole(table, columns=kind("bcdefghij")).equals(table.select(list("bcdefghij")))
+    assert whole(table, columns=dict.fromkeys("cab").keys()).column_names == list("cab")
