@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,29 @@ def dotted_splits(name: str) -> Iterator[tuple[str, str]]:
         yield name[:at], name[at + 1 :]
 
 
+def with_parents(names: set[str]) -> set[str]:
+    """Return the names, and the structs that they may be fields of."""
+    return names | {parent for name in names for parent, _ in dotted_splits(name)}
+
+
+def referred_names(expression: Any) -> set[str] | None:
+    """Return the columns that an expression reads, or None if PyArrow does not show them all."""
+    # PyArrow does not list them, but it pickles an expression as the metadata of an IPC file.
+    try:
+        _, (pickled,) = expression.__reduce__()
+        text = pa.ipc.open_file(pickled).schema.to_string(truncate_metadata=False)
+    except pa.ArrowException:
+        return None
+    names, inner = set(), 0
+    for depth, name in re.findall(r"^(?:nested_field_ref: '(\d+)'\n)?field_ref: '(.*)", text, re.M):
+        if not name.endswith("'"):  # It is too long, or it has a line break.
+            return None
+        if not inner:
+            names.add(name[:-1])
+        inner = int(depth or inner or 1) - 1
+    return names
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Selection:
     columns: Sequence[str] | None = None
@@ -26,17 +50,20 @@ class Selection:
 
     @functools.cached_property
     def filter_text(self) -> str:
-        return "" if self.filter is None else str(self.filter)
+        return str(self.filter)
+
+    @functools.cached_property
+    def tested(self) -> set[str] | None:
+        names = set() if self.filter is None else referred_names(self.filter)
+        return names and with_parents(names)
 
     @functools.cached_property
     def named(self) -> set[str]:
-        """The names that were asked for, and the structs that they may be fields of."""
-        names = {*(self.columns or ()), *self.fields}
-        return names | {parent for name in names for parent, _ in dotted_splits(name)}
+        return with_parents({*(self.columns or ()), *self.fields})
 
     def may_test(self, name: str) -> bool:
-        # PyArrow does not list an expression's fields, but it prints each of them.
-        return self.filter is not None and name in self.filter_text
+        # The text has each of the filter's columns, but also whatever is a part of a longer word.
+        return name in (self.filter_text if self.tested is None else self.tested)
 
     def names(self, name: str) -> bool:
         return name in self.named or self.may_test(name)

@@ -173,3 +173,23 @@ def test_the_advice_for_a_key_of_dates_works(tmp_path):
     with pytest.raises(nock.InvalidArgument, match="pass schema="):
         whole(tmp_path, filter=keep)
     assert numbers(tmp_path, filter=keep, schema={"day": pa.date32()}) == [2]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        field("user_id") > 1,
+        field("kind") == "an id",
+        field("kind").isin(["an id"]),
+        (field("user", "id") == 2) & (field("user_id") > 0),
+        field("long" * 50) == 2,
+    ],
+)
+def test_a_column_that_the_filter_only_seems_to_name_is_no_obstacle(test):
+    pandas = pytest.importorskip("pandas")
+    good = {"user_id": [1, 2], "kind": ["", "an id"], "user": [{"id": 1}, {"id": 2}]}
+    good["long" * 50] = [1, 2]
+    data = good | {name: [1, "a"] for name in ("id", "1", "is_in")}
+    expected = pa.table(good).filter(test).select(["user_id"])
+    for source in (data, pandas.DataFrame(data), iter([pandas.DataFrame(data)])):
+        assert whole(source, columns=["user_id"], filter=test).equals(expected)
