@@ -99,3 +99,36 @@ def test_a_glob_leaves_out_a_saved_folders_caches(dataset, tmp_path, pattern):
     dataset.save_to_disk(tmp_path / "saved")
     datasets.load_from_disk(tmp_path / "saved").map(lambda row: {"n": -1})
     assert whole(f"{tmp_path}/saved/{pattern}")["n"].to_pylist() == list(range(900))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda it: it.filter(lambda row: row["n"] != 2),
+        lambda it: it.filter(lambda row: row["n"] != 2).skip(1).take(1100),
+        lambda it: it.filter(lambda row: row["n"] != 2).shuffle(seed=1, buffer_size=10),
+        lambda it: it.rename_column("s", "t"),
+        lambda it: it.map(lambda row: {"n": row["n"] + 1}, features=it.features),
+        lambda it: it.with_format("numpy").map(lambda row: row, features=it.features),
+    ],
+)
+def test_an_iterable_dataset_keeps_its_types_after_a_step_on_rows(step):
+    features = {
+        "n": datasets.Value("int16"),
+        "s": datasets.Value("string"),
+        "ids": [datasets.Value("int32")],
+        "x": datasets.Array2D((1, 2), "float32"),
+        "y": datasets.ClassLabel(names=["a", "b"]),
+    }
+    # The whole first batch has nulls alone in "s".
+    rows = [
+        {"n": i, "s": "a" if i > 1050 else None, "ids": [i] * (i % 3), "x": [[i, 0.5]], "y": i % 2}
+        for i in range(1200)
+    ]
+    dataset = datasets.Dataset.from_list(rows, datasets.Features(features))
+    stream = step(dataset.to_iterable_dataset())
+    expected = datasets.Dataset.from_list(list(stream), stream.features).data.table
+    loaded = whole(stream)
+    assert loaded.schema.types == expected.schema.types
+    assert loaded.to_pydict() == expected.to_pydict()
+    assert whole(stream, columns=["n"]).equals(expected.select(["n"]))

@@ -129,11 +129,21 @@ class HuggingFaceStream(StreamSource):
     """A `datasets.IterableDataset`, which would give rows if it were iterated."""
 
     def items(self) -> Iterable[Any]:
-        # Without features, the Arrow format infers a type for each row, and fails if two differ.
-        is_arrow = self.data.features is not None
+        features = self.data.features
+        # After a step that works on rows, the Arrow format infers a type for each row by itself,
+        # and fails if two differ. No public attribute tells whether there is such a step.
+        is_arrow = features is not None and self.data._ex_iterable.iter_arrow
         view = self.data.with_format("arrow" if is_arrow else None)
         view.set_epoch(self.data.epoch)
-        return (each.combine_chunks() if is_arrow else each for each in view.iter(STREAMED_ROWS))
+        batches: Iterable[Any] = view.iter(STREAMED_ROWS)
+        if is_arrow:
+            return (each.combine_chunks() for each in batches)
+        if features is None:
+            return batches
+        names = needed(list(features), self.selection)
+        chosen = type(features)({name: features[name] for name in names})
+        typed = functools.partial(sys.modules["datasets"].Dataset.from_dict, features=chosen)
+        return (typed({name: each[name] for name in names}).data.table for each in batches)
 
 
 class LanceSource(SlicedSource):
