@@ -132,3 +132,14 @@ def test_an_iterable_dataset_keeps_its_types_after_a_step_on_rows(step):
     assert loaded.schema.types == expected.schema.types
     assert loaded.to_pydict() == expected.to_pydict()
     assert whole(stream, columns=["n"]).equals(expected.select(["n"]))
+
+
+@pytest.mark.filterwarnings("error:the source gives dicts")
+def test_only_dicts_that_may_be_rows_get_a_warning():
+    dataset = datasets.Dataset.from_dict(TOKENS)
+    untyped = dataset.to_iterable_dataset().map(lambda row: row)
+    for batches in (dataset.iter(1), untyped.iter(1), untyped):
+        assert whole(batches).to_pydict() == TOKENS
+    for rows in (dataset.to_list(), (row for row in dataset)):
+        with pytest.warns(UserWarning, match="from_pylist"):
+            whole(rows)

@@ -34,7 +34,19 @@ def test_rows_are_not_taken_for_batches(gathered, row):
 
 @pytest.mark.parametrize("gathered", [list, iter])
 def test_dicts_of_equally_long_lists_are_batches(gathered):
-    assert numbers_of(nock.load(gathered([{"n": [0, 1]}, {"n": [2]}]), "cpu")) == [[0, 1], [2]]
+    dicts = [{"n": [0, 1], "m": [1, 1]}, {"n": [2], "m": [1]}]
+    with pytest.warns(UserWarning, match=r"Table\.from_pylist.*pyarrow\.record_batch") as caught:
+        assert numbers_of(nock.load(gathered(dicts), "cpu")) == [[0, 1], [2]]
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error:the source gives dicts")
+@pytest.mark.parametrize("gathered", [list, iter])
+def test_rows_and_batches_that_are_told_apart_get_no_warning(gathered):
+    dicts = [{"n": [0, 1]}, {"n": [2]}]
+    assert whole(pa.Table.from_pylist(list(gathered(dicts)))).to_pylist() == dicts
+    assert whole(gathered(map(pa.record_batch, dicts))).equals(counting(3))
+    assert whole(gathered([{"n": np.arange(3)}])).equals(whole({"n": [0, 1, 2]}))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,15 @@ from nock._errors import InvalidArgument, Unsupported
 from nock._load.selection import Selection, selection_of
 from nock._load.sources import libraries
 from nock._load.sources.base import Source
-from nock._load.sources.batches import is_a, is_arrow_stream, is_path, require_batch
+from nock._load.sources.batches import (
+    hugging_face_method,
+    is_a,
+    is_arrow_stream,
+    is_path,
+    may_be_row,
+    require_batch,
+    warn_of_rows,
+)
 from nock._load.sources.files import FileSource
 from nock._load.sources.streams import StreamSource
 from nock._load.sources.tables import TableSource
@@ -40,9 +48,7 @@ def refuse_rows_and_splits(data: Any) -> None:
             f"load one of them, such as dataset[{next(iter(splits), 'train')!r}]"
         )
     # A row of lists looks like a batch, so only its origin tells it apart.
-    frame = getattr(data, "gi_frame", None)
-    is_hugging_face = frame and frame.f_globals.get("__package__") == "datasets"
-    if frame and is_hugging_face and frame.f_code.co_name == "__iter__":
+    if hugging_face_method(data) == "__iter__":
         raise InvalidArgument("the source gives a Hugging Face dataset's rows; load the dataset")
 
 
@@ -82,8 +88,11 @@ def source_of(
         if any(is_a(item, module, name) for item in items[:1]):
             raise TypeError(f"a list cannot hold a {name}; join its parts with {module} first")
     if all(map(is_in_memory, items)):
-        for item in items if isinstance(data, list | tuple) else ():
-            require_batch(item)
+        if isinstance(data, list | tuple):
+            for item in items:
+                require_batch(item)
+            if any(map(may_be_row, items)):
+                warn_of_rows()
         return table_source(items, selection)
     if is_a(data, "pyarrow.dataset", "Dataset"):
         from nock._load.sources.datasets import DatasetSource, MemoryDatasetSource

@@ -1,6 +1,7 @@
 """This module reads batches out of Arrow data, data frames and dicts of arrays."""
 
 import sys
+import warnings
 from collections.abc import Mapping, Sized
 from typing import Any, TypeVar
 
@@ -59,6 +60,28 @@ def require_batch(item: object) -> None:
         raise InvalidArgument(
             f"the columns of a batch differ in their numbers of rows: {sizes}; {ROWS_ADVICE}"
         )
+
+
+def hugging_face_method(data: object) -> str | None:
+    """Return the name of the Hugging Face function that made a generator, if one did."""
+    frame = getattr(data, "gi_frame", None)
+    is_theirs = frame and frame.f_globals.get("__package__") == "datasets"
+    return str(frame.f_code.co_name) if frame and is_theirs else None
+
+
+def may_be_row(item: object) -> bool:
+    """Return whether a batch looks exactly like one row whose values are lists."""
+    values = item.values() if isinstance(item, Mapping) else ()
+    return bool(values) and all(isinstance(each, list) for each in values)
+
+
+def warn_of_rows() -> None:
+    warnings.warn(
+        "the source gives dicts of lists, and nock takes each for a batch with a row for each "
+        "element. If each is one row, load pyarrow.Table.from_pylist(list(rows)). If each is a "
+        "batch, give pyarrow.record_batch(each) instead, which silences this warning",
+        stacklevel=1,
+    )
 
 
 def column_of(name: str, values: Any) -> Any:

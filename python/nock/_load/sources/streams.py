@@ -11,13 +11,14 @@ from nock._load.fragments import Batches, Chunk, Fragment, Reading
 from nock._load.schemas import Offer
 from nock._load.selection import Selection
 from nock._load.sources.base import Source
-from nock._load.sources.batches import is_arrow_stream, opened, require_batch
-
-
-def batches_in(items: Iterable[Any], selection: Selection) -> Iterator[Chunk]:
-    for item in items:
-        require_batch(item)
-        yield from opened(item, selection, is_lent=True)[1]
+from nock._load.sources.batches import (
+    hugging_face_method,
+    is_arrow_stream,
+    may_be_row,
+    opened,
+    require_batch,
+    warn_of_rows,
+)
 
 
 class StreamSource(Source):
@@ -31,6 +32,7 @@ class StreamSource(Source):
         self.opened: Batches | None = None
         self.passes = 0
         self.had_rows = False
+        self.has_warned = False
 
     @property
     def is_countable(self) -> bool:
@@ -40,10 +42,19 @@ class StreamSource(Source):
         items: Iterable[Any] = self.data
         return items
 
+    def batches_in(self, items: Iterable[Any]) -> Iterator[Chunk]:
+        are_batches = hugging_face_method(items) == "iter"
+        for item in items:
+            require_batch(item)
+            if not are_batches and not self.has_warned and may_be_row(item):
+                self.has_warned = True
+                warn_of_rows()
+            yield from opened(item, self.selection, is_lent=True)[1]
+
     def open(self) -> tuple[pa.Schema | None, Batches]:
         if is_arrow_stream(self.data):
             return opened(self.data, self.selection)
-        batches = batches_in(self.items(), self.selection)
+        batches = self.batches_in(self.items())
         if (first := next(batches, None)) is None:
             return None, []
         return first.schema, itertools.chain(iter([first]), batches)
