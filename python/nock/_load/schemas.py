@@ -80,6 +80,27 @@ class Offer:
                 return {name for name in index if isinstance(name, str)}
         return set()
 
+    @property
+    def range_index(self) -> dict[str, range]:
+        """A pandas index that is kept only as a range in the metadata, by its name."""
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # It is absent or malformed.
+            metadata = self.schema.pandas_metadata
+            (index,) = metadata["index_columns"]
+            taken = [None, *(column["name"] for column in metadata["columns"])]
+            name = "__index_level_0__" if index["name"] in taken else str(index["name"])
+            if not self.schema.get_all_field_indices(name):
+                return {name: range(index["start"], index["stop"], index["step"])}
+        return {}
+
+    def refuse_range_index(self, names: Iterable[str]) -> None:
+        """Raise if one of these is an index without a column, which would be taken for nulls."""
+        for name in self.range_index.keys() & names:
+            raise NoSuchColumn(
+                f"{self.where} has its pandas index {name!r} only as a range in its metadata; "
+                "make it from the frame with pyarrow.Table.from_pandas(frame, preserve_index=True) "
+                "or frame.to_parquet(path, index=True)"
+            )
+
     def shown(self) -> list[int]:
         hidden = self.pandas_index.union(self.hidden)
         return [at for at, name in enumerate(self.schema.names) if name not in hidden]
@@ -107,6 +128,7 @@ def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> 
     found = first.find(names)
     for name, each in zip(names, found, strict=True):
         if not each.path and name not in selection.fields:
+            first.refuse_range_index([name])
             raise no_such_column(first.where, name, first.schema.names)
     fields = [each.field for each in found]
     previous = first
@@ -158,6 +180,8 @@ class Target:
     def locate(self, offer: Offer) -> list[Found]:
         """Find each column in the offer, and raise unless it converts without loss."""
         found = offer.find(self.names)
+        if not all(each.path for each in found):
+            offer.refuse_range_index(self.names)
         for name, wanted, (path, given) in zip(self.names, self.fields, found, strict=True):
             if name in self.selection.fields:
                 continue

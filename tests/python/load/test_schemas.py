@@ -232,3 +232,50 @@ def test_a_set_of_columns_is_sorted(kind):
     table = pa.table({name: [ord(name)] for name in "jihgfedcba"})
     assert whole(table, columns=kind("bcdefghij")).equals(table.select(list("bcdefghij")))
     assert whole(table, columns=dict.fromkeys("cab").keys()).column_names == list("cab")
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_range_index_has_its_values(tmp_path, name, order, device):
+    pandas = pytest.importorskip("pandas")
+    indices = {"a": pandas.RangeIndex(30, 9, -3), "b": pandas.Index([20, 25, 27])}
+    for part, values in indices.items():
+        frame = pandas.DataFrame({"x": np.array(values) / 2}, values).rename_axis(name)
+        frame.to_parquet(tmp_path / part, row_group_size=3)
+    paths, index = [tmp_path / part for part in order], name or "__index_level_0__"
+    frame = pandas.concat(map(pandas.read_parquet, paths))
+    expected = pa.table({index: frame.index.to_numpy(), "x": frame["x"].to_numpy()})
+    for options in ({}, {"schema": {index: pa.int64()}}):
+        assert whole(paths, device, columns=[index, "x"], **options).equals(expected)
+    assert whole(paths, columns=[index]).equals(expected.select([index]))
+    assert whole(paths).column_names == ["x"]
+    test = ds.field(index) < 21
+    assert whole(paths, filter=test).equals(expected.filter(test).select(["x"]))
+    ranks = [whole(paths, columns=[index, "x"], shuffle=True, shard=(i, 3)) for i in range(3)]
+    assert pa.concat_tables(ranks).sort_by(index).equals(expected.sort_by(index))
+
+
+@pytest.mark.parametrize("schema", [None, {"id": pa.int64()}])
+@pytest.mark.parametrize("kind", ["table", "stream", "feather", "part", "dataset", "later file"])
+def test_a_range_index_without_its_values_is_refused(tmp_path, kind, schema):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"x": [0.0, 0.5, 1.0]}, pandas.RangeIndex(10, 13, name="id"))
+
+    def ids(preserve_index):
+        table = pa.Table.from_pandas(frame, preserve_index=preserve_index)
+        pyarrow.feather.write_feather(table, tmp_path / "feather")
+        whole_file = written(tmp_path / "whole", table)
+        frame.iloc[:0].to_parquet(tmp_path / "first", index=True)
+        source = {
+            "table": table,
+            "stream": table.to_reader(),
+            "feather": tmp_path / "feather",
+            "part": [written(tmp_path / "0", table[:1]), written(tmp_path / "1", table[1:])],
+            "dataset": ds.dataset(whole_file),
+            "later file": ds.dataset([tmp_path / "first", whole_file]),
+        }[kind]
+        return whole(source, columns=["id"], schema=schema)["id"].to_pylist()
+
+    with pytest.raises(nock.NoSuchColumn, match="preserve_index=True"):
+        ids(None)
+    assert ids(True) == [10, 11, 12]

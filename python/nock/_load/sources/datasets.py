@@ -158,6 +158,10 @@ class DatasetSource(WatchedSource):
         with as_file_errors(location):
             watch = self.watches.setdefault(index, Watch(location))
         with watch.explaining():
+            if is_parquet or isinstance(part.format, ds.IpcFileFormat):
+                keys = ds.get_partition_keys(part.partition_expression)
+                names = {*self.target.names, *self.tested_columns}.difference(keys)
+                schemas.Offer(part.physical_schema, repr(part.path)).refuse_range_index(names)
             if is_parquet:
                 fragments = list(self.row_groups(part, reading))
             elif reading.shuffled_ranks and isinstance(part.format, ds.IpcFileFormat):

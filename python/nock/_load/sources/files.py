@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -32,17 +32,35 @@ class OpenFile(NamedTuple):
     file: File
     watch: Watch
     offer: Offer
-    """The file's columns, and then the partition keys that it does not store itself."""
+    """The file's columns, and then the partition keys and the index that it does not store."""
+    ranges: dict[str, range]
+    """The values of a pandas index that is only in the metadata, if it may be needed."""
 
 
-def with_constants(batch: Chunk, values: Mapping[str, pa.Scalar]) -> Chunk:
-    """Return the batch with a column more for each of the values."""
-    added = {name: pa.repeat(value, len(batch)) for name, value in values.items()}
+def with_columns(batch: Chunk, added: Mapping[str, pa.Array]) -> Chunk:
     if isinstance(batch, _core.Batch):
         return _core.batch({name: batch[name] for name in batch.column_names} | added, batch.device)
     for name, column in added.items():
         batch = batch.append_column(name, column)
     return batch
+
+
+def with_constants(batch: Chunk, values: Mapping[str, pa.Scalar]) -> Chunk:
+    """Return the batch with a column more for each of the values."""
+    return with_columns(batch, {name: pa.repeat(it, len(batch)) for name, it in values.items()})
+
+
+def with_range(groups: Iterable[Fragment], name: str, values: range) -> Iterator[Fragment]:
+    """Give all the row groups of a file a column more, whose values run on through them."""
+
+    def numbered(rest: range, batches: Batches) -> Batches:
+        for batch in batches:
+            yield with_columns(batch, {name: pa.array(rest[: len(batch)], pa.int64())})
+            rest = rest[len(batch) :]
+
+    for group in groups:
+        yield changed(group, functools.partial(numbered, values))
+        values = values[group.count() :]
 
 
 class FileSource(WatchedSource):
@@ -95,7 +113,18 @@ class FileSource(WatchedSource):
             if keys := [key for key in self.keys if not schema.get_all_field_indices(key.name)]:
                 schema = pa.schema([*schema, *keys], schema.metadata)
             hidden = self.partitions.hidden.intersection(key.name for key in keys)
-            self.opened[index] = OpenFile(file, watch, Offer(schema, repr(location.path), hidden))
+            # A range of another length is left from a frame of which the file has only a part.
+            ranges = {
+                name: values
+                for name, values in Offer(schema, "it").range_index.items()
+                if self.selection.names(name)
+                and isinstance(file, Parquet)
+                and len(values) == file.rows
+            }
+            for name in ranges:
+                schema = schema.append(pa.field(name, pa.int64()))
+            offer = Offer(schema, repr(location.path), {*hidden, *ranges})
+            self.opened[index] = OpenFile(file, watch, offer, ranges)
         return self.opened[index]
 
     @functools.cached_property
@@ -154,7 +183,7 @@ class FileSource(WatchedSource):
         self, index: int, columns_of: Callable[[pa.Schema], list[str]], reading: Reading
     ) -> list[Fragment]:
         """Return a file's fragments with the chosen columns, of which some may be its keys."""
-        file, _, offer = self.open(index)
+        file, _, offer, ranges = self.open(index)
         absent = set(columns_of(offer.schema)).difference(file.schema.names) if self.keys else ()
         keys = {key.name: self.key_value(index, key) for key in self.keys if key.name in absent}
 
@@ -166,10 +195,13 @@ class FileSource(WatchedSource):
         if decoding := reading.on_device:
             to_cast = self.target.first_to_cast(self.target.locate(offer))
             fragments = decoding.instead_of(fragments, file, offer.where, columns, to_cast, reading)
+        for name, values in ranges.items():
+            if name in columns_of(offer.schema):
+                fragments = with_range(fragments, name, values)
         return [changed(each, with_keys) if keys else each for each in fragments]
 
     def fragments_of(self, index: int, reading: Reading) -> list[Fragment]:
-        file, watch, offer = self.open(index)
+        file, watch, offer, _ = self.open(index)
         self.target.require_same_columns(offer)
         self.target.locate(offer)
         with watch.explaining():
