@@ -54,11 +54,12 @@ def roots(schema: pa.Schema, names: Iterable[str]) -> list[int]:
     return sorted(indices)
 
 
-def no_such_column(where: str, name: str, names: Sequence[str]) -> NoSuchColumn:
+def no_such_column(where: str, name: str, names: Sequence[str], advice: str = "") -> NoSuchColumn:
     more = f" and {len(names) - LISTED_NAMES:,} more" if len(names) > LISTED_NAMES else ""
+    advice = advice or f"pass schema={{{name!r}: TYPE}}"
     return NoSuchColumn(
         f"{where} has no column called {name!r}; it has {list(names[:LISTED_NAMES])}{more}. "
-        f"If only some of the data has it, pass schema={{{name!r}: TYPE}}, and the rest is null. "
+        f"If only some of the data has it, {advice}, and the rest is null. "
         "A column that transform makes cannot be chosen or filtered, since that runs later"
     )
 
@@ -71,6 +72,8 @@ class Offer:
     where: str
     hidden: Collection[str] = ()
     """These are loaded only by name, as is the index of a pandas frame."""
+    advice: str = ""
+    """How to get a column that only some of the data has, if not with `schema`."""
 
     @property
     def pandas_index(self) -> set[str]:
@@ -129,7 +132,7 @@ def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> 
     for name, each in zip(names, found, strict=True):
         if not each.path and name not in selection.fields:
             first.refuse_range_index([name])
-            raise no_such_column(first.where, name, first.schema.names)
+            raise no_such_column(first.where, name, first.schema.names, first.advice)
     fields = [each.field for each in found]
     previous = first
     for offer in offers[1:]:
@@ -146,7 +149,8 @@ def unified(names: list[str], offers: Sequence[Offer], selection: Selection) -> 
     for name, field, each in zip(names, fields, found, strict=True):
         if field is None:
             struct = first.schema.field(each.path[0])
-            raise no_such_column(first.where, name, [part.name for part in struct.flatten()])
+            parts = [part.name for part in struct.flatten()]
+            raise no_such_column(first.where, name, parts, first.advice)
     metadata = first.schema.metadata
     if first.pandas_index.intersection(names):
         metadata[KEEPS_INDEX] = b"true"

@@ -131,3 +131,65 @@ def test_a_misspelt_name_in_a_schema_gets_a_warning(tmp_path, columns):
     for source in (counting(3), written(tmp_path / "data", counting(3))):
         with pytest.warns(UserWarning, match="schema names 'N'"):
             whole(source, columns=columns, schema={"N": pa.float32()})
+
+
+def csv_of(text):
+    def write(folder):
+        (folder / "a.csv").write_text(f"n,x\n0,{text}\n")
+        return {"format": "csv"}
+
+    return write
+
+
+def parquet_of(**files):
+    def write(folder):
+        for path, columns in files.items():
+            written(folder / path, {"n": [0], **columns})
+        return {"partitioning": "hive"}
+
+    return write
+
+
+@pytest.mark.parametrize("is_scanner", [False, True])
+@pytest.mark.parametrize(
+    ("write", "values"),
+    [
+        (csv_of("12345678901234567890"), ["12345678901234567890"]),
+        (csv_of("01234"), ["01234"]),
+        (csv_of("NA"), ["NA"]),
+        (parquet_of(**{"x=01/a": {}}), ["01"]),
+        (parquet_of(a={"x": np.float32([0.5])}, b={"x": [0.1]}), [0.5, 0.1]),
+        (parquet_of(a={"x": [np.float32([0.5])]}, b={"x": [[0.1]]}), [[0.5], [0.1]]),
+        (parquet_of(a={}, b={"x": [7]}), [None, 7]),
+        (
+            parquet_of(a={"x": [{"p": 1}]}, b={"x": [{"q": 2}]}),
+            [{"p": 1, "q": None}, {"p": None, "q": 2}],
+        ),
+    ],
+)
+def test_a_schema_cannot_restore_what_a_dataset_loses(tmp_path, write, values, is_scanner):
+    options, types = write(tmp_path), {"x": pa.array(values).type}
+
+    def source(schema=None):
+        dataset = ds.dataset(tmp_path, schema, **options)
+        return dataset.scanner() if is_scanner else dataset
+
+    with pytest.raises(nock.InvalidArgument, match=r"dataset\.dataset\(\.\.\., schema=\)"):
+        whole(source(), schema=types)
+    assert whole(source(), schema=types, columns=["n"]).num_rows == len(values)
+    advised = source(pa.schema({"n": pa.int64(), **types}))
+    assert whole(advised, schema=types)["x"].to_pylist() == values
+
+
+@pytest.mark.parametrize("asked", [{"columns": ["x"]}, {"filter": field("x") > 0}])
+def test_a_column_that_a_dataset_lacks_is_left_to_pyarrow(tmp_path, asked):
+    parquet_of(a={}, b={"x": [7]})(tmp_path)
+    with pytest.raises(nock.NoSuchColumn, match=r"dataset\.dataset\(\.\.\., schema=\)"):
+        whole(ds.dataset(tmp_path), **asked)
+
+
+def test_a_schema_casts_what_a_dataset_keeps(tmp_path):
+    table = pa.table({"n": [1], "x": [0.1], "s": ["01"], "l": [[2]]})
+    types = {"n": pa.float32(), "x": pa.float32(), "s": pa.int8(), "l": pa.list_(pa.int8(), 1)}
+    dataset = ds.dataset(written(tmp_path / "a", table))
+    assert whole(dataset, schema=types).equals(table.cast(pa.schema(types)))

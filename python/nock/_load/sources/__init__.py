@@ -100,7 +100,9 @@ def source_of(
         is_table = is_a(data, "pyarrow.dataset", "InMemoryDataset")
         return (MemoryDatasetSource if is_table else DatasetSource)(data, selection)
     if is_a(data, "pyarrow.dataset", "Scanner"):
-        return StreamSource(data.to_reader(), selection)
+        from nock._load.sources.datasets import ScannerSource
+
+        return ScannerSource(data, selection)
     if isinstance(data, Iterable) or is_arrow_stream(data):
         return StreamSource(data, selection)
     if hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_device_array__"):

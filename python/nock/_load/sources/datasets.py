@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from nock._load import schemas, table_formats
+from nock._errors import InvalidArgument
+from nock._load import casts, schemas, table_formats
 from nock._load.formats.file import SAMPLED_ROWS, row_size_estimator
 from nock._load.formats.ipc import IpcFile
 from nock._load.formats.parquet import without_overflow
@@ -15,10 +16,12 @@ from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.locations import Location, Watch, as_file_errors, location_in
 from nock._load.selection import Selection
 from nock._load.sources.base import WatchedSource, watched
+from nock._load.sources.streams import StreamSource
 from nock._load.sources.tables import TableSource
 
 SCANNED_ROWS = 2**17
 WHERE = "the dataset"
+ADVICE = "give its type to pyarrow.dataset.dataset(..., schema=) with those of the other columns"
 
 
 def found_files(dataset: Any) -> Iterator[Location]:
@@ -31,6 +34,44 @@ def found_files(dataset: Any) -> Iterator[Location]:
         dataset.partitioning is not None or isinstance(dataset.filesystem, pa.fs.LocalFileSystem)
     ):
         yield from (location_in(dataset.filesystem, path) for path in dataset.files)
+
+
+def survives_scan(scanned: pa.DataType, wanted: pa.DataType) -> bool:
+    """Return whether values that were parsed or cast as `scanned` are still right as `wanted`."""
+    scanned, wanted = (casts.decoded(getattr(it, "storage_type", it)) for it in (scanned, wanted))
+    if casts.is_list(scanned) and casts.is_list(wanted):
+        return survives_scan(scanned.value_type, wanted.value_type)
+    if pa.types.is_integer(scanned):
+        numbers = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+        return any(is_number(wanted) for is_number in numbers)
+    if pa.types.is_floating(scanned) and pa.types.is_floating(wanted):
+        return bool(wanted.bit_width <= scanned.bit_width)
+    return scanned == wanted or scanned in casts.TEXTS + casts.BINARIES
+
+
+def scanned_offer(schema: pa.Schema, selection: Selection) -> schemas.Offer:
+    """Return a scan's columns, and refuse a `schema` that asks for what the scan may have lost."""
+    offer = schemas.Offer(schema, WHERE, advice=ADVICE)
+    for name, wanted in selection.fields.items():
+        if selection.columns is None or name in selection.columns or selection.may_test(name):
+            if (given := schemas.find(schema, name, WHERE).field) is None:
+                offer.refuse_range_index([name])
+                raise schemas.no_such_column(WHERE, name, schema.names, ADVICE)
+            if not survives_scan(given.type, wanted.type):
+                raise InvalidArgument(
+                    f"the dataset reads column {name!r} as {given.type}, which may change its "
+                    f"values before they become {wanted.type}; {ADVICE}, or cast the "
+                    f"{given.type} values with transform="
+                )
+    return offer
+
+
+class ScannerSource(StreamSource):
+    def __init__(self, data: Any, selection: Selection) -> None:
+        super().__init__(data.to_reader(), selection)
+
+    def find_offers(self) -> list[schemas.Offer]:
+        return [scanned_offer(offer.schema, self.selection) for offer in super().find_offers()]
 
 
 class MemoryDatasetSource(TableSource):
@@ -46,7 +87,7 @@ class DatasetSource(WatchedSource):
 
     def find_offers(self) -> list[schemas.Offer]:
         table_formats.refuse_files(list(found_files(self.data)))
-        return [schemas.Offer(self.data.schema, WHERE)]
+        return [scanned_offer(self.data.schema, self.selection)]
 
     @functools.cached_property
     def pruning_filter(self) -> Any:
