@@ -37,7 +37,7 @@ class OpenFile(NamedTuple):
     """The values of a pandas index that is only in the metadata, if it may be needed."""
 
 
-def with_columns(batch: Chunk, added: Mapping[str, pa.Array]) -> Chunk:
+def with_columns(batch: Chunk, added: dict[str, pa.Array]) -> Chunk:
     if isinstance(batch, _core.Batch):
         return _core.batch({name: batch[name] for name in batch.column_names} | added, batch.device)
     for name, column in added.items():
