@@ -78,11 +78,12 @@ def keep_busy() -> int:
 
 
 def main(seconds: float) -> None:
-    faulthandler.dump_traceback_later(seconds + 30, exit=True)
+    faulthandler.dump_traceback_later(120, exit=True)
     # PyTorch loads each kernel at its first use, and would wait for a long kernel every time.
     stop.set()
     train(), exchange("stream"), exchange("context")
     stop.clear()
+    faulthandler.dump_traceback_later(seconds + 60, exit=True)
     samples = []
     with ThreadPoolExecutor(4) as pool:
         jobs = {
