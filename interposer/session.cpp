@@ -25,6 +25,37 @@ Session& the_session() { return detail::immortal<Session>(); }
 
 bool is_own_process() noexcept { return started_in == getpid(); }
 
+/// A launch just as the driver starts a core dump may crash the driver, which then writes no dump.
+/// While this object lives, such a crash of its thread is reported as the kernel's fault.
+class CrashWatch {
+ public:
+  explicit CrashWatch(std::vector<Suspect> suspects)
+      : finding_{.what = "a kernel faulted, and the driver crashed as it began a core dump",
+                 .kind = Finding::Kind::device_fault,
+                 .suspects = std::move(suspects)} {
+    struct sigaction action{};
+    action.sa_handler = on_crash;
+    current = this;
+    sigaction(SIGSEGV, &action, &earlier_);
+  }
+  ~CrashWatch() { sigaction(SIGSEGV, &earlier_, nullptr); }
+  CrashWatch(const CrashWatch&) = delete;
+  CrashWatch& operator=(const CrashWatch&) = delete;
+
+ private:
+  /// Returning runs the faulting instruction again, under the earlier handler.
+  static void on_crash(int signal) {
+    if (pthread_equal(current->thread_, pthread_self()) != 0) report(current->finding_);
+    sigaction(signal, &current->earlier_, nullptr);
+  }
+
+  /// The session's lock allows only one watch at a time.
+  static constinit inline const CrashWatch* current = nullptr;
+  Finding finding_;
+  pthread_t thread_ = pthread_self();
+  struct sigaction earlier_{};
+};
+
 }  // namespace
 
 /// The driver aborts the process once it has written a core dump.
@@ -154,7 +185,9 @@ void Session::await_kernels(Heap& heap, std::chrono::seconds patience) const {
   if (std::exchange(heap.awaited_launches, launches.position()) == launches.position()) return;
   // With core dumps on, a kernel whose last store faults seems to succeed, and the dump starts
   // later. The GPU runs no further kernel meanwhile, so the probe waits for the driver's abort.
-  if (dumps_core_) heap.run_probe();
+  if (!dumps_core_) return;
+  const CrashWatch watch{launches.suspects(true)};
+  heap.run_probe();
 }
 
 void Session::await_dump(std::chrono::seconds patience) {

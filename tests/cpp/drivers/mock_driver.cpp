@@ -12,6 +12,8 @@
 ///     MOCK_CUDA_SERIAL       A list of GPUs without concurrent managed access
 ///     MOCK_CUDA_NO_POOLS     A list of GPUs without memory pools
 ///     MOCK_CUDA_CAPTURING    A list of GPUs on which a graph is being captured
+///     MOCK_CUDA_DUMP_CRASH   If set, a faulting kernel seems to succeed, and the next launch
+///     crashes
 ///
 /// `cuStreamWaitValue32` leaves work pending in the context, though on none of nock's streams.
 #include "mock_driver.hpp"

@@ -1,5 +1,7 @@
 /// The mock driver's kernels, which run on the host. They are those of nock that checked memory
 /// needs, and `store` and `load` of tests/python/support/driver_api.py.
+#include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -21,6 +23,7 @@ using namespace nock::detail;
 namespace {
 
 constexpr unsigned most_threads = 1024;
+bool is_starting_dump = false;
 
 struct DeviceMemory final : AddressMap {
   std::byte* translate(const void* address, int64_t bytes, bool /*writes*/) override {
@@ -73,6 +76,10 @@ CUresult cuFuncGetParamInfo(CUfunction, std::size_t index, std::size_t* offset, 
 CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned threads,
                         unsigned, unsigned, unsigned, CUstream, void** parameters, void**) try {
   if (fault != CUDA_SUCCESS) return fault;
+  if (is_starting_dump) {
+    // A real crash comes again when its handler returns.
+    for (;;) static_cast<void>(std::raise(SIGSEGV));
+  }
   if (threads > most_threads) return refuse("The block has too many threads");
   constexpr int stored = 7;
   if (function->name == "store") {
@@ -88,7 +95,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsig
   }
   return CUDA_SUCCESS;
 } catch (const std::out_of_range&) {
-  fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  is_starting_dump = std::getenv("MOCK_CUDA_DUMP_CRASH") != nullptr;
+  if (!is_starting_dump) fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   return CUDA_SUCCESS;
 }
 

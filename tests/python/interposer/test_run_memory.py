@@ -79,6 +79,15 @@ def test_a_fault_in_a_programs_last_store_is_not_lost(script, monkeypatch, dumps
     assert (kernel["name"], len(kernel["buffers"])) == ("store", 1)
 
 
+@pytest.mark.parametrize("driver", ["mock"], indirect=True)
+def test_a_fault_is_not_lost_if_the_driver_crashes_before_its_dump(script, monkeypatch):
+    monkeypatch.setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1")
+    monkeypatch.setenv("MOCK_CUDA_DUMP_CRASH", "1")
+    outcome = script('launch("store", allocate(1024), 256); wait()')
+    assert [each["name"] for each in kernels_of(outcome.only_finding())] == ["store"]
+    assert "the driver crashed" in outcome.stderr
+
+
 def test_core_dumps_do_not_disturb_a_correct_program(script, monkeypatch):
     monkeypatch.setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1")
     outcome = script('launch("store", allocate(4), 0); assert call("cuModuleUnload", module) == 0')
