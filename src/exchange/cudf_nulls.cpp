@@ -26,7 +26,7 @@ class NullSearch {
     NullSearch search{data};
     search.visit(*data.field, data.array, flaws);
     if (search.lists_.empty() && search.fields_.empty()) return flaws;
-    constexpr const char* what = "the nulls of lists and structs to be examined";
+    constexpr const char* what = "the nulls of strings, lists and structs to be examined";
     if (HostFallback::is_needed(data.location)) return run(HostFallback{data}.mirror(what), {});
 
     ExecContext context{data, stream, "nock: cudf"};
@@ -42,6 +42,7 @@ class NullSearch {
   }
 
  private:
+  /// A column of lists or of strings.
   struct List {
     NullFlaws* flaws;
     const Field* field;
@@ -62,8 +63,7 @@ class NullSearch {
   void visit(const Field& field, const Array& array, NullFlaws& flaws) {
     const bool may_have_nulls = array.length > 0 && array.null_count.get() != 0;
     flaws.has_null_values = field.dictionary && null_count(*array.dictionary, data_) > 0;
-    if (may_have_nulls && field.layout.kind == Kind::list)
-      lists_.push_back({&flaws, &field, &array});
+    if (may_have_nulls && field.layout.has_offsets()) lists_.push_back({&flaws, &field, &array});
     flaws.children.resize(field.children.size());
     for (std::size_t i = 0; i < field.children.size(); ++i) {
       if (may_have_nulls && field.layout.kind == Kind::structure)
@@ -163,7 +163,7 @@ NullFlaws find_null_flaws(const DeviceArray& data, const StreamRef& stream) {
 void note_null_flaws(const NullFlaws& flaws, const Field& field, const Path& path,
                      CopyNotes& notes) {
   if (flaws.lacks_parents_nulls) notes.add(path, "gets the nulls of its struct");
-  if (flaws.has_filled_nulls) notes.add(path, "has null lists that are not empty");
+  if (flaws.has_filled_nulls) notes.add(path, "has nulls that are not empty");
   if (flaws.has_null_values) notes.add(path, "has a null in its dictionary");
   for (std::size_t i = 0; i < field.children.size(); ++i)
     note_null_flaws(flaws.children[i], field.children[i], path.child(field, i), notes);

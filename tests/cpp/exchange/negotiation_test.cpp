@@ -170,7 +170,7 @@ TEST_P(ExchangeOffer, TheCudfPresetMendsWhatTheSameLayoutsAlonePassOn) {
   const Options same_layouts{.layouts = {false, true, false, false, false}};
   EXPECT_TRUE(column.to({}, {}, same_layouts).receipt().zero_copy);
   const Column mended = column.to({}, {}, {.layouts = Layouts::cudf()});
-  EXPECT_THAT(mended.receipt().detail, testing::HasSubstr("has null lists that are not empty"));
+  EXPECT_THAT(mended.receipt().detail, testing::HasSubstr("has nulls that are not empty"));
   EXPECT_EQ(consume(mended), consume(column));
   Exported exported;
   mended.export_to(nullptr, &exported.array);

@@ -20,13 +20,15 @@ MASK = pa.array([False, True, False])
 FINE = {
     "numbers": pa.array([1, None, 3]),
     "flags": pa.array([True, None, False]),
-    "text": pa.array(["a", None, "c"]),
-    "large text": pa.array(["a", None, "c"], pa.large_string()),
+    "text": pa.array(["a", "", "c"]),
+    "large text": pa.array(["a", "", "c"], pa.large_string()),
     "lists": pa.array([[1, None], [], [3]]),
     "structs": pa.array([{"a": 1}, {"a": None}, {"a": 3}]),
     "codes": pa.array(["x", None, "x"]).dictionary_encode(),
 }
 FINE_WITH_NULLS = {
+    "null text": pa.array(["a", None, "c"]),
+    "null large text": pa.array(["a", None, "c"], pa.large_string()),
     "null lists": pa.array([[1, None], None, [3]]),
     "null structs": pa.StructArray.from_arrays([pa.array([None, None, 3])], ["a"], mask=MASK),
 }
@@ -40,7 +42,14 @@ UNFIT = {
     "filled": (
         pa.ListArray.from_arrays([0, 1, 3, 4], [1, 2, 3, 4], mask=MASK),
         "layout",
-        "column 'filled' has null lists that are not empty",
+        "column 'filled' has nulls that are not empty",
+    ),
+    "hidden text": (
+        pa.Array.from_buffers(
+            pa.string(), 3, [pa.py_buffer(b"\5"), *pa.array(["a", "bbb", "c"]).buffers()[1:]]
+        ),
+        "layout",
+        "column 'hidden text' has nulls that are not empty",
     ),
     "exposed": (
         pa.StructArray.from_arrays([pa.array([None, [2], [3]])], ["a"], mask=MASK),
@@ -72,7 +81,9 @@ def assert_fits_cudf(array):
         assert all(offsets[i] == offsets[i + 1] for i, row in enumerate(array) if not row.is_valid)
         assert_fits_cudf(array.values)
     elif kind in (pa.string(), pa.large_string()):
-        assert not any(array.buffers()[1].to_pybytes()[:4])
+        offsets = memoryview(array.buffers()[1]).cast("i" if kind == pa.string() else "q")
+        assert offsets[0] == 0
+        assert all(offsets[i] == offsets[i + 1] for i, row in enumerate(array) if not row.is_valid)
     else:
         assert TYPES.is_primitive(kind) or TYPES.is_decimal(kind)
 
@@ -157,7 +168,7 @@ def test_every_way_in_applies_the_preset(device, name):
 def test_a_slice_loses_its_offsets(device):
     table = pa.table({**FINE, **FINE_WITH_NULLS})
     source = nock.batch(table, device).slice(1, 2)
-    with pytest.raises(nock.CopyRequired, match=r"column 'numbers' is a slice; .*; and 1 more"):
+    with pytest.raises(nock.CopyRequired, match=r"column 'numbers' is a slice; .*; and 3 more"):
         source.to(schema="cudf", copy=False)
     batch = source.to(schema="cudf")
     assert batch.receipt.reason == ("no_kernel" if device == "vulkan" else "misaligned")
