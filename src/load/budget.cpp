@@ -4,6 +4,7 @@
 #include "memory/pool.hpp"
 #include "memory/quarantine.hpp"
 #include "memory/staging_ring.hpp"
+#include "telemetry/log.hpp"
 
 namespace nock::detail {
 namespace {
@@ -66,10 +67,19 @@ bool Budget::has_room(const Reservation& reservation, int64_t bytes) const {
   // While collections are held, released memory cannot come back, so waiting for it would never
   // end.
   const int64_t released = collections_are_held() ? 0 : totals_->released.load();
-  if (!cap_)
-    return released <=
-           std::max(max_released_bytes, saturating_product(batch, max_released_batches));
-  return others + released <= std::max<int64_t>(0, *cap_ - set_aside_ - batch);
+  if (cap_) return others + released <= std::max<int64_t>(0, *cap_ - set_aside_ - batch);
+  const int64_t limit =
+      std::max(max_released_bytes, saturating_product(batch, max_released_batches));
+  if (released <= limit) totals_->excused = 0;
+  return released - totals_->excused <= limit;
+}
+
+void Budget::excuse() const noexcept {
+  if (cap_) return;
+  const int64_t released = totals_->excused = totals_->released.load();
+  log(LogLevel::warning, size_text(released),
+      " of a loader's dropped batches still wait for the device after a second, so the loader goes "
+      "on; if that work is on a stream that never used them, release='stream' avoids the wait");
 }
 
 void Budget::charge(Reservation& reservation, Block& block) {

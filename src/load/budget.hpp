@@ -50,11 +50,15 @@ class Budget {
   /// never may.
   [[nodiscard]] bool has_room(const Reservation& reservation, int64_t bytes) const;
   void charge(Reservation& reservation, Block& block);
+  /// Stops counting the batches that are released so far, unless there is a cap. Any thread may
+  /// call this.
+  void excuse() const noexcept;
 
  private:
   struct Totals {
     std::atomic<int64_t> ahead = 0;
     std::atomic<int64_t> released = 0;
+    std::atomic<int64_t> excused = 0;
   };
 
   std::optional<int64_t> cap_;

@@ -27,6 +27,7 @@ class Feeder {
          std::uint64_t key);
 
   [[nodiscard]] bool is_busy() const noexcept { return window_ || !on_host_.empty(); }
+  [[nodiscard]] const Budget& budget() const noexcept { return budget_; }
   /// Each of these needs a feeder that is not busy. At the end of the source, a cache has batches.
   void accept(Window window);
   void accept_end();

@@ -179,7 +179,15 @@ void Stages::await_batch() {
   const ResolvedDevice& location = state_->spec.location;
   latest_.mark_consumed();
   HostWait wait{"a loader's next batch"};
+  // The work ahead of the released batches may itself be waiting for this program's next step.
+  auto excuse_at = Clock::now() + 1s;
+  const auto excuse_if_late = [&] {
+    if (Clock::now() < excuse_at) return;
+    feeder_->budget().excuse();
+    excuse_at = Clock::now() + 1s;
+  };
   const auto check = [&] {
+    if (is_over_budget_) excuse_if_late();
     try {
       wait.check();
     } catch (const Timeout&) {
@@ -206,6 +214,7 @@ void Stages::await_batch() {
       evicted.reset();
       step([&] {
         MemoryManager::of(*location.backend).quarantine.collect();
+        excuse_if_late();
         wait.pause();
       });
       continue;
