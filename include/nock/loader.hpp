@@ -66,6 +66,9 @@ struct PassOptions {
   /// To resume a pass, leave this many windows out at the start of the source. The loader shuffles
   /// the remaining windows just as the whole pass would have. A cache ignores this.
   std::uint64_t first_window = 0;
+  /// Copies even a chunk that is on the device and could be a batch as it is. Use this if the
+  /// source allocates its chunks, since `max_bytes` counts only the loader's own memory.
+  bool always_copy = false;
 };
 
 /// Reads batches ahead of their consumer, on threads of its own. A dictionary gets int32 codes,

@@ -57,7 +57,8 @@ struct Pass {
 
 /// Starts a pass. `start(work)` must run `work()` on a Python thread, since it calls `pull()`.
 Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_t epoch,
-          nb::handle start, std::optional<std::int64_t> window, std::uint64_t first_window) {
+          nb::handle start, std::optional<std::int64_t> window, std::uint64_t first_window,
+          bool always_copy) {
   const nb::object capsule = call(schema.attr("__arrow_c_schema__"));
   return {std::make_shared<Reader<Batch>>(loader.read(
       adopt_struct<ArrowSchema>(capsule), [kept = keep_alive(pull)] { return pull_batch(*kept); },
@@ -65,7 +66,7 @@ Pass read(const Loader& loader, nb::handle schema, nb::handle pull, std::uint64_
       [&](const std::function<void()>& work) {
         call(start, nb::make_tuple(nb::cpp_function([work] { without_gil(work); })));
       },
-      {window, first_window}))};
+      {window, first_window, always_copy}))};
 }
 
 Pass read_device_stream(nb::handle source) {
@@ -122,7 +123,7 @@ void bind_loader(nb::module_& module) {
           "shuffle"_a, "window"_a.none(), "seed"_a, "categories"_a, "is_shard"_a, "encoders"_a,
           "cache"_a, "stream"_a.none(), "release"_a)
       .def("read", read, "schema"_a, "pull"_a, "epoch"_a, "start"_a, "window"_a = nb::none(),
-           "first_window"_a = 0)
+           "first_window"_a = 0, "always_copy"_a = false)
       .def("stage_seconds", detail::stage_seconds);
 
   module.def(

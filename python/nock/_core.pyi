@@ -585,6 +585,7 @@ class Pipeline:
         start: Callable[[Callable[[], None]], None],
         window: int | None = None,
         first_window: int = 0,
+        always_copy: bool = False,
     ) -> Pass: ...
     def stage_seconds(self) -> dict[str, float]: ...
 

@@ -82,8 +82,10 @@ ChunkSourcePtr start_pass(const std::shared_ptr<const LoaderState>& state, Chunk
   const std::uint64_t key =
       window_key(options.seed, epoch, options.cache ? 0 : chosen.first_window);
   auto pass = std::make_unique<Pass>(state, columns, key);
-  pass->start(cache ? nullptr : std::make_shared<Rebatcher>(std::move(source), options, columns),
-              reading);
+  pass->start(
+      cache ? nullptr
+            : std::make_shared<Rebatcher>(std::move(source), options, columns, chosen.always_copy),
+      reading);
   return pass;
 }
 

@@ -109,7 +109,8 @@ int64_t Rebatcher::window_rows() {
 
 void Rebatcher::add_rows(Window& window, int64_t rows) {
   const DeviceArray& added = *window.chunks.emplace_back(recoder_.recode(part(rows)));
-  window.is_exact = window.rows == 0 && added.array.length == chunk_.array.length &&
+  window.is_exact = !always_copy_ && window.rows == 0 &&
+                    added.array.length == chunk_.array.length &&
                     std::ranges::all_of(added.array.children, is_exact);
   window.rows += added.array.length;
   used_ += added.array.length;

@@ -36,11 +36,13 @@ inline constexpr int64_t default_window_bytes = 256 * mib;
 
 class Rebatcher {
  public:
-  Rebatcher(ChunkSourcePtr source, LoadOptions options, std::shared_ptr<const Columns> columns)
+  Rebatcher(ChunkSourcePtr source, LoadOptions options, std::shared_ptr<const Columns> columns,
+            bool always_copy)
       : source_(std::move(source)),
         options_(std::move(options)),
         columns_(std::move(columns)),
-        recoder_(columns_) {}
+        recoder_(columns_),
+        always_copy_(always_copy) {}
 
   /// Returns the next window. There is none at the end, or soon after `stop` is set. An error is
   /// thrown only after the rows before it have been returned.
@@ -58,6 +60,7 @@ class Rebatcher {
   LoadOptions options_;
   std::shared_ptr<const Columns> columns_;
   Recoder recoder_;
+  bool always_copy_;
   /// The type that the latest chunk came with.
   FieldPtr given_type_;
   /// The chunk that is being cut, with only the chosen columns, and how many of its rows are used.

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from typing import Any
 
 from nock import _core
@@ -13,6 +13,7 @@ from nock._load import state
 from nock._load.arguments import Arguments, int_in_range, shard_of_process
 from nock._load.device_decoding import DeviceDecoding
 from nock._load.epochs import Epochs
+from nock._load.iteration import Retry
 from nock._load.passes import Pass
 from nock._load.state import Place
 
@@ -130,8 +131,16 @@ class Engine:
         self.resumes = False
         return self.place
 
-    def batches(self, place: Place) -> Iterator[_core.Batch]:
-        def counted(batch: _core.Batch) -> _core.Batch:
+    def batches(self, place: Place) -> Generator[_core.Batch | Retry, None, None]:
+        def next_batch() -> _core.Batch | Retry | None:
+            try:
+                batch = reader.next()
+            except Error as error:
+                if not error.retryable:
+                    raise
+                return Retry([self.with_notes(error)])
+            if batch is None:
+                return None
             place.advance()
             return self.decoding.explained(batch)
 
@@ -139,7 +148,7 @@ class Engine:
         try:
             reader = self.start(running, place)
             # No variable holds the batch here, so the consumer alone decides when it is freed.
-            yield from map(counted, iter(reader.next, None))
+            yield from iter(next_batch, None)
             # Another rank may have one batch more, and this state must end its epoch too.
             if self.arguments.order.ranks > 1:
                 place.advance()
@@ -148,11 +157,16 @@ class Engine:
                 raise
             raise running.error from running.error.__cause__
         except OutOfMemory as error:
-            error.args = (f"{error}{self.epochs.cache_estimate()}{self.decoding.share_note()}",)
+            self.with_notes(error)
             raise
         finally:
             running.close()
             running.error = None
+
+    def with_notes(self, error: Error) -> Error:
+        if isinstance(error, OutOfMemory):
+            error.args = (f"{error}{self.epochs.cache_estimate()}{self.decoding.share_note()}",)
+        return error
 
     def exported(self) -> contextlib.closing[_core.Pass]:
         return contextlib.closing(self.start(Pass(), self.next_place()))
@@ -170,7 +184,13 @@ class Engine:
         self.warn(place)
         running.batches = feed.chunks
         reader = pipeline.read(
-            schema, running.pull, place.epoch, running.start, feed.window, feed.first_window
+            schema,
+            running.pull,
+            place.epoch,
+            running.start,
+            feed.window,
+            feed.first_window,
+            always_copy=self.decoding.share > 0,
         )
         running.reader = weakref.ref(reader)
         self.passes.add(running)
@@ -183,7 +203,7 @@ class Engine:
         if self.arguments.order.worker > 0:
             return
         if not self.has_checked_mixing and (advice := self.epochs.mixing_advice(place)):
-            warnings.warn(advice, stacklevel=4)
+            warnings.warn(advice, stacklevel=5)
         self.has_checked_mixing = True
         self.counters[PASSES] += 1
         is_repeat = self.arguments.order.shuffle and self.counters[PASSES] == 2
@@ -191,7 +211,7 @@ class Engine:
             self.has_warned_of_repeat = True
             warnings.warn(
                 "this pass has the same order as the last; call set_epoch(n) before each epoch",
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def require_open(self) -> _core.Pipeline:

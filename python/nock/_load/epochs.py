@@ -58,7 +58,8 @@ class Epochs:
             # Larger pieces make the lanes decode in bursts, which is slower.
             most = min(PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
         else:
-            most = min(LARGEST_BATCH_BYTES, (max_bytes or 2 * LARGEST_BATCH_BYTES) // 2)
+            # A piece may be a batch, which must fit in the third that a device's decoder leaves.
+            most = min(LARGEST_BATCH_BYTES, (max_bytes or 4 * LARGEST_BATCH_BYTES) // 4)
         shuffled_ranks, on_device = (
             order.ranks * order.shuffle,
             decoding if decoding.is_on else None,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from nock import _core
 from nock._errors import Unsupported
+from nock._load.iteration import Iteration
 
 if TYPE_CHECKING:
     from nock._load.engine import Engine
@@ -12,11 +13,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Same = TypeVar("Same")
-
-
-def mapped(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    # With the builtin map, a StopIteration from the function would end the epoch in silence.
-    return (function(item) for item in items)
 
 
 class Sampler:
@@ -46,11 +42,9 @@ class BaseLoader(Generic[Item]):
         Each batch stays valid for as long as you keep it. The loop raises `FileError` for a file
         that cannot be read, `OutOfMemory` if a batch has no room, and `InvalidArgument` once the
         loader is closed. An exception from your own source or transform reaches you unchanged.
+        After a `retryable` error, the iterator can go on.
         """
-        items: Iterator[Any] = self._engine.batches(self._engine.next_place())
-        for function in self._functions:
-            items = mapped(function, items)
-        return items
+        return Iteration(self._engine.batches(self._engine.next_place()), self._functions)
 
     def __len__(self) -> int:
         """Return the number of batches that this rank gets in an epoch.

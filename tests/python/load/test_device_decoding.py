@@ -237,6 +237,28 @@ def test_the_decoders_tables_count_towards_max_bytes(decoders, tmp_path):
     assert 16 * 2**20 < peak <= cap
 
 
+def test_dropped_batches_never_hold_the_decoders_tables_under_a_cap(decoders, tmp_path):
+    path = written(tmp_path / "a.parquet", counting(1000))
+    (uncapped,) = nock.load(path, "sim", decoder="cudf")
+    (capped,) = nock.load(path, "sim", decoder="cudf", max_bytes=2**27)
+    assert (uncapped.receipt.route, capped.receipt.route) == ("share", "copy_on_device")
+    assert pa.table(capped.to("cpu")) == pa.table(counting(1000))
+
+
+@pytest.mark.parametrize("mib", [8, 16, 20])
+def test_a_row_group_that_pyarrow_must_read_fits_the_batches_share(decoders, tmp_path, mib):
+    path = written(tmp_path / "a.parquet", counting(2**20))
+    assert_as_pyarrow([path], "has no room", max_bytes=mib * 2**20)
+
+
+def test_a_range_index_joins_the_decoders_columns(decoders, tmp_path):
+    frame = pytest.importorskip("pandas").DataFrame({"x": [5, 6, 7]}, range(10, 13))
+    frame.rename_axis("id").to_parquet(path := tmp_path / "a.parquet")
+    loaded = whole(path, columns=["id", "x"], decoder="cudf")
+    assert loaded.to_pydict() == {"id": [10, 11, 12], "x": [5, 6, 7]}
+    assert decoders.calls
+
+
 def test_the_cpu_needs_no_cudf(files):
     (batch, *_) = nock.load(files, "cpu", decoder="cudf")
     assert batch.receipt.reason == "no_decoder"

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import nock
+import nock.sim
 
 from support.loading import counting, numbers_of
 from support.scripts import run
@@ -34,6 +35,57 @@ def numbered(count, nbytes):
     """Batches that start with their number, over one buffer."""
     values = pa.array(np.arange(nbytes // 8 + count))
     return [pa.record_batch({"n": values.slice(i, nbytes // 8)}) for i in range(count)]
+
+
+@pytest.mark.unchecked
+def test_a_loader_without_a_cap_goes_on_beside_work_that_never_ends():
+    logged, bystander = [], nock.sim.Stream()
+    nock.set_log_callback(lambda level, message: logged.append(message))
+    bystander.stall()
+    try:
+        exported = [
+            bool(batch["n"].__dlpack__(stream=-1))
+            for batch in nock.load(numbered(24, 16 * MIB), "sim")
+        ]
+    finally:
+        bystander.resume()
+        nock.set_log_callback(None)
+    assert len(exported) == 24
+    assert any("so the loader goes on" in message for message in logged)
+
+
+@pytest.mark.unchecked
+def test_an_iterator_goes_on_after_a_retryable_error():
+    nock.trim()
+    loader = nock.load(numbered(8, MIB), "sim", prefetch=0).map(lambda batch: batch)
+    batches, kept, firsts, failures = iter(loader), [], [], 0
+    nock.set_pool_limits("sim", cap=nock.stats()["live_bytes"] + 4 * MIB)
+    try:
+        while len(firsts) < 8:
+            try:
+                kept.append(next(batches))
+                firsts += numbers_of([kept[-1].slice(0, 1)])[0]
+            except nock.OutOfMemory:
+                failures += 1
+                kept.clear()
+    finally:
+        nock.set_pool_limits("sim")
+    assert failures
+    assert firsts == list(range(8))
+    assert next(batches, None) is None
+
+
+@pytest.mark.unchecked
+def test_a_retryable_error_that_leaves_the_loop_ends_the_pass():
+    nock.trim()
+    nock.set_pool_limits("sim", cap=nock.stats()["live_bytes"] + 4 * MIB)
+    try:
+        with pytest.raises(nock.OutOfMemory) as caught:
+            list(nock.load(numbered(100, MIB), "sim"))
+    finally:
+        nock.set_pool_limits("sim")
+    assert caught.value.retryable
+    assert "nock-read" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_nothing_starts_before_it_is_used_and_only_so_much_is_read():
