@@ -1,6 +1,7 @@
 """This table lists the protections against races, which run.py removes one at a time."""
 
 # Each entry has a file, a protection, the code that replaces it, and the tests that must then fail.
+# A test is named as in GoogleTest, or by its pytest id under tests/python.
 MUTANTS = [
     (
         "src/cdata/export_array.cpp",
@@ -186,5 +187,23 @@ MUTANTS = [
         "has_unfinished_work_ = !is_on_host();",
         "",
         ["WorkThatAnErrorCutsShortIsStillWaitedFor"],
+    ),
+    (
+        "backends/gpu/device_barrier.cpp",
+        "pending_[event] = ++records_;",
+        "",
+        ["device/test_drivers.py::test_released_memory_waits_for_every_stream[cuda_12]"],
+    ),
+    (
+        "src/exchange/negotiation.cpp",
+        "!location.backend->has_concurrent_managed_access()",
+        "false",
+        ["device/test_drivers.py::test_the_host_gets_managed_memory_only_with_concurrent_access"],
+    ),
+    (
+        "python/nock/_senders.py",
+        "_waiting_process = os.getpid()",
+        "pass",
+        ["ipc/test_ending_workers.py::test_a_forked_worker_waits_too[fork]"],
     ),
 ]

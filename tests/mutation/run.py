@@ -2,11 +2,13 @@
 
 Usage: python tests/mutation/run.py BUILD_FOLDER sim|cuda
 The build must be up to date. A mutant recompiles only the objects that contain its file, and links
-them with the rest of that build in a temporary folder.
+them with the rest of that build in a temporary folder. One that has Python tests also gets a copy
+of the Python package there.
 """
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,7 @@ from mutants import MUTANTS
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = "tests/cpp/nock_tests"
+LIBRARY = "libnock.so.0"
 
 
 def ninja(build: Path, *arguments: str) -> str:
@@ -27,9 +30,9 @@ def command_for(build: Path, target: str) -> str:
     return ninja(build, "commands", "-s", target).strip()
 
 
-def objects_with(build: Path, source: Path) -> list[str]:
-    """Return the objects of the test program into which a source or a header is compiled."""
-    objects = [word for word in command_for(build, PROGRAM).split() if word.endswith(".o")]
+def objects_with(build: Path, binary: str, source: Path) -> list[str]:
+    """Return the objects of a binary into which a source or a header is compiled."""
+    objects = [word for word in command_for(build, binary).split() if word.endswith(".o")]
     found = []
     for record in ninja(build, "deps", *objects).strip().split("\n\n"):
         heading, *inputs = record.splitlines()
@@ -59,50 +62,82 @@ def recompile(build: Path, target: str, source: Path, folder: Path) -> Path:
     return output
 
 
-def build_mutant(build: Path, folder: Path, name: str, protection: str, without: str) -> Path:
-    source = ROOT / name
-    (folder / name).parent.mkdir(parents=True)
-    (folder / name).write_text(source.read_text().replace(protection, without))
-    objects = objects_with(build, source)
+def relink(build: Path, binary: str, source: Path, folder: Path) -> None:
+    """Make the build's program or library again under `folder`, with its copy of `source`."""
+    real = str((build / binary).resolve().relative_to(build))
+    objects = objects_with(build, real, source)
     if not objects:
-        sys.exit(f"{name} is not compiled into the tests.")
-    program = folder / "nock_tests"
+        sys.exit(f"{source} is not compiled into {binary}.")
     outputs = {target: recompile(build, target, source, folder) for target in objects}
-    outputs[PROGRAM] = program
+    outputs[real] = folder / binary
+    outputs[real].parent.mkdir(parents=True, exist_ok=True)
     link = [
         str(outputs.get(word, word))
-        for word in shlex.split(command_for(build, PROGRAM))
+        for word in shlex.split(command_for(build, real))
         if word not in (":", "&&") and "--dependency-file" not in word
     ]
     subprocess.run(link, cwd=build, check=True)
-    return program
 
 
-def passes(program: Path, tests: set[str], device: str) -> bool:
-    chosen = ":".join(f"*.{test}/{device}" for test in tests)
-    command = [str(program), f"--gtest_filter={chosen}"]
-    output = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
-    return output.count("[       OK ]") == len(tests)
+def is_python(test: str) -> bool:
+    return "::" in test
+
+
+def build_mutant(build: Path, folder: Path, mutant: tuple[str, str, str, list[str]]) -> Path:
+    """Return a folder that stands in for the build."""
+    name, protection, without, tests = mutant
+    if is_python(tests[0]):
+        ignored = shutil.ignore_patterns("__pycache__", "include", "libnock*")
+        shutil.copytree(
+            build / "python/nock",
+            folder / "python/nock",
+            ignore=ignored,
+            ignore_dangling_symlinks=True,
+        )
+        (folder / "tests").symlink_to(build / "tests")
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text((ROOT / name).read_text().replace(protection, without))
+    if not name.endswith(".py"):
+        relink(build, LIBRARY if is_python(tests[0]) else PROGRAM, ROOT / name, folder)
+    return folder
+
+
+def passes(build: Path, tests: set[str], device: str) -> bool:
+    """The tests are all in C++ or all in Python. Those in Python choose their own devices."""
+    if any(map(is_python, tests)):
+        command = [sys.executable, "-m", "pytest", "-rA", *(f"tests/python/{it}" for it in tests)]
+        variables, word = {"PYTHONPATH": build / "python", "LD_LIBRARY_PATH": build}, "\nPASSED "
+    else:
+        chosen = ":".join(f"*.{test}/{device}" for test in tests)
+        command = [str(build / PROGRAM), f"--gtest_filter={chosen}"]
+        variables, word = {}, "[       OK ]"
+    paths = {name: f"{path}:{os.getenv(name, '')}".rstrip(":") for name, path in variables.items()}
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | paths, capture_output=True, text=True, errors="replace"
+    )
+    return done.stdout.count(word) == len(tests)
 
 
 def main(build: Path, device: str) -> None:
     for name, protection, *_ in MUTANTS:
         if (ROOT / name).read_text().count(protection) != 1:
             sys.exit(f"{name} must have this exactly once: {protection}")
-    if not passes(build / PROGRAM, {test for *_, tests in MUTANTS for test in tests}, device):
+    every = {test for *_, tests in MUTANTS for test in tests}
+    in_python = set(filter(is_python, every))
+    if not all(passes(build, tests, device) for tests in (every - in_python, in_python)):
         sys.exit(f"The tests do not all pass on {device} to begin with.")
 
     survivors = 0
     with TemporaryDirectory(dir=build) as scratch:
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            programs = [
-                pool.submit(build_mutant, build, Path(scratch, str(number)), *mutant[:3])
+            builds = [
+                pool.submit(build_mutant, build, Path(scratch, str(number)), mutant)
                 for number, mutant in enumerate(MUTANTS)
             ]
         # The tests run one at a time, since a busy device could hide a race.
-        for program, (*_, tests) in zip(programs, MUTANTS, strict=True):
+        for mutated, (*_, tests) in zip(builds, MUTANTS, strict=True):
             for test in tests:
-                survived = passes(program.result(), {test}, device)
+                survived = passes(mutated.result(), {test}, device)
                 survivors += survived
                 print("STILL PASSES" if survived else "fails as it should", test, flush=True)
     sys.exit(survivors > 0)
