@@ -38,7 +38,8 @@ BY_HAND = "by hand"
 
 def timed(action: Callable[[], object]) -> tuple[float, float]:
     """Return the median seconds and CPU seconds of a few runs, so not those of the cold first."""
-    times, deadline = [], time.perf_counter() + TIMED_SECONDS
+    times: list[tuple[float, float]] = []
+    deadline = time.perf_counter() + TIMED_SECONDS
     while len(times) < TIMED_EPOCHS or time.perf_counter() < deadline:
         start, cpu_start = time.perf_counter(), time.process_time()
         action()

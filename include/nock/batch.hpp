@@ -48,7 +48,7 @@ class NOCK_API Batch : public Data<Batch> {
   /// works as in `column`, with the same errors. A struct's field gets its path as its name.
   [[nodiscard]] Batch select(const std::vector<std::string>& names) const;
 
-  /// Returns a new row-major matrix of the columns side by side, made by one launch on `stream`.
+  /// Returns a new row-major matrix of the columns side by side, made in one pass on `stream`.
   /// Casts and errors are those of `Column::to_tensor`. A fixed-size list fills one column of the
   /// matrix for each of its numbers. If the matrix is of integers, a column that was loaded with
   /// categories gives its codes.

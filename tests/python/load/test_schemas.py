@@ -214,6 +214,7 @@ def test_a_pandas_index_enters_a_matrix_only_by_name(name):
 
 
 @pytest.mark.parametrize("kind", ["dict", "pandas", "polars"])
+@pytest.mark.filterwarnings("ignore:the source gives dicts")
 def test_a_column_without_an_arrow_type_is_no_obstacle(kind):
     source = {"n": [0, 1], "junk": [object(), object()]}
     if kind != "dict":
@@ -257,6 +258,7 @@ def test_a_range_index_has_its_values(tmp_path, name, order, device):
 
 @pytest.mark.parametrize("schema", [None, {"id": pa.int64()}])
 @pytest.mark.parametrize("kind", ["table", "stream", "feather", "part", "dataset", "later file"])
+@pytest.mark.filterwarnings("ignore:schema names")
 def test_a_range_index_without_its_values_is_refused(tmp_path, kind, schema):
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"x": [0.0, 0.5, 1.0]}, pandas.RangeIndex(10, 13, name="id"))

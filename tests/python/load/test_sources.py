@@ -167,6 +167,7 @@ def parquet_of(**files):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:schema names")
 def test_a_schema_cannot_restore_what_a_dataset_loses(tmp_path, write, values, is_scanner):
     options, types = write(tmp_path), {"x": pa.array(values).type}
 
