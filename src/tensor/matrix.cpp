@@ -66,9 +66,9 @@ class Matrix {
   void slice_bands(std::span<const ColumnSlice> whole) {
     slices_.reserve(whole.size() + args_.bands);
     int64_t passed = 0;
-    for (int64_t band = 0; band < args_.bands; ++band) {
+    for (unsigned band = 0; band < args_.bands; ++band) {
       band_starts_.push_back(static_cast<std::uint32_t>(slices_.size()));
-      const int64_t begin = band * args_.band_step.value();
+      const int64_t begin = int64_t{band} * args_.band_step.value();
       const int64_t slots = std::min<int64_t>(args_.slots.value(), args_.columns - begin);
       for (; passed + whole.front().span <= begin; whole = whole.subspan(1))
         passed += whole.front().span;
