@@ -143,3 +143,18 @@ def test_only_dicts_that_may_be_rows_get_a_warning():
     for rows in (dataset.to_list(), (row for row in dataset)):
         with pytest.warns(UserWarning, match="from_pylist"):
             whole(rows)
+
+
+def test_a_step_on_rows_loses_nothing_to_stale_features():
+    stream = datasets.Dataset.from_dict({"n": [1, 2]}).to_iterable_dataset()
+    added = stream.map(lambda row: {"z": 7}, features=stream.features)
+    assert whole(added).to_pylist() == list(added)
+    with pytest.raises(ValueError, match="truncated"):
+        whole(stream.map(lambda row: {"n": row["n"] / 2}, features=stream.features))
+
+
+def test_a_streamed_image_keeps_its_bytes():
+    features = datasets.Features({"image": datasets.Image()})
+    rows = [{"image": {"bytes": b"not decoded", "path": None}}]
+    stream = datasets.IterableDataset.from_generator(lambda: iter(rows), features)
+    assert whole(stream).to_pylist() == rows

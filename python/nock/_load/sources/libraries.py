@@ -134,16 +134,22 @@ class HuggingFaceStream(StreamSource):
         # and fails if two differ. No public attribute tells whether there is such a step.
         is_arrow = features is not None and self.data._ex_iterable.iter_arrow
         view = self.data.with_format("arrow" if is_arrow else None)
+        if features is not None and not is_arrow:
+            view = view.decode(False)  # Images and audio stay the bytes that they were.
         view.set_epoch(self.data.epoch)
         batches: Iterable[Any] = view.iter(STREAMED_ROWS)
         if is_arrow:
             return (each.combine_chunks() for each in batches)
-        if features is None:
-            return batches
-        names = needed(list(features), self.selection)
-        chosen = type(features)({name: features[name] for name in names})
-        typed = functools.partial(sys.modules["datasets"].Dataset.from_dict, features=chosen)
-        return (typed({name: each[name] for name in names}).data.table for each in batches)
+        return batches if features is None else map(self.typed, batches)
+
+    def typed(self, batch: dict[str, list[Any]]) -> pa.Table:
+        """Cast the needed columns to the features' types. That raises if a value would change."""
+        chosen = {name: batch[name] for name in needed(list(batch), self.selection)}
+        plain = sys.modules["datasets.features.features"].cast_to_python_objects
+        table = pa.table(plain(chosen, only_1d_for_numpy=True, optimize_list_casting=False))
+        declared = {field.name: field for field in self.data.features.arrow_schema}
+        schema = pa.schema([declared.get(field.name, field) for field in table.schema])
+        return sys.modules["datasets.table"].table_cast(table, schema)
 
 
 class LanceSource(SlicedSource):
