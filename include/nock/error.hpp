@@ -59,11 +59,9 @@ class NOCK_API Error : public std::runtime_error {
   [[nodiscard]] int vendor_code() const noexcept { return vendor_code_; }
   /// Returns the line that raised the error.
   [[nodiscard]] SourceLine where() const noexcept { return where_; }
-  /// Returns whether the same call can succeed later.
-  [[nodiscard]] bool retryable() const noexcept {
-    return code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout ||
-           code_ == ErrorCode::leased;
-  }
+  /// Returns whether the same call can succeed later. That is so for `OutOfMemory`, `Timeout` and
+  /// `Leased`, unless the message says that retrying cannot help.
+  [[nodiscard]] bool retryable() const noexcept;
 
  private:
   ErrorCode code_;

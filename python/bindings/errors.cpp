@@ -25,6 +25,7 @@ const char* class_for(ErrorCode code) noexcept {
 nb::object exception_for(const Error& error, const char* class_name, const std::string& message) {
   nb::object raised = nb::module_::import_("nock._errors").attr(class_name)(to_python_str(message));
   raised.attr("vendor_code") = error.vendor_code();
+  raised.attr("retryable") = error.retryable();
   if (const auto* refusal = dynamic_cast<const CopyRequired*>(&error))
     raised.attr("reason") = name(refusal->reason());
   return raised;

@@ -190,7 +190,9 @@ Chunk import_data(nb::handle source, nb::handle device, NOCK_COPY_PARAMETERS, bo
                                      {.release = arguments.options.release});
   } catch (const Error& error) {
     // A table can be read again. A second try on a reader would succeed, with no rows.
-    if (!error.retryable() || !is_reader(source)) throw;
+    // After `OutOfMemory`, a user may raise a limit and try again, even if it is not retryable.
+    const bool invites_retry = error.retryable() || error.code() == ErrorCode::out_of_memory;
+    if (!invites_retry || !is_reader(source)) throw;
     set_unretryable_error(
         error,
         "; but the stream has been read, so to retry, keep nock.batch(stream) and call "

@@ -23,4 +23,10 @@ Error::Error(ErrorCode code, const std::string& message, int vendor_code, Source
       vendor_code_(vendor_code),
       where_(where) {}
 
+bool Error::retryable() const noexcept {
+  const bool may_pass = code_ == ErrorCode::out_of_memory || code_ == ErrorCode::timeout ||
+                        code_ == ErrorCode::leased;
+  return may_pass && std::string_view{what()}.find("retrying cannot help") == std::string::npos;
+}
+
 }  // namespace nock

@@ -165,7 +165,8 @@ void Feeder::add_to_cache(Window& window) {
   }
   const int64_t bytes = cache.bytes + payload_bytes(chunks);
   if (bytes > options_.max_bytes.value_or(INT64_MAX))
-    throw too_large(bytes, "max_bytes is " + size_text(options_.max_bytes.value_or(0)));
+    throw too_large(bytes, str_cat("max_bytes is ", size_text(options_.max_bytes.value_or(0)),
+                                   ", so retrying cannot help"));
   cache.chunks.insert(cache.chunks.end(), chunks.begin(), chunks.end());
   cache.bytes = bytes;
   cache.rows += window.rows;

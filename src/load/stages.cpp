@@ -1,5 +1,6 @@
 #include "load/stages.hpp"
 
+#include "base/strings.hpp"
 #include "memory/manager.hpp"
 
 namespace nock::detail {
@@ -9,6 +10,20 @@ using namespace std::chrono_literals;
 
 const DeviceArray* on_device(const Window& window) noexcept { return window.uploaded.get(); }
 const DeviceArray* on_device(const Loaded& loaded) noexcept { return loaded.batch.data.get(); }
+
+/// Throws the error that ended a pass, which then must not look as if it could be retried.
+[[noreturn]] void throw_final(const std::exception_ptr& final_error) {
+  try {
+    std::rethrow_exception(final_error);
+  } catch (const Error& error) {
+    if (!error.retryable()) throw;
+    const auto message = str_cat(error.what(), "; this pass has ended, so retrying cannot help it");
+    const auto nowhere = SourceLine::unknown();
+    if (error.code() == ErrorCode::timeout) throw Timeout{message, error.vendor_code(), nowhere};
+    if (error.code() == ErrorCode::leased) throw Leased{message, error.vendor_code(), nowhere};
+    throw OutOfMemory{message, error.vendor_code(), nowhere};
+  }
+}
 
 }  // namespace
 
@@ -169,7 +184,7 @@ void Stages::step_or_defer() {
   try {
     step(pause);
   } catch (const Error& error) {
-    if (!error.retryable()) throw;
+    if (!error.retryable() && error.code() != ErrorCode::out_of_memory) throw;
     // Only the consumer's thread may collect, or call the user's hook, to find memory.
     change([&] { shortage_ = no_room_receipt(error); });
   }
@@ -230,7 +245,7 @@ std::optional<ArrayResult> Stages::take() {
   change([&] {
     is_awaited_ = false;
     if (!loaded_.items.empty()) next = loaded_.pop();
-    if (!next && loaded_.error) std::rethrow_exception(loaded_.error);
+    if (!next && loaded_.error) throw_final(loaded_.error);
   });
   if (!next) return std::nullopt;
   latest_ = std::move(next->reservation);

@@ -136,7 +136,8 @@ class Engine:
             try:
                 batch = reader.next()
             except Error as error:
-                if not error.retryable:
+                # The class decides, since a user may raise a limit that was too low and go on.
+                if not type(error).retryable:
                     raise
                 return Retry([self.with_notes(error)])
             if batch is None:

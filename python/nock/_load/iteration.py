@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from nock._errors import Error, InvalidArgument
+
 Item = TypeVar("Item")
 Items = Generator[Any, None, None]
 
@@ -23,10 +25,20 @@ class Iteration(Iterator[Item]):
     def __init__(self, items: Items, functions: Sequence[Callable[[Any], Any]]) -> None:
         for function in functions:
             items = mapped(function, items)
-        self._items = items
+        self._items, self._has_failed = items, False
 
     def __next__(self) -> Item:
-        item: Item | Retry = next(self._items)
+        if self._has_failed:
+            raise InvalidArgument(
+                "this pass ended at an error in the source, in a function of map, or while "
+                "resuming, so it cannot go on; iterate the loader again"
+            )
+        try:
+            item: Item | Retry = next(self._items)
+        except Error as error:
+            # To a caller who retries, a finished generator would look like the end of the epoch.
+            self._has_failed = type(error).retryable
+            raise
         if not isinstance(item, Retry):
             return item
         # The traceback must not keep the pass running once the caller has left the loop.

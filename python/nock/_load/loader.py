@@ -42,7 +42,7 @@ class BaseLoader(Generic[Item]):
         Each batch stays valid for as long as you keep it. The loop raises `FileError` for a file
         that cannot be read, `OutOfMemory` if a batch has no room, and `InvalidArgument` once the
         loader is closed. An exception from your own source or transform reaches you unchanged.
-        After a `retryable` error, the iterator can go on.
+        After a `retryable` error of the loader's own, the iterator can go on.
         """
         return Iteration(self._engine.batches(self._engine.next_place()), self._functions)
 

@@ -88,6 +88,25 @@ def test_a_retryable_error_that_leaves_the_loop_ends_the_pass():
     assert "nock-read" not in [thread.name for thread in threading.enumerate()]
 
 
+def test_retrying_never_ends_an_epoch_in_silence():
+    def fail(batch):
+        raise nock.OutOfMemory("no room")
+
+    for loader in (nock.load(counting(3), "sim").map(fail), nock.load(map(fail, [0]), "sim")):
+        batches = iter(loader)
+        with pytest.raises(nock.OutOfMemory):
+            next(batches)
+        with pytest.raises(nock.InvalidArgument, match="cannot go on"):
+            next(batches)
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_cap_that_is_too_small_is_not_retryable(cache):
+    with pytest.raises(nock.OutOfMemory, match="retrying cannot help") as caught:
+        list(nock.load(numbered(2, MIB), "sim", max_bytes=MIB // 2, cache=cache))
+    assert not caught.value.retryable
+
+
 def test_nothing_starts_before_it_is_used_and_only_so_much_is_read():
     pulled = []
     loader = nock.load(
