@@ -169,7 +169,7 @@ class DatasetSource(WatchedSource):
         return map(fragment, part.split_by_row_group(self.pruning_filter, schema))
 
     def record_batches(self, part: Any, location: Location, reading: Reading) -> Iterator[Fragment]:
-        """Split an IPC file, which PyArrow's scanner can only read whole."""
+        """Split an IPC file. PyArrow's scanner cannot, and may crash if it is left midway."""
         file = IpcFile(location)
         columns = self.columns if self.own_filter is None else None
 
@@ -205,7 +205,7 @@ class DatasetSource(WatchedSource):
                 schemas.Offer(part.physical_schema, repr(part.path)).refuse_range_index(names)
             if is_parquet:
                 fragments = list(self.row_groups(part, reading))
-            elif reading.shuffled_ranks and isinstance(part.format, ds.IpcFileFormat):
+            elif isinstance(part.format, ds.IpcFileFormat):
                 fragments = list(self.record_batches(part, location, reading))
             else:
                 fragments = [self.whole(part)]
