@@ -75,6 +75,7 @@ def measure(build: Path, part: str) -> Part:
     card = subprocess.check_output(query, text=True).strip().replace(", ", ", driver ")
     figures: Figures = {}
     for work, who, figure in run_part(build, part):
+        print(f"{work}, {who}: {figure:,.2f}", file=sys.stderr)
         figures.setdefault(work, {})[who] = figure
     return {"card": card, "figures": figures}
 
