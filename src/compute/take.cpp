@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compute/host_fallback.hpp"
+#include "compute/row_major.hpp"
 #include "compute/take_level.hpp"
 #include "telemetry/counters.hpp"
 #include "telemetry/receipt.hpp"
@@ -51,12 +52,15 @@ class Take {
         work_{context_, outputs_, chunks,
               Tags{63 - static_cast<int>(std::bit_width(chunks.size() - 1))}} {}
 
-  std::vector<std::shared_ptr<DeviceArray>> run(const FieldPtr& field) {
+  std::vector<std::shared_ptr<DeviceArray>> run(const FieldPtr& field,
+                                                const RowMajorLayout* layout = nullptr) {
     for (const DeviceArrayPtr& chunk : work_.chunks) context_.keep(chunk->array);
     const int64_t* tags = list_rows();
 
     std::vector<std::shared_ptr<DeviceArray>> batches;
-    TakeNode root{field.get(), &work_.paths.emplace_back(Path{.name = field->name})};
+    const Field others = layout ? layout->without_columns(*field) : Field{};
+    TakeNode root{layout ? &others : field.get(),
+                  &work_.paths.emplace_back(Path{.name = field->name})};
     for (const DeviceArrayPtr& chunk : work_.chunks)
       root.sources.push_back({chunk->field.get(), &chunk->array, chunk->array.offset});
     int64_t at = 0;
@@ -69,12 +73,15 @@ class Take {
     } while (at < rows_.count);
 
     std::deque<TakeLevel> levels;
-    for (std::vector nodes{std::move(root)}; !nodes.empty();)
+    for (std::vector nodes{root}; !nodes.empty();)
       nodes = levels.emplace_back(work_, std::move(nodes)).launch();
+    std::optional<RowMajorTake> interleaved;
+    if (layout) interleaved.emplace(work_, *layout, std::move(root.outputs));
     context_.await("rows to be taken");
     check_indices();
     const EventPtr ready = outputs_.finish();
     for (const TakeLevel& level : levels) level.finish();
+    if (interleaved) interleaved->finish();
     for (const auto& batch : batches) batch->ready = ready;
     return batches;
   }
@@ -172,9 +179,10 @@ ArrayResult take(const DeviceArrayPtr& data, const DeviceArrayPtr& indices,
 std::vector<std::shared_ptr<DeviceArray>> take_batches(const FieldPtr& field,
                                                        std::span<const DeviceArrayPtr> chunks,
                                                        const OrderedRows& rows,
-                                                       const MemoryLimiter* limiter) {
+                                                       const MemoryLimiter* limiter,
+                                                       const RowMajorLayout* layout) {
   const StreamRef own_stream;
-  return Take{chunks, nullptr, rows, own_stream, limiter}.run(field);
+  return Take{chunks, nullptr, rows, own_stream, limiter}.run(field, layout);
 }
 
 }  // namespace nock::detail

@@ -7,6 +7,8 @@
 
 namespace nock::detail {
 
+class RowMajorLayout;
+
 /// Implements the public `take`. The indices are integers on any device.
 ArrayResult take(const DeviceArrayPtr& data, const DeviceArrayPtr& indices,
                  const StreamRef& stream);
@@ -28,10 +30,12 @@ struct OrderedRows {
 
 /// Returns batches of type `field`, which share their launches and are ready on return. The rows
 /// are counted through all of `chunks`. Those lie in one location that has kernels, have one
-/// dictionary between them, and differ from `field` at most in the widths of offsets.
+/// dictionary between them, and differ from `field` at most in the widths of offsets. With a
+/// `layout`, they come from its `interleave`.
 std::vector<std::shared_ptr<DeviceArray>> take_batches(const FieldPtr& field,
                                                        std::span<const DeviceArrayPtr> chunks,
                                                        const OrderedRows& rows,
-                                                       const MemoryLimiter* limiter);
+                                                       const MemoryLimiter* limiter,
+                                                       const RowMajorLayout* layout = nullptr);
 
 }  // namespace nock::detail

@@ -10,6 +10,7 @@
 #include "kernels/prefix_sum_body.hpp"
 #include "kernels/restride_body.hpp"
 #include "kernels/row_lengths_body.hpp"
+#include "kernels/row_major_body.hpp"
 #include "kernels/take_body.hpp"
 #include "kernels/take_ranges_body.hpp"
 #include "kernels/tile_body.hpp"

@@ -28,7 +28,9 @@
   X(list_rows, ListRowsArgs, 256, 0)            \
   X(gather, GatherArgs, 256, 3)                 \
   X(measure_ranges, MeasureRangesArgs, 256, 0)  \
-  X(copy_ranges, CopyRangesArgs, 256, 4)
+  X(copy_ranges, CopyRangesArgs, 256, 4)        \
+  X(to_row_major, ToRowMajorArgs, 256, 0)       \
+  X(from_row_major, FromRowMajorArgs, 256, 3)
 
 #define NOCK_KERNELS_encode(X)     \
   X(encode, EncodeArgs, 256, 4)    \

@@ -59,6 +59,7 @@ void Feeder::accept_end() {
   all.row_bytes = std::max<int64_t>(1, cache->bytes / cache->rows);
   all.dictionary_parts = cache->dictionary_parts;
   encoded_ = cache->chunks;
+  if (cache->layout) layout_ = &*cache->layout;
   accept(std::move(all));
 }
 
@@ -157,9 +158,15 @@ void Feeder::add_to_cache(Window& window) {
     if (!window.uploaded && window.receipt.reason == Reason::no_room)
       window.uploaded = WindowUploader::upload(window, *state_).data;
     chunks = encoded_chunks(window);
-    // A copy lets go of the blocks that also hold the values from before they were encoded.
-    if (window.uploaded && !columns_->encoded_later.empty())
+    // Rows that were on the device already stay as they are, since that costs no memory.
+    if (cache.chunks.empty() && window.uploaded && options_.shuffle && !is_host(location_.space))
+      cache.layout = RowMajorLayout::of(*columns_->encoded_type);
+    if (cache.layout) {
+      for (DeviceArrayPtr& chunk : chunks) chunk = cache.layout->interleave(*chunk);
+    } else if (window.uploaded && !columns_->encoded_later.empty()) {
+      // A copy lets go of the blocks that also hold the values from before they were encoded.
       chunks = {copy_to(location_, *chunks.front())};
+    }
   } catch (const OutOfMemory& error) {
     throw too_large(cache.bytes + (window.rows * window.row_bytes), str_cat("nock ", error.what()));
   }
@@ -205,7 +212,7 @@ std::vector<ArrayResult> Feeder::take_group(const Window& window, const MemoryLi
   group_ = std::min(batches_in_group(window), ceil_div(end - taken_, batch));
   const int64_t count = std::min(saturating_product(group_, batch), end - taken_);
   const auto taken = take_batches(columns_->encoded_type, encoded_, {order_, taken_, count, batch},
-                                  is_there ? &limiter : nullptr);
+                                  is_there ? &limiter : nullptr, layout_);
 
   std::vector<ArrayResult> batches;
   if (is_there) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compute/encode.hpp"
+#include "compute/row_major.hpp"
 #include "exchange/negotiation.hpp"
 #include "load/dictionary.hpp"
 #include "load/stage_clocks.hpp"
@@ -45,6 +46,8 @@ struct Columns {
 struct CachedRows {
   std::shared_ptr<const Columns> columns;
   std::vector<DeviceArrayPtr> chunks = {};
+  /// If this is set, it has interleaved the chunks.
+  std::optional<RowMajorLayout> layout = {};
   /// For each coded node, how many parts of its dictionary the rows need.
   std::vector<std::size_t> dictionary_parts = {};
   int64_t rows = 0;

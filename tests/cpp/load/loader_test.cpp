@@ -23,6 +23,14 @@ class Load : public OnDevice {
     return rows;
   }
 
+  Rows rows_of(const Device& to, const LoadOptions& options, const std::vector<Batch>& chunks) {
+    Rows rows;
+    for (auto reader = Loader{to, options}.read(Reader<Batch>::of(chunks));
+         const auto batch = reader.next();)
+      std::ranges::copy(consume(batch->to(device)), std::back_inserter(rows));
+    return rows;
+  }
+
   static Rows first_rows(int64_t count) { return read_rows(record_batch({counting(count)})); }
 };
 
@@ -65,18 +73,11 @@ TEST_P(Load, TheOrderIsTheSameWhereverTheSourceLiesAndWhoeverShuffles) {
                         .shuffle = seed % 4 != 0,
                         .window = 40,
                         .seed = seed};
-    const auto rows_of = [&](const Device& to, const std::vector<Batch>& chunks) {
-      Rows rows;
-      for (auto reader = Loader{to, options}.read(Reader<Batch>::of(chunks));
-           const auto batch = reader.next();)
-        std::ranges::copy(consume(batch->to(device)), std::back_inserter(rows));
-      return rows;
-    };
-    const Rows expected = rows_of(Device::cpu(), here);
-    ASSERT_EQ(rows_of(device, here), expected);
-    ASSERT_EQ(rows_of(device, there), expected);
+    const Rows expected = rows_of(Device::cpu(), options, here);
+    ASSERT_EQ(rows_of(device, options, here), expected);
+    ASSERT_EQ(rows_of(device, options, there), expected);
     options.max_bytes = 1 << 20;
-    ASSERT_EQ(rows_of(device, here), expected);
+    ASSERT_EQ(rows_of(device, options, here), expected);
   }
 }
 
@@ -117,6 +118,31 @@ TEST_P(Load, ACacheReadsItsSourceOnceAndEachEpochHasItsOwnOrder) {
   EXPECT_TRUE(std::ranges::is_permutation(first, first_rows(80)));
   EXPECT_EQ(epoch(0, 0), first);
   EXPECT_NE(epoch(1, 0), first);
+}
+
+TEST_P(Load, ACacheOfManyNarrowColumnsHasTheRowsOfOneOnTheCpu) {
+  for (unsigned seed = 0; seed < affordable(20); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomArrays random{seed};
+    const std::array formats{"c", "S", "i", "l", "g"};
+    std::vector types{random.type()};
+    for (int64_t left = random.between(8, 18); left > 0; --left)
+      types.push_back({formats.at(random.between(0, std::ssize(formats) - 1))});
+    std::rotate(types.begin(), types.begin() + random.between(0, 8), types.end());
+    std::vector<Batch> chunks;
+    for (int left = 3; left > 0; --left) {
+      std::vector<HostArray> columns;
+      columns.reserve(types.size());
+      for (const HostArray& type : types) columns.push_back(random.array(type, 30));
+      chunks.push_back(batch_of(columns).slice(2, random.between(1, 28)));
+    }
+    const LoadOptions options{.rows = random.between(1, 25),
+                              .remainder = static_cast<Remainder>(seed % 3),
+                              .shuffle = true,
+                              .window = 20,
+                              .cache = true};
+    ASSERT_EQ(rows_of(device, options, chunks), rows_of(Device::cpu(), options, chunks));
+  }
 }
 
 TEST_P(Load, ASourcesErrorFollowsItsRowsAndIsRepeated) {
@@ -222,14 +248,14 @@ TEST_P(LoadOnSim, AWindowThatFindsNoMemoryIsShuffledByTheHost) {
 }
 
 TEST_P(LoadOnSim, AFailureAtAnyCallOfAnyStageIsSeenAndLeaksNothing) {
-  for (int kind = 0; kind < 3; ++kind) {
+  for (int kind = 0; kind < 4; ++kind) {
     bool has_failed = true;
     for (unsigned after = 0; has_failed && after < affordable(400); ++after) {
-      HostStream source{.chunks = 3};
+      HostStream source{.chunks = 3, .columns = kind == 3 ? 8U : 1U};
       int64_t rows = 0;
       try {
-        LoadOptions options{.rows = 4, .shuffle = kind > 0, .window = 8, .cache = kind == 2};
-        if (kind > 0) options.categories.emplace("", column_of(counting(5)));
+        LoadOptions options{.rows = 4, .shuffle = kind > 0, .window = 8, .cache = kind >= 2};
+        if (kind == 1 || kind == 2) options.categories.emplace("", column_of(counting(5)));
         sim::fail_call(device, after);
         for (auto reader = read(source, options); const auto batch = reader.next();)
           rows += batch->num_rows();

@@ -8,25 +8,29 @@
 
 namespace nock::test {
 
-/// The stream yields one-column batches, each of which counts on from the last.
+/// The stream yields batches, each of which counts on from the last.
 struct HostStream {
   static constexpr int64_t rows = 4;
 
-  static HostArray chunk(int64_t index) { return record_batch({counting(rows, index * rows)}); }
+  static HostArray chunk(int64_t index, std::size_t width = 1) {
+    return record_batch(std::vector(width, counting(rows, index * rows)));
+  }
 
   ArrowArrayStream open() noexcept {
-    return {
-        [](ArrowArrayStream* /*self*/, ArrowSchema* out) { return make(0, nullptr, out, nullptr); },
-        [](ArrowArrayStream* self, ArrowArray* out) { return of(self).next(out); },
-        [](ArrowArrayStream* self) { return of(self).message; },
-        [](ArrowArrayStream* self) {
-          ++of(self).releases;
-          self->release = nullptr;
-        },
-        this};
+    return {[](ArrowArrayStream* self, ArrowSchema* out) {
+              return of(self).make(0, nullptr, out, nullptr);
+            },
+            [](ArrowArrayStream* self, ArrowArray* out) { return of(self).next(out); },
+            [](ArrowArrayStream* self) { return of(self).message; },
+            [](ArrowArrayStream* self) {
+              ++of(self).releases;
+              self->release = nullptr;
+            },
+            this};
   }
 
   int64_t chunks = 3;
+  std::size_t columns = 1;
   /// This error follows the chunks instead of the end.
   int error = 0;
   const char* message = "the disk is full";
@@ -40,9 +44,9 @@ struct HostStream {
     return *static_cast<HostStream*>(stream->private_data);
   }
 
-  static int make(int64_t index, std::atomic<int>* releases, ArrowSchema* schema,
-                  ArrowArray* array) noexcept try {
-    Exported exported{chunk(index), releases};
+  int make(int64_t index, std::atomic<int>* counter, ArrowSchema* schema,
+           ArrowArray* array) const noexcept try {
+    Exported exported{chunk(index, columns), counter};
     if (schema) *schema = std::exchange(exported.schema, {});
     if (array) *array = std::exchange(exported.array.array, {});
     return 0;

@@ -226,6 +226,31 @@ def test_a_cache_is_read_once_and_each_epoch_mixes_all_of_it(device):
     assert nock.stats()["live_imports"] == 0
 
 
+@pytest.mark.parametrize("rows", [4096, 9001])
+def test_a_cache_of_many_columns_gives_pyarrows_rows(device, rows):
+    """A device keeps such a cache row by row. The sizes cross the kernels' tiles and bands."""
+    rng = np.random.default_rng(0)
+    table = counting(20_000)
+    for i, kind in enumerate(["int8", "uint16", "float32", "int64", "string", "bool"] * 4):
+        values = pa.array(rng.integers(0, 100, len(table)), mask=rng.random(len(table)) < i / 23)
+        table = table.append_column(f"{kind} {i}", values.cast(kind))
+    table, hashed = table.slice(3), {"string 4": nock.Hash(9)}
+    options = {"rows": rows, "shuffle": 5000, "cache": True, "categories": hashed}
+    # The first window decides how the cache is laid out, and later ones may be on the device.
+    parts = table.slice(0, 10_000), nock.batch(table, device).slice(10_000)
+    loader = nock.load(iter(parts), device, **options)
+    encoded = pa.concat_tables(tables_of(nock.load(table, "cpu", categories=hashed)))
+    for epoch in range(2):
+        loader.set_epoch(epoch)
+        batches = list(loader)
+        assert sum(batch.num_rows for batch in batches) == len(table)
+        for batch, loaded in zip(batches, tables_of(batches), strict=True):
+            expected = encoded.take(loaded["n"].to_numpy() - 3)
+            assert loaded.equals(expected)
+            counts = [batch[name].null_count for name in table.column_names]
+            assert counts == [column.null_count for column in expected.columns]
+
+
 @pytest.mark.parametrize(("remainder", "steps"), [("drop", 3), ("pad", 4)])
 def test_cached_ranks_take_equal_steps_and_keep_their_rows(remainder, steps):
     options = {"rows": 10, "shuffle": True, "cache": True, "remainder": remainder}
