@@ -3,8 +3,8 @@
 PYTHON ?= python3
 BUILD := build/release
 NOCK_ROCM ?= $(if $(shell command -v hipcc),ON,OFF)
-# `make test-gpu` runs this many tests at once.
-JOBS ?= 12
+# `make test-gpu` runs this many Python tests at once, beside the C++ tests.
+JOBS ?= 14
 # `make wheels` builds for these Pythons, into this folder. The wheel for 3.12 serves later ones too.
 WHEEL_PYTHONS ?= 3.12 3.11 3.10
 WHEELS ?= dist
@@ -47,8 +47,9 @@ test: build
 
 test-gpu: export NOCK_REQUIRE_GPU := 1
 test-gpu: build
-	ctest --preset release -j $(JOBS)
-	$(pytest) --ignore $(with_cudf) -n $(JOBS) --dist loadgroup -m 'not exclusive'
+	ctest --preset release -j 4 & \
+	  $(pytest) --ignore $(with_cudf) -n $(JOBS) --dist loadgroup -m 'not exclusive'; \
+	  status=$$?; wait $$! && exit $$status
 	$(pytest) --ignore $(with_cudf) -m exclusive
 
 test-cudf: export NOCK_REQUIRE_GPU := 1
