@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BUILD := build/release
 NOCK_ROCM ?= $(if $(shell command -v hipcc),ON,OFF)
-# `make test-gpu` runs this many Python tests at once, beside the C++ tests.
+# `make test-gpu` runs this many Python tests at once, and as many C++ tests beside them.
 JOBS ?= 14
 # `make wheels` builds for these Pythons, into this folder. The wheel for 3.12 serves later ones too.
 WHEEL_PYTHONS ?= 3.12 3.11 3.10
@@ -31,7 +31,7 @@ cmake_options = -DPython_EXECUTABLE=$(python) -DNOCK_ROCM=$(NOCK_ROCM) $(CMAKE_O
 cpp_sources = $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp')
 
 .PHONY: run test test-gpu test-cudf test-examples test-install test-checked test-sanitizers sanitize faults mutants soak bench
-.PHONY: wheels test-wheels docs build configure
+.PHONY: parallel-ctest parallel-pytest wheels test-wheels docs build configure
 .PHONY: lint lint-quick lint-workflows tidy layers format clean system
 
 run: configure
@@ -47,10 +47,14 @@ test: build
 
 test-gpu: export NOCK_REQUIRE_GPU := 1
 test-gpu: build
-	ctest --preset release -j 4 & \
-	  $(pytest) --ignore $(with_cudf) -n $(JOBS) --dist loadgroup -m 'not exclusive'; \
-	  status=$$?; wait $$! && exit $$status
+	$(MAKE) -j 2 parallel-ctest parallel-pytest
 	$(pytest) --ignore $(with_cudf) -m exclusive
+
+parallel-ctest:
+	ctest --preset release -j $(JOBS)
+
+parallel-pytest:
+	$(pytest) --ignore $(with_cudf) -n $(JOBS) --dist loadgroup -m 'not exclusive'
 
 test-cudf: export NOCK_REQUIRE_GPU := 1
 test-cudf: build
