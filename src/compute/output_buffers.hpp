@@ -34,7 +34,7 @@ class OutputBuffers {
 
  private:
   struct Request {
-    Buffer* buffer;
+    Buffer* buffer = nullptr;
     bool is_zeros = false;
     std::size_t block = 0;
     int64_t at = 0;

@@ -3,12 +3,6 @@
 #include "base/strings.hpp"
 
 namespace nock::detail {
-namespace {
-
-/// With fewer columns than this, the padding of a row would be a large part of it.
-constexpr int64_t min_columns = 8;
-
-}  // namespace
 
 std::optional<RowMajorLayout> RowMajorLayout::of(const Field& batch) {
   RowMajorLayout layout;
@@ -23,9 +17,10 @@ std::optional<RowMajorLayout> RowMajorLayout::of(const Field& batch) {
       layout.slots_.push_back({std::exchange(at, at + width), width});
     }
   }
-  if (std::ssize(layout.slots_) < min_columns) return std::nullopt;
+  if (layout.slots_.empty()) return std::nullopt;
   layout.shape_ = {.columns = std::ssize(layout.slots_), .validity_at = at};
   layout.shape_.row_bytes = round_up(at + layout.shape_.bands(), layout.slots_.front().width);
+  if (layout.shape_.row_bytes - at > at / 8) return std::nullopt;
   return layout;
 }
 
@@ -107,8 +102,9 @@ void RowMajorTake::finish() const {
   auto valid_rows = valid_rows_.begin();
   for (const TaskTile tile : tiles_) {
     for (const std::size_t position : layout_.positions_) {
-      NullCount& nulls = batches_[tile.task].array->children[position].null_count;
-      nulls = nulls.get() - *valid_rows++;
+      Array& column = batches_[tile.task].array->children[position];
+      column.null_count = column.null_count.get() - *valid_rows++;
+      if (column.null_count.get() == 0) column.buffers[0] = {};
     }
   }
 }

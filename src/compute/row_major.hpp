@@ -14,7 +14,7 @@ namespace nock::detail {
 /// those whose values have 1, 2, 4 or 8 bytes.
 class RowMajorLayout {
  public:
-  /// Returns no value if the batch has too few such columns to gain by it.
+  /// Returns no value if validity bits and padding would add more than an eighth to the values.
   static std::optional<RowMajorLayout> of(const Field& batch);
 
   /// Returns a copy of a batch that is on a device with kernels. The interleaved columns have the
@@ -38,7 +38,8 @@ class RowMajorTake {
   /// Queues the work. The chunks come from `interleave`, and the batches have their columns.
   RowMajorTake(TakeWork& work, const RowMajorLayout& layout, std::vector<TakeNode::Output> batches);
 
-  /// Gives the columns their null counts. The work and its buffers must be finished.
+  /// Gives the columns their null counts, and drops needless bitmaps. The work and its buffers must
+  /// be finished.
   void finish() const;
 
  private:

@@ -31,7 +31,8 @@ struct HostMemory {
   template <class T>
   T* translated(T* address, int64_t count, bool writes) const {
     if (!map) return address;
-    return reinterpret_cast<T*>(map->translate(address, count * int64_t{sizeof(T)}, writes));
+    const auto* untyped = static_cast<const void*>(address);
+    return reinterpret_cast<T*>(map->translate(untyped, count * int64_t{sizeof(T)}, writes));
   }
 };
 

@@ -12,12 +12,13 @@ struct RowMajorBand {
   NOCK_HOST_DEVICE RowMajorBand(const RowMajorShape& shape, int64_t block)
       : tile(block / shape.bands()),
         first_column(block % shape.bands() * RowMajorShape::band_columns),
-        columns(smaller(RowMajorShape::band_columns, shape.columns - first_column)),
+        columns(static_cast<unsigned>(
+            smaller(RowMajorShape::band_columns, shape.columns - first_column))),
         validity_at(shape.validity_at + (block % shape.bands())) {}
 
   int64_t tile;
   int64_t first_column;
-  int64_t columns;
+  unsigned columns;
   int64_t validity_at;
 };
 

@@ -158,8 +158,8 @@ void Feeder::add_to_cache(Window& window) {
     if (!window.uploaded && window.receipt.reason == Reason::no_room)
       window.uploaded = WindowUploader::upload(window, *state_).data;
     chunks = encoded_chunks(window);
-    // Rows that were on the device already stay as they are, since that costs no memory.
-    if (cache.chunks.empty() && window.uploaded && options_.shuffle && !is_host(location_.space))
+    // The first window decides. If it was on the device already, the cache keeps it in place.
+    if (cache.chunks.empty() && window.uploaded && may_interleave_)
       cache.layout = RowMajorLayout::of(*columns_->encoded_type);
     if (cache.layout) {
       for (DeviceArrayPtr& chunk : chunks) chunk = cache.layout->interleave(*chunk);
@@ -168,7 +168,14 @@ void Feeder::add_to_cache(Window& window) {
       chunks = {copy_to(location_, *chunks.front())};
     }
   } catch (const OutOfMemory& error) {
-    throw too_large(cache.bytes + (window.rows * window.row_bytes), str_cat("nock ", error.what()));
+    if (cache.layout && cache.chunks.empty()) {
+      cache.layout.reset();
+      may_interleave_ = false;
+      return;
+    }
+    const int64_t copies = cache.layout ? 2 : 1;
+    throw too_large(cache.bytes + (copies * window.rows * window.row_bytes),
+                    str_cat("nock ", error.what()));
   }
   const int64_t bytes = cache.bytes + payload_bytes(chunks);
   if (bytes > options_.max_bytes.value_or(INT64_MAX))

@@ -60,6 +60,8 @@ class Feeder {
 
   /// The rows that this pass has cached so far. It is null once the source has ended.
   std::shared_ptr<CachedRows> filling_;
+  /// Interleaving a cache takes memory, so it is left out under a cap, or after a shortage.
+  bool may_interleave_ = options_.shuffle && !options_.max_bytes && !is_host(location_.space);
   std::optional<Window> window_;
   Permutation order_;
   /// The window's rows once they are encoded, and how many positions of `order_` have been taken.

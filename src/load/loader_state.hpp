@@ -46,7 +46,7 @@ struct Columns {
 struct CachedRows {
   std::shared_ptr<const Columns> columns;
   std::vector<DeviceArrayPtr> chunks = {};
-  /// If this is set, it has interleaved the chunks.
+  /// This is set if the chunks are interleaved.
   std::optional<RowMajorLayout> layout = {};
   /// For each coded node, how many parts of its dictionary the rows need.
   std::vector<std::size_t> dictionary_parts = {};

@@ -128,7 +128,7 @@ TEST_P(Load, ACacheOfManyNarrowColumnsHasTheRowsOfOneOnTheCpu) {
     std::vector types{random.type()};
     for (int64_t left = random.between(8, 18); left > 0; --left)
       types.push_back({formats.at(random.between(0, std::ssize(formats) - 1))});
-    std::rotate(types.begin(), types.begin() + random.between(0, 8), types.end());
+    std::swap(types.front(), types.at(random.between(0, 8)));
     std::vector<Batch> chunks;
     for (int left = 3; left > 0; --left) {
       std::vector<HostArray> columns;

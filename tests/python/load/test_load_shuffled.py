@@ -249,6 +249,23 @@ def test_a_cache_of_many_columns_gives_pyarrows_rows(device, rows):
             assert loaded.equals(expected)
             counts = [batch[name].null_count for name in table.column_names]
             assert counts == [column.null_count for column in expected.columns]
+            assert loaded["n"].chunk(0).buffers()[0] is None
+
+
+@pytest.mark.unchecked
+@pytest.mark.parametrize("limit", ["max_bytes", "pool"])
+def test_a_cache_with_little_room_keeps_its_columns(limit):
+    table = pa.table({str(i): np.arange(2**16) for i in range(7)} | {"n": np.arange(2**16)})
+    room = table.nbytes * 11 // 10
+    options = {"max_bytes": room} if limit == "max_bytes" else {}
+    nock.trim()
+    nock.set_pool_limits("sim", cap=None if options else room)
+    try:
+        with nock.load(table, "sim", rows=512, shuffle=True, cache=True, **options) as loader:
+            orders = (pa.table(batch.to("cpu"))["n"].to_numpy() for batch in loader)
+            assert sorted(itertools.chain.from_iterable(orders)) == list(range(2**16))
+    finally:
+        nock.set_pool_limits("sim")
 
 
 @pytest.mark.parametrize(("remainder", "steps"), [("drop", 3), ("pad", 4)])
