@@ -175,7 +175,8 @@ void Feeder::add_to_cache(Window& window) {
     }
     const int64_t copies = cache.layout ? 2 : 1;
     throw too_large(cache.bytes + (copies * window.rows * window.row_bytes),
-                    str_cat("nock ", error.what()));
+                    str_cat("nock ", error.what(),
+                            cache.layout ? "; with max_bytes set, it would need less" : ""));
   }
   const int64_t bytes = cache.bytes + payload_bytes(chunks);
   if (bytes > options_.max_bytes.value_or(INT64_MAX))

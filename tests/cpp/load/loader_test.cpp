@@ -139,7 +139,6 @@ TEST_P(Load, ACacheOfManyNarrowColumnsHasTheRowsOfOneOnTheCpu) {
     const LoadOptions options{.rows = random.between(1, 25),
                               .remainder = static_cast<Remainder>(seed % 3),
                               .shuffle = true,
-                              .window = 20,
                               .cache = true};
     ASSERT_EQ(rows_of(device, options, chunks), rows_of(Device::cpu(), options, chunks));
   }

@@ -14,6 +14,8 @@ from nock._load.formats import parquet
 from support.loading import counting, numbers_of, tables_of
 
 MIB = 2**20
+# A cache is read in windows of at most this many rows.
+WINDOW_ROWS = 2**22
 
 
 def order_of(loader, epoch=0):
@@ -235,10 +237,8 @@ def test_a_cache_of_many_columns_gives_pyarrows_rows(device, rows):
         values = pa.array(rng.integers(0, 100, len(table)), mask=rng.random(len(table)) < i / 23)
         table = table.append_column(f"{kind} {i}", values.cast(kind))
     table, hashed = table.slice(3), {"string 4": nock.Hash(9)}
-    options = {"rows": rows, "shuffle": 5000, "cache": True, "categories": hashed}
-    # The first window decides how the cache is laid out, and later ones may be on the device.
-    parts = table.slice(0, 10_000), nock.batch(table, device).slice(10_000)
-    loader = nock.load(iter(parts), device, **options)
+    options = {"rows": rows, "shuffle": True, "cache": True, "categories": hashed}
+    loader = nock.load(table, device, **options)
     encoded = pa.concat_tables(tables_of(nock.load(table, "cpu", categories=hashed)))
     for epoch in range(2):
         loader.set_epoch(epoch)
@@ -250,6 +250,36 @@ def test_a_cache_of_many_columns_gives_pyarrows_rows(device, rows):
             counts = [batch[name].null_count for name in table.column_names]
             assert counts == [column.null_count for column in expected.columns]
             assert loaded["n"].chunk(0).buffers()[0] is None
+
+
+@pytest.mark.parametrize("is_rest_there", [False, True])
+def test_a_cache_of_many_columns_mixes_several_windows(device, is_rest_there):
+    """The first window decides how the cache is laid out, and later ones may be on the device."""
+    numbers = np.arange(WINDOW_ROWS + 50_000, dtype=np.int32)
+    columns = {str(i): pa.array(numbers * i, mask=numbers % (i + 3) == 0) for i in range(7)}
+    table = pa.table(columns | {"n": numbers})
+    rest = nock.batch(table.slice(WINDOW_ROWS - 3), device if is_rest_there else "cpu").slice(3)
+    parts = iter([table.slice(0, WINDOW_ROWS), rest])
+    with nock.load(parts, device, rows=2**14, shuffle=True, cache=True) as loader:
+        (loaded,) = tables_of(itertools.islice(loader, 1))
+    assert loaded["n"].to_numpy().max() >= WINDOW_ROWS
+    assert loaded.equals(table.take(loaded["n"]))
+
+
+@pytest.mark.unchecked
+def test_a_cache_that_outgrows_the_device_gives_advice_that_works():
+    table = pa.table({str(i): np.zeros(2 * WINDOW_ROWS, np.int8) for i in range(8)})
+    options = {"rows": 512, "shuffle": True, "cache": True}
+    nock.trim()
+    # There is room to interleave the first window, even beside the second, but not the second.
+    nock.set_pool_limits("sim", cap=table.nbytes * 8 // 5)
+    try:
+        with pytest.raises(nock.OutOfMemory, match="with max_bytes set, it would need less"):
+            list(nock.load(table, "sim", **options))
+        with nock.load(table, "sim", max_bytes=2 * table.nbytes, **options) as loader:
+            assert next(iter(loader)).num_rows == 512
+    finally:
+        nock.set_pool_limits("sim")
 
 
 @pytest.mark.unchecked
