@@ -35,7 +35,8 @@ class RowMajorLayout {
 /// The part of a `take` that fills the interleaved columns. It needs one launch.
 class RowMajorTake {
  public:
-  /// Queues the work. The chunks come from `interleave`, and the batches have their columns.
+  /// Queues the work. The chunks come from `interleave`. In the batches, the interleaved columns
+  /// must so far be arrays of the null type.
   RowMajorTake(TakeWork& work, const RowMajorLayout& layout, std::vector<TakeNode::Output> batches);
 
   /// Gives the columns their null counts, and drops needless bitmaps. The work and its buffers must

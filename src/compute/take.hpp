@@ -31,7 +31,7 @@ struct OrderedRows {
 /// Returns batches of type `field`, which share their launches and are ready on return. The rows
 /// are counted through all of `chunks`. Those lie in one location that has kernels, have one
 /// dictionary between them, and differ from `field` at most in the widths of offsets. With a
-/// `layout`, they come from its `interleave`.
+/// `layout`, the chunks must be results of its `interleave`.
 std::vector<std::shared_ptr<DeviceArray>> take_batches(const FieldPtr& field,
                                                        std::span<const DeviceArrayPtr> chunks,
                                                        const OrderedRows& rows,

@@ -158,7 +158,7 @@ void Feeder::add_to_cache(Window& window) {
     if (!window.uploaded && window.receipt.reason == Reason::no_room)
       window.uploaded = WindowUploader::upload(window, *state_).data;
     chunks = encoded_chunks(window);
-    // The first window decides. If it was on the device already, the cache keeps it in place.
+    // The first window decides the layout. One that was on the device already is kept in place.
     if (cache.chunks.empty() && window.uploaded && may_interleave_)
       cache.layout = RowMajorLayout::of(*columns_->encoded_type);
     if (cache.layout) {
