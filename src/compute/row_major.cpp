@@ -1,6 +1,7 @@
 #include "compute/row_major.hpp"
 
 #include "base/strings.hpp"
+#include "compute/row_sources.hpp"
 
 namespace nock::detail {
 
@@ -34,12 +35,9 @@ DeviceArrayPtr RowMajorLayout::interleave(const DeviceArray& batch) const {
   const int64_t rows = columns.length;
   const auto field = std::make_shared<Field>(without_columns(*batch.field));
   DeviceArray others{field, columns, batch.location, batch.ready};
-  std::vector<RowSource> sources;
+  RowSources sources;
   for (const std::size_t position : positions_) {
-    const Array& column = columns.children[position];
-    sources.push_back({.validity = column.null_count.get() != 0 ? column.buffers[0].data : nullptr,
-                       .values = column.buffers[1].data,
-                       .first = column.offset});
+    sources.add(batch, batch.field->children[position], columns.children[position], {});
     others.array.children[position] = {.length = rows, .null_count = rows};
   }
   // A copy lets go of the blocks that the other columns share with the interleaved ones.
@@ -50,7 +48,8 @@ DeviceArrayPtr RowMajorLayout::interleave(const DeviceArray& batch) const {
   context.keep(columns);
   Array& interleaved = out->array.children.emplace_back(Array{.length = rows});
   interleaved.buffers[1] = context.allocate(rows * shape_.row_bytes, "the rows of a cache");
-  context.launch(ToRowMajorArgs{shape_, context.stage(slots_), context.stage(sources), rows,
+  context.launch(ToRowMajorArgs{shape_, context.stage(slots_),
+                                context.stage(sources.finish(context)), rows,
                                 writable(interleaved.buffers[1])});
   out->ready = after_all({out->ready, context.finish()});
   Field with_rows = *field;

@@ -59,7 +59,6 @@ void Feeder::accept_end() {
   all.row_bytes = std::max<int64_t>(1, cache->bytes / cache->rows);
   all.dictionary_parts = cache->dictionary_parts;
   encoded_ = cache->chunks;
-  if (cache->layout) layout_ = &*cache->layout;
   accept(std::move(all));
 }
 
@@ -219,8 +218,10 @@ std::vector<ArrayResult> Feeder::take_group(const Window& window, const MemoryLi
   budget_.set_aside(staging_bytes(location_) + held);
   group_ = std::min(batches_in_group(window), ceil_div(end - taken_, batch));
   const int64_t count = std::min(saturating_product(group_, batch), end - taken_);
+  const auto cache = state_->cache();
+  const RowMajorLayout* layout = cache && cache->layout ? &*cache->layout : nullptr;
   const auto taken = take_batches(columns_->encoded_type, encoded_, {order_, taken_, count, batch},
-                                  is_there ? &limiter : nullptr, layout_);
+                                  is_there ? &limiter : nullptr, layout);
 
   std::vector<ArrayResult> batches;
   if (is_there) {

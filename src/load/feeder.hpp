@@ -67,8 +67,6 @@ class Feeder {
   /// The window's rows once they are encoded, and how many positions of `order_` have been taken.
   std::vector<DeviceArrayPtr> encoded_;
   int64_t taken_ = 0;
-  /// This is set if those rows are an interleaved cache, which `state_` keeps.
-  const RowMajorLayout* layout_ = nullptr;
   /// The batches of the latest group, and a limit that falls when a group finds no memory.
   int64_t group_ = 0;
   int64_t group_limit_ = INT64_MAX;
