@@ -36,6 +36,9 @@ constexpr int default_threads = 12;
 /// Waking a thread takes 50 to 150 us, so an idle worker spins this long, which bridges the gaps in
 /// a pipeline.
 constexpr std::chrono::microseconds linger{300};
+/// After this long, a spinning worker yields its core to any thread that wants it, such as a
+/// decoder.
+constexpr std::chrono::microseconds yield_after{20};
 
 }  // namespace
 
@@ -107,10 +110,15 @@ class ThreadPool {
   }
 
   [[nodiscard]] bool spin_until_after(std::uint64_t seen) const noexcept {
-    const auto deadline = Clock::now() + linger;
+    const auto start = Clock::now();
     while (epoch_ == seen) {
-      if (Clock::now() > deadline) return false;
-      cpu_relax();
+      const auto waited = Clock::now() - start;
+      if (waited > linger) return false;
+      if (waited < yield_after) {
+        cpu_relax();
+      } else {
+        std::this_thread::yield();
+      }
     }
     return true;
   }
