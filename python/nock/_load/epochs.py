@@ -15,7 +15,7 @@ from nock._load.budget import host_budget
 from nock._load.decoding import MIB, read_in_order
 from nock._load.device_decoding import DeviceDecoding
 from nock._load.fingerprint import fingerprint
-from nock._load.fragments import PIECE_BYTES, Chunk, Fragment, Reading
+from nock._load.fragments import Chunk, Fragment, Reading
 from nock._load.shard import Shard
 from nock._load.sources import Source
 from nock._load.state import Place
@@ -25,6 +25,8 @@ from nock._load.transform import Transform
 LARGEST_BATCH_BYTES = 256 * MIB
 # A shuffle's budget must hold three pieces for each of up to 33 lanes, to keep their threads busy.
 SHUFFLED_PIECES = 100
+# Larger pieces make the lanes decode in bursts, which is slower.
+LANE_PIECE_BYTES = 40 * MIB
 
 
 class Feed(NamedTuple):
@@ -55,8 +57,7 @@ class Epochs:
         # A transform holds its results within a budget of its own.
         self.budget = host_budget(max_bytes, order.ranks, order.workers) // (2 if transform else 1)
         if self.has_lanes(order):
-            # Larger pieces make the lanes decode in bursts, which is slower.
-            most = min(PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
+            most = min(LANE_PIECE_BYTES, max(MIB, self.budget // SHUFFLED_PIECES))
         else:
             # A piece may be a batch, which must fit in the third that a device's decoder leaves.
             most = min(LARGEST_BATCH_BYTES, (max_bytes or 4 * LARGEST_BATCH_BYTES) // 4)

@@ -18,6 +18,8 @@ Batches = Iterable[Chunk]
 # PyArrow was measured to decode fastest in pieces of a few MiB for each column.
 PIECE_BYTES = 16 * 2**20
 COLUMN_PIECE_BYTES = 4 * 2**20
+# A smaller piece has too few of Parquet's pages to gain from rounding.
+ROUNDED_PIECE_ROWS = 3 * 2**14
 LEADING_ROWS = 1024
 
 
@@ -39,7 +41,12 @@ class Reading:
         piece = min(self.most_bytes, max(PIECE_BYTES, columns * COLUMN_PIECE_BYTES))
         if size <= (self.most_bytes if self.keeps_row_groups else piece):
             return None
-        return max(1, rows * piece // size)
+        step = max(1, rows * piece // size)
+        if step < ROUNDED_PIECE_ROWS:
+            return step
+        # PyArrow reserves a power of two of rows, and may read a page more than it needs. If a
+        # piece fills three quarters of that room, no column is moved to grow it or to shrink it.
+        return 3 << ((step // 3).bit_length() - 1)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -93,6 +93,22 @@ def test_a_shuffle_parses_each_footer_once(tmp_path, monkeypatch):
     assert len(parsed) == 16
 
 
+def test_a_row_group_is_decoded_in_pieces_that_suit_pyarrows_buffers(tmp_path, monkeypatch):
+    pq.write_table(counting(250_000), tmp_path / "data")
+    pieces, read = [], parquet.FooterCache.read
+
+    def measured(*arguments):
+        for piece in read(*arguments):
+            pieces.append(len(piece))
+            yield piece
+
+    monkeypatch.setattr(parquet.FooterCache, "read", measured)
+    # This cap allows pieces of 1 MiB, which is nearly 2**17 rows.
+    loader = nock.load(tmp_path, "cpu", shuffle=250_000, max_bytes=64 * MIB)
+    assert sorted(order_of(loader)) == list(range(250_000))
+    assert pieces[-3:] == [3 * 2**15, 3 * 2**15, 250_000 - 6 * 2**15]
+
+
 @pytest.mark.needs("device_memory", "kernels")
 def test_a_window_is_uploaded_once_and_its_batches_are_exact(device):
     words = pa.array([None if i % 3 == 0 else f"{i}" for i in range(9000)])
