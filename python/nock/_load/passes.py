@@ -27,11 +27,14 @@ class Pass:
         self.error: BaseException | None = None
         self.thread: threading.Thread | None = None
         self.batches: Generator[Any, None, None] | None = None
+        # This is held while the source's code runs, which includes its clean-up.
+        self.in_source = threading.Lock()
         self.reader: Callable[[], _core.Pass | None] = lambda: None
 
     def pull(self) -> _core.Batch | None:
         try:
-            batch = next(self.batches, None) if self.batches and not self.stopped.done() else None
+            with self.in_source:
+                batch = None if self.stopped.done() else next(self.batches or iter(()), None)
             if self.stopped.done():
                 del batch  # The error's traceback would keep it.
                 raise InvalidArgument("the loader has been closed")
@@ -45,11 +48,16 @@ class Pass:
             try:
                 work()
             finally:
-                self.batches = None
+                self.drop_source()
 
         self.thread = threading.Thread(target=run, name="nock-read", daemon=True)
         self.running.add(self)
         self.thread.start()
+
+    def drop_source(self, timeout: float = -1) -> None:
+        if self.in_source.acquire(timeout=timeout):
+            self.batches = None
+            self.in_source.release()
 
     def stop(self) -> None:
         with contextlib.suppress(InvalidStateError):
@@ -69,6 +77,8 @@ def _stop_passes() -> None:
     for each in passes:
         each.stop()
     deadline = time.monotonic() + EXIT_SECONDS
-    # The thread of an exported pass may be waiting in C++. Only threads in Python are waited for.
-    while time.monotonic() < deadline and any(p.batches and p.batches.gi_running for p in passes):  # type: ignore[attr-defined]
-        time.sleep(0.005)
+    # A thread that is still in PyArrow when Python ends would abort the process. It cannot be
+    # joined, since that of an exported pass may be waiting in C++. A forked child has no threads.
+    for each in passes:
+        if each.thread and each.thread.is_alive():
+            each.drop_source(max(0, deadline - time.monotonic()))

@@ -53,6 +53,26 @@ def test_exit_is_clean_with_everything_alive(device, attempt):
         assert list(pool.map(lambda _: run(script, device), range(5))) == [""] * 5
 
 
+@pytest.mark.parametrize("start", ["iter", "pa.RecordBatchReader.from_stream"])
+def test_exit_waits_for_an_open_source_to_clean_up(start):
+    script = f"""
+        import time
+
+        class Source:
+            def __iter__(self):
+                try:
+                    while True:
+                        yield pa.record_batch({{"x": ARRAY}})
+                finally:
+                    time.sleep(0.3)
+                    print("closed")
+
+        batches = {start}(nock.load(Source(), "cpu"))
+        next(batches)
+    """
+    assert run(script).split() == ["closed"]
+
+
 FORK = """
     def in_child(action):
         if pid := os.fork():
