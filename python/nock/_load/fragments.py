@@ -42,10 +42,11 @@ class Reading:
         if size <= (self.most_bytes if self.keeps_row_groups else piece):
             return None
         step = max(1, rows * piece // size)
-        if step < ROUNDED_PIECE_ROWS:
+        # Pieces that are batches keep their sizes, since a stored state counts them.
+        if self.keeps_row_groups or step < ROUNDED_PIECE_ROWS:
             return step
-        # PyArrow reserves a power of two of rows, and may read a page more than it needs. If a
-        # piece fills three quarters of that room, no column is moved to grow it or to shrink it.
+        # PyArrow's buffers hold a power of two of rows. It reallocates one that is nearly full or
+        # half empty, so the step is rounded down to fill three quarters.
         return 3 << ((step // 3).bit_length() - 1)
 
 

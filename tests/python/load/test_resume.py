@@ -181,6 +181,12 @@ def test_without_rows_the_ranks_must_stay_as_many():
     assert flat(numbers_of(after)) == list(range(16))
 
 
+def test_without_rows_a_large_row_group_is_cut_as_stored_states_have_counted_it(tmp_path):
+    pq.write_table(pa.table({"n": np.zeros(300_000, np.int64)}), tmp_path / "data")
+    batches = nock.load(tmp_path, "cpu", max_bytes=4 * 2**20)
+    assert [len(batch) for batch in batches] == [2**17, 2**17, 300_000 - 2**18]
+
+
 def test_without_rows_the_cap_must_stay_the_same():
     state = saved(nock.load(counting(9), "cpu", max_bytes=2**20))
     with pytest.raises(nock.InvalidArgument, match="saved with max_bytes=1048576"):
