@@ -123,6 +123,14 @@ def test_hive_keys_become_columns_and_null_types_are_promoted(hive, source):
     )
 
 
+@pytest.mark.parametrize("open_file", [str, ds.dataset])
+def test_the_size_of_a_row_leaves_out_what_its_sample_shares(tmp_path, open_file):
+    words = counting(100_000)["n"].cast(pa.string())
+    pq.write_table(pa.table({"word": words}), tmp_path / "data")
+    batches = nock.load(open_file(tmp_path / "data"), "cpu", max_bytes=16 * 2**20)
+    assert [len(batch) for batch in batches] == [100_000]
+
+
 @pytest.mark.parametrize("form", ["parquet", "ipc", "csv"])
 def test_a_dataset_is_read_as_pyarrow_reads_it(tmp_path, form):
     table = counting(300).append_column("k", pa.array(np.arange(300) % 3))

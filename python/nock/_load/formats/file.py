@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
+from nock._load import casts
 from nock._load.fragments import Batches, Fragment, Reading
 
 SAMPLED_ROWS = 256
@@ -48,6 +49,13 @@ def fixed_bytes(kind: pa.DataType) -> int | None:
         return None
 
 
+def own_bytes(rows: pa.Array) -> int:
+    """Return the size of some rows, without the dictionary or the text that they share."""
+    if pa.types.is_dictionary(rows.type):
+        return int(rows.indices.nbytes)
+    return int(casts.recast(rows, casts.without_views(rows.type)).nbytes)
+
+
 def row_size_estimator(
     fields: Iterable[pa.Field], sample: Callable[[list[str]], Iterable[pa.RecordBatch]]
 ) -> Callable[[], int]:
@@ -63,6 +71,6 @@ def row_size_estimator(
     @functools.cache
     def measured() -> int:
         first = next(filter(len, sample(others)), None) if others else None
-        return fixed + (0 if first is None else int(first.get_total_buffer_size()) // len(first))
+        return fixed + (0 if first is None else sum(map(own_bytes, first.columns)) // len(first))
 
     return measured

@@ -13,8 +13,8 @@ from typing import Any
 import pyarrow as pa
 
 from nock._errors import InvalidArgument, ProducerError
-from nock._load import casts, schemas
-from nock._load.formats.file import SAMPLED_ROWS
+from nock._load import schemas
+from nock._load.formats.file import SAMPLED_ROWS, own_bytes
 from nock._load.fragments import Batches, Fragment, Reading
 from nock._load.selection import Selection
 from nock._load.sources.base import BLOCK_ROWS, Source, block_rows
@@ -27,13 +27,6 @@ UNORDERED = re.compile(
     r"maintain_order: false|(JOIN|SORT BY|PYTHON)\b|"
     r"\.(shuffle|sample\w*|unique|value_counts|mode|top_k\w*|bottom_k\w*)\("
 )
-
-
-def own_bytes(rows: pa.Array) -> int:
-    """Return the size of some rows, without the dictionary or the text that they share."""
-    if pa.types.is_dictionary(rows.type):
-        return int(rows.indices.nbytes)
-    return int(casts.recast(rows, casts.without_views(rows.type)).nbytes)
 
 
 class SlicedSource(Source):
