@@ -25,7 +25,7 @@ from nock._load.transform import Transform
 LARGEST_BATCH_BYTES = 256 * MIB
 # A shuffle's budget must hold three pieces for each of up to 33 lanes, to keep their threads busy.
 SHUFFLED_PIECES = 100
-# A shuffle's pieces are no larger, or its lanes would decode in bursts, which is slower.
+# With larger pieces than this, a shuffle's lanes decode in bursts, which is slower.
 LANE_PIECE_BYTES = 40 * MIB
 
 

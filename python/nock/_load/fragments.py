@@ -18,7 +18,7 @@ Batches = Iterable[Chunk]
 # PyArrow was measured to decode fastest in pieces of a few MiB for each column.
 PIECE_BYTES = 16 * 2**20
 COLUMN_PIECE_BYTES = 4 * 2**20
-# A smaller piece has too few of Parquet's pages to gain from rounding.
+# A piece with fewer rows than this decodes no faster if its size is rounded.
 ROUNDED_PIECE_ROWS = 3 * 2**14
 LEADING_ROWS = 1024
 

@@ -77,8 +77,9 @@ def _stop_passes() -> None:
     for each in passes:
         each.stop()
     deadline = time.monotonic() + EXIT_SECONDS
-    # A thread that is still in PyArrow when Python ends would abort the process. It cannot be
-    # joined, since that of an exported pass may be waiting in C++. A forked child has no threads.
+    # A thread that is still in PyArrow when Python ends would abort the process, so each source is
+    # dropped now. Joining would not do, since the thread of an exported pass may wait in C++.
+    # In a forked child the threads are dead, and the sources are still the parent's.
     for each in passes:
         if each.thread and each.thread.is_alive():
             each.drop_source(max(0, deadline - time.monotonic()))
